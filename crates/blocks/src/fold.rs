@@ -1,0 +1,64 @@
+//! The ordered fold that owns all threading.
+//!
+//! Work is split by its size alone and merged in a fixed order, so the number of threads never
+//! changes a digit.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+/// The rows that a fitter sees at once: a block of a design then stays in the core's own cache.
+pub const BLOCK_ROWS: usize = 256;
+
+/// Splits `rows` into consecutive blocks of at most [`BLOCK_ROWS`].
+pub fn blocks(rows: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    let end = rows.end;
+    rows.step_by(BLOCK_ROWS).map(move |start| start..end.min(start + BLOCK_ROWS))
+}
+
+/// Applies `leaf` to consecutive ranges of `grain` units and merges the results, left before right.
+///
+/// Choose `grain` from the job, never from the thread count. A job of one grain starts no thread.
+pub fn fold<S: Send>(
+    units: usize,
+    grain: usize,
+    leaf: impl Fn(Range<usize>) -> S + Sync,
+    merge: impl Fn(S, S) -> S + Sync,
+) -> S {
+    halve(0..units, grain.max(1), &leaf, &merge)
+}
+
+fn halve<S: Send>(
+    units: Range<usize>,
+    grain: usize,
+    leaf: &(dyn Fn(Range<usize>) -> S + Sync),
+    merge: &(dyn Fn(S, S) -> S + Sync),
+) -> S {
+    if units.len() <= grain {
+        return leaf(units);
+    }
+    let middle = units.start + units.len().div_ceil(grain) / 2 * grain;
+    let (left, right) = rayon::join(
+        || halve(units.start..middle, grain, leaf, merge),
+        || halve(middle..units.end, grain, leaf, merge),
+    );
+    merge(left, right)
+}
+
+/// Runs `count` independent tasks in parallel and returns their results in order.
+pub fn map<T: Send>(count: usize, task: impl Fn(usize) -> T + Sync) -> Vec<T> {
+    let leaf = |indices: Range<usize>| indices.map(&task).collect::<Vec<T>>();
+    fold(count, 1, leaf, |mut left, right| {
+        left.extend(right);
+        left
+    })
+}
+
+/// Fills `out` in parallel: `write` gets each run of `grain` values with the index of its first.
+pub fn fill<T: Send>(out: &mut [T], grain: usize, write: impl Fn(usize, &mut [T]) + Sync) {
+    let grain = grain.max(1);
+    if out.len() <= grain {
+        return write(0, out);
+    }
+    out.par_chunks_mut(grain).enumerate().for_each(|(run, values)| write(run * grain, values));
+}

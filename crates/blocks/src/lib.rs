@@ -1,0 +1,17 @@
+//! Column storage, the ordered parallel fold and run-time vector dispatch.
+//!
+//! ```
+//! use loglik_blocks::{Buffer, fold};
+//!
+//! let column = Buffer::from(vec![0.5; 10_000]);
+//! let sum = fold(column.len(), 1_000, |rows| column[rows].iter().sum::<f64>(), |a, b| a + b);
+//! assert_eq!(sum, 5_000.0);
+//! ```
+
+mod buffer;
+mod fold;
+mod simd;
+
+pub use buffer::Buffer;
+pub use fold::{BLOCK_ROWS, blocks, fill, fold, map};
+pub use simd::{Kernel, vectorised};

@@ -1,0 +1,32 @@
+//! Compiles a loop for each set of vector instructions and picks one at run time.
+
+use pulp::{Arch, Simd, WithSimd};
+
+/// A loop for the compiler to vectorise.
+///
+/// Mark `run`, and all that it calls, `#[inline(always)]`: only inlined code gets the wider
+/// instructions, and `mul_add` outside it is a slow library call.
+pub trait Kernel {
+    /// What the loop returns.
+    type Output;
+
+    /// Runs the loop.
+    fn run(self) -> Self::Output;
+}
+
+struct Dispatch<K>(K);
+
+impl<K: Kernel> WithSimd for Dispatch<K> {
+    type Output = K::Output;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, _: S) -> K::Output {
+        self.0.run()
+    }
+}
+
+/// Runs `kernel` with the widest vector instructions that this processor has.
+#[inline]
+pub fn vectorised<K: Kernel>(kernel: K) -> K::Output {
+    Arch::new().dispatch(Dispatch(kernel))
+}

@@ -1,0 +1,3 @@
+//! The loglik command line.
+
+fn main() {}

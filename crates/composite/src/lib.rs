@@ -1,0 +1,1 @@
+//! Pairwise and difference composite likelihoods.

@@ -1,0 +1,1 @@
+//! Correlation structures within groups and in space.

@@ -1,0 +1,1 @@
+//! Special functions, log-densities, log-tails, quantiles and draws over dual numbers.

@@ -1,0 +1,1 @@
+//! Response distributions and links as log-likelihoods of linear predictors.

@@ -1,0 +1,1 @@
+//! Model formulas, expressions and frozen design specifications.

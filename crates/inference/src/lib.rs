@@ -1,0 +1,1 @@
+//! Predictions, residuals, tests, profiles, the bootstrap, means and margins.

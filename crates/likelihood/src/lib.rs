@@ -1,0 +1,1 @@
+//! Least squares and maximum likelihood, existence, covariances and the fitted model.

@@ -1,0 +1,1 @@
+//! Dense matrices, factorisations, and the products of a design with coded columns.

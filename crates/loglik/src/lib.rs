@@ -1,0 +1,1 @@
+//! Fit statistical models by every likelihood principle.

@@ -1,0 +1,1 @@
+//! Linear and generalised mixed models by restricted and maximum likelihood.

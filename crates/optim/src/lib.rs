@@ -1,0 +1,1 @@
+//! Safeguarded Newton and BFGS solvers with constraints and several starts.

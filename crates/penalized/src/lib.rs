@@ -1,0 +1,1 @@
+//! Lasso, ridge, Firth's penalty and smooths.

@@ -1,0 +1,1 @@
+//! Pseudo-likelihood by linearisation and by conditionals.

@@ -1,0 +1,1 @@
+//! Quasi-likelihood and generalised estimating equations.

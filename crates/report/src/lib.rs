@@ -1,0 +1,1 @@
+//! Tables in every format, plots and the HTML page.

@@ -1,0 +1,1 @@
+//! Typed columns read from data files.

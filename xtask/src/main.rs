@@ -1,0 +1,3 @@
+//! Project tasks: reports, benchmarks and the race.
+
+fn main() {}
