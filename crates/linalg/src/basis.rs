@@ -1,0 +1,183 @@
+//! Well-conditioned coordinates for the independent columns of a design.
+//!
+//! Fitters work with Z = XT, whose columns are centred, scaled and, where X is ill-conditioned,
+//! orthogonal. The coefficients of X are then T times those of Z. Keeping a fit in these
+//! coordinates is what lets raw years, timestamps and their powers keep their digits.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Cholesky, Columns, Design, Matrix, rank};
+
+/// The map from a design's columns to its working coordinates.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Basis {
+    pub(crate) design_width: usize,
+    /// Dense columns first, so that their products are one block.
+    pub(crate) kept: Vec<Kept>,
+    pub(crate) intercept: Option<usize>,
+    /// A lower triangle L; the centred and scaled columns are multiplied by inverse(L').
+    pub(crate) whitening: Option<Matrix>,
+    pub(crate) aliases: Vec<Alias>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Kept {
+    pub(crate) column: usize,
+    pub(crate) centre: f64,
+    pub(crate) scale: f64,
+}
+
+/// A column that was dropped because earlier ones make it up.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Alias {
+    /// The dropped column.
+    pub column: usize,
+    /// The kept columns, each with its multiple, that sum to it. Empty for a column of zeros.
+    pub combination: Vec<(usize, f64)>,
+}
+
+impl Alias {
+    /// Whether a row of the design, or a contrast, obeys the dependence. If it does not, its
+    /// prediction depends on which column was dropped.
+    pub fn holds_for(&self, row: &[f64]) -> bool {
+        let terms = || self.combination.iter().map(|&(column, multiple)| multiple * row[column]);
+        let size = row[self.column].abs() + terms().map(f64::abs).sum::<f64>();
+        (row[self.column] - terms().sum::<f64>()).abs() <= 1e-7 * size
+    }
+}
+
+impl Basis {
+    /// Learns the centres, the scales and the rank. Of collinear columns the later is dropped.
+    pub fn learn(design: &Design) -> Self {
+        rank::reveal(design)
+    }
+
+    /// Keeps every column, as (x - centre) / scale. Only dense columns beside an intercept are centred.
+    pub fn standardised(design: &Design, centres: &[f64], scales: &[f64]) -> Self {
+        let intercept = design.intercept();
+        let (mut dense, mut coded) = (Vec::new(), Vec::new());
+        for source in &design.columns {
+            match source {
+                &Columns::Intercept { column } => {
+                    dense.push(Kept { column, centre: 0.0, scale: 1.0 })
+                }
+                &Columns::Dense { column, .. } => {
+                    let centre = intercept.map_or(0.0, |_| centres[column]);
+                    dense.push(Kept { column, centre, scale: scales[column] });
+                }
+                Columns::Coded { columns, .. } => {
+                    let kept =
+                        |&column: &usize| Kept { column, centre: 0.0, scale: scales[column] };
+                    coded.extend(columns.iter().flatten().map(kept));
+                }
+            }
+        }
+        dense.sort_by_key(|kept| kept.column);
+        coded.sort_by_key(|kept| kept.column);
+        coded.dedup_by_key(|kept| kept.column);
+        dense.append(&mut coded);
+        Self {
+            design_width: design.width,
+            kept: dense,
+            intercept,
+            whitening: None,
+            aliases: Vec::new(),
+        }
+    }
+
+    /// Keeps every column as it is, though dense ones come first.
+    pub fn plain(design: &Design) -> Self {
+        Self::standardised(design, &vec![0.0; design.width], &vec![1.0; design.width])
+    }
+
+    /// The number of working coordinates, which is the rank.
+    pub fn width(&self) -> usize {
+        self.kept.len()
+    }
+
+    /// The design's column behind each working coordinate.
+    pub fn columns(&self) -> impl Iterator<Item = usize> {
+        self.kept.iter().map(|kept| kept.column)
+    }
+
+    /// The columns that were dropped.
+    pub fn aliases(&self) -> &[Alias] {
+        &self.aliases
+    }
+
+    /// Whether this can serve a design of `width` columns; false for one edited into nonsense.
+    pub fn suits(&self, width: usize) -> bool {
+        let mut columns: Vec<usize> =
+            self.columns().chain(self.aliases.iter().map(|a| a.column)).collect();
+        columns.sort_unstable();
+        let square =
+            |lower: &Matrix| lower.rows() == self.width() && lower.columns() == self.width();
+        self.design_width == width
+            && columns.into_iter().eq(0..width)
+            && self.intercept.is_none_or(|column| column < width)
+            && self.whitening.as_ref().is_none_or(square)
+            && self
+                .aliases
+                .iter()
+                .flat_map(|alias| &alias.combination)
+                .all(|(column, _)| *column < width)
+    }
+
+    /// The rows of T: each column's coefficient as weights on the working coordinates, or none if
+    /// the column was dropped.
+    pub fn coefficients(&self) -> Vec<Option<Vec<(usize, f64)>>> {
+        let mut rows = vec![None; self.design_width];
+        for (index, kept) in self.kept.iter().enumerate() {
+            let mut weights = vec![(index, 1.0 / kept.scale)];
+            if Some(kept.column) == self.intercept {
+                let centred = self.kept.iter().enumerate().filter(|(_, other)| other.centre != 0.0);
+                weights.extend(centred.map(|(index, other)| (index, -other.centre / other.scale)));
+            }
+            rows[kept.column] = Some(weights);
+        }
+        if let Some(factor) = self.whitener() {
+            for weights in rows.iter_mut().flatten() {
+                let mut dense = vec![0.0; self.width()];
+                weights.iter().for_each(|&(index, weight)| dense[index] = weight);
+                factor.forward(&mut dense);
+                *weights =
+                    dense.into_iter().enumerate().filter(|(_, weight)| *weight != 0.0).collect();
+            }
+        }
+        rows
+    }
+
+    /// A row of the design, or a contrast of its coefficients, in working coordinates: T'x.
+    pub fn working_row(&self, row: &[f64]) -> Vec<f64> {
+        let constant = self.intercept.map_or(0.0, |column| row[column]);
+        let standardise = |kept: &Kept| (row[kept.column] - constant * kept.centre) / kept.scale;
+        let mut working: Vec<f64> = self.kept.iter().map(standardise).collect();
+        if let Some(factor) = self.whitener() {
+            factor.forward(&mut working);
+        }
+        working
+    }
+
+    /// The working coordinates of the design's coefficients; those of dropped columns are ignored.
+    pub fn working_coefficients(&self, coefficients: &[f64]) -> Vec<f64> {
+        let shift: f64 = self.kept.iter().map(|kept| kept.centre * coefficients[kept.column]).sum();
+        let standardise = |kept: &Kept| {
+            let own = coefficients[kept.column] * kept.scale;
+            if Some(kept.column) == self.intercept { own + shift } else { own }
+        };
+        let working: Vec<f64> = self.kept.iter().map(standardise).collect();
+        self.whitening
+            .as_ref()
+            .map_or_else(|| working.clone(), |lower| lower.transposed_times(&working))
+    }
+
+    /// log det X'AX - log det Z'AZ, for any A: what a restricted likelihood must put back.
+    pub fn log_determinant_shift(&self) -> f64 {
+        let scaling: f64 = self.kept.iter().map(|kept| 2.0 * kept.scale.ln()).sum();
+        scaling + self.whitener().map_or(0.0, |factor| factor.log_determinant())
+    }
+
+    fn whitener(&self) -> Option<Cholesky> {
+        self.whitening.clone().map(Cholesky::from_lower)
+    }
+}

@@ -1,0 +1,266 @@
+//! The products of one block of rows: Xv, X'v and X'WY.
+
+use faer::linalg::matmul::matmul;
+use faer::linalg::matmul::triangular::{self, BlockStructure};
+use faer::{Accum, Par};
+use loglik_blocks::{Kernel, vectorised};
+
+use crate::vector::{inlined_axpy, inlined_dot};
+use crate::{Matrix, dot};
+
+/// Some rows of a [`Conditioned`](crate::Conditioned) design, packed to stay in cache.
+#[derive(Clone, Debug, Default)]
+pub struct Block {
+    pub(crate) width: usize,
+    /// The leading coordinates.
+    pub(crate) dense: Matrix,
+    pub(crate) coded: Vec<Entries>,
+}
+
+/// One entry for each row.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Entries {
+    pub(crate) indices: Vec<u32>,
+    pub(crate) values: Vec<f64>,
+}
+
+impl Entries {
+    #[inline(always)]
+    fn iter(&self) -> impl Iterator<Item = (usize, f64)> {
+        self.indices.iter().zip(&self.values).map(|(&index, &value)| (index as usize, value))
+    }
+
+    pub(crate) fn spread_into(&self, matrix: &mut Matrix) {
+        self.iter().enumerate().for_each(|(row, (index, value))| matrix[(row, index)] += value);
+    }
+}
+
+impl Block {
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.dense.rows()
+    }
+
+    /// Adds Xv to `out`.
+    pub fn add_times(&self, vector: &[f64], out: &mut [f64]) {
+        vectorised(Times(self, vector, out));
+    }
+
+    /// Adds X'v to `out`.
+    pub fn add_transposed_times(&self, vector: &[f64], out: &mut [f64]) {
+        vectorised(TransposedTimes(self, vector, out));
+    }
+
+    /// One row's entries, as (coordinate, value). Coordinates left out are zero, and some may repeat.
+    #[inline]
+    pub fn entries(&self, row: usize) -> impl Iterator<Item = (usize, f64)> {
+        let dense = (0..self.dense.columns()).map(move |index| (index, self.dense[(row, index)]));
+        dense.chain(
+            self.coded.iter().map(move |coded| (coded.indices[row] as usize, coded.values[row])),
+        )
+    }
+
+    /// The rows written out in full.
+    pub fn to_matrix(&self) -> Matrix {
+        let mut out = Matrix::zeros(self.rows(), self.width);
+        out.set_block(0, 0, &self.dense);
+        self.coded.iter().for_each(|entries| entries.spread_into(&mut out));
+        out
+    }
+
+    /// x'Ay for each row x of this block and the same row y of `other`: leverages, and the
+    /// variances of predictions.
+    pub fn bilinear_forms(&self, matrix: &Matrix, other: &Block) -> Vec<f64> {
+        let (dense, other_dense) = (self.dense.columns(), other.dense.columns());
+        let mut product = Matrix::zeros(self.rows(), other_dense);
+        let corner = matrix.view().submatrix(0, 0, dense, other_dense);
+        matmul(product.view_mut(), Accum::Replace, self.dense.view(), corner, 1.0, Par::Seq);
+        let mut out = vec![0.0; self.rows()];
+        for j in 0..other_dense {
+            for entries in &self.coded {
+                let along = matrix.column(j);
+                product
+                    .column_mut(j)
+                    .iter_mut()
+                    .zip(entries.iter())
+                    .for_each(|(p, (i, x))| *p += x * along[i]);
+            }
+            let terms = product.column(j).iter().zip(other.dense.column(j));
+            out.iter_mut().zip(terms).for_each(|(out, (p, y))| *out += p * y);
+        }
+        for entries in &other.coded {
+            for (row, (j, y)) in entries.iter().enumerate() {
+                out[row] += y * self.entries(row).map(|(i, x)| x * matrix[(i, j)]).sum::<f64>();
+            }
+        }
+        out
+    }
+}
+
+struct Times<'a>(&'a Block, &'a [f64], &'a mut [f64]);
+
+impl Kernel for Times<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run(self) {
+        let Self(block, vector, out) = self;
+        // Four columns at a time, since storing the running sums is what limits this loop.
+        let (fours, rest) = vector[..block.dense.columns()].as_chunks::<4>();
+        let out = &mut out[..block.rows()];
+        for (run, v) in fours.iter().enumerate() {
+            let [a, b, c, d] =
+                std::array::from_fn(|j| &block.dense.column(4 * run + j)[..out.len()]);
+            for i in 0..out.len() {
+                out[i] += (v[0] * a[i] + v[1] * b[i]) + (v[2] * c[i] + v[3] * d[i]);
+            }
+        }
+        for (j, &factor) in rest.iter().enumerate() {
+            inlined_axpy(factor, block.dense.column(4 * fours.len() + j), out);
+        }
+        for entries in &block.coded {
+            for (out, (index, value)) in out.iter_mut().zip(entries.iter()) {
+                *out += value * vector[index];
+            }
+        }
+    }
+}
+
+struct TransposedTimes<'a>(&'a Block, &'a [f64], &'a mut [f64]);
+
+impl Kernel for TransposedTimes<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run(self) {
+        let Self(block, vector, out) = self;
+        for j in 0..block.dense.columns() {
+            out[j] += inlined_dot(block.dense.column(j), vector);
+        }
+        for entries in &block.coded {
+            for (factor, (index, value)) in vector.iter().zip(entries.iter()) {
+                out[index] += value * factor;
+            }
+        }
+    }
+}
+
+/// A running sum of X'WY over blocks, for a diagonal W.
+#[derive(Clone, Debug)]
+pub struct Products {
+    /// If symmetric, each term off the diagonal is kept on one side only.
+    sums: Matrix,
+    symmetric: bool,
+    weighted: Matrix,
+}
+
+impl Products {
+    /// X'WX, at half the work: both blocks given to [`add`](Self::add) must be the same.
+    pub fn symmetric(width: usize) -> Self {
+        Self { symmetric: true, ..Self::between(width, width) }
+    }
+
+    /// X'WY for designs of these widths.
+    pub fn between(left: usize, right: usize) -> Self {
+        Self { sums: Matrix::zeros(left, right), symmetric: false, weighted: Matrix::default() }
+    }
+
+    /// Adds the rows of `left` and `right`, with one weight for each.
+    pub fn add(&mut self, left: &Block, weights: &[f64], right: &Block) {
+        let (rows, dense, right_dense) = (left.rows(), left.dense.columns(), right.dense.columns());
+        self.weighted.reshape(rows, dense);
+        vectorised(Weigh(&left.dense, weights, &mut self.weighted));
+        self.add_dense(&right.dense);
+        if !right.coded.is_empty() && dense > 0 {
+            vectorised(Scatter(&self.weighted.transpose(), &right.coded, &mut self.sums));
+        }
+        let stride = self.sums.rows();
+        let sums = self.sums.as_mut_slice();
+        for (position, entries) in left.coded.iter().enumerate() {
+            let weighted = || entries.iter().zip(weights).map(|((i, x), w)| (i, x * w));
+            for j in 0..if self.symmetric { 0 } else { right_dense } {
+                weighted()
+                    .zip(right.dense.column(j))
+                    .for_each(|((i, x), y)| sums[j * stride + i] += x * y);
+            }
+            for others in &right.coded[if self.symmetric { position } else { 0 }..] {
+                weighted()
+                    .zip(others.iter())
+                    .for_each(|((i, x), (j, y))| sums[j * stride + i] += x * y);
+            }
+        }
+    }
+
+    fn add_dense(&mut self, right: &Matrix) {
+        let (left_width, right_width) = (self.weighted.columns(), right.columns());
+        if left_width.min(right_width) == 1 {
+            for (i, j) in (0..left_width).flat_map(|i| (0..right_width).map(move |j| (i, j))) {
+                self.sums[(i, j)] += dot(self.weighted.column(i), right.column(j));
+            }
+            return;
+        }
+        let full = BlockStructure::Rectangular;
+        triangular::matmul(
+            self.sums.view_mut().submatrix_mut(0, 0, left_width, right_width),
+            if self.symmetric { BlockStructure::TriangularLower } else { full },
+            Accum::Add,
+            self.weighted.view().transpose(),
+            full,
+            right.view(),
+            full,
+            1.0,
+            Par::Seq,
+        );
+    }
+
+    /// The sum over the rows of both.
+    pub fn merge(mut self, other: Self) -> Self {
+        self.sums.add_scaled(1.0, &other.sums);
+        self
+    }
+
+    /// The whole matrix.
+    pub fn finish(self) -> Matrix {
+        let mut sums = self.sums;
+        for j in 0..if self.symmetric { sums.columns() } else { 0 } {
+            for i in 0..j {
+                let total = sums[(i, j)] + sums[(j, i)];
+                (sums[(i, j)], sums[(j, i)]) = (total, total);
+            }
+        }
+        sums
+    }
+}
+
+struct Weigh<'a>(&'a Matrix, &'a [f64], &'a mut Matrix);
+
+impl Kernel for Weigh<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run(self) {
+        let Self(matrix, weights, out) = self;
+        for j in 0..matrix.columns() {
+            for ((out, x), w) in out.column_mut(j).iter_mut().zip(matrix.column(j)).zip(weights) {
+                *out = x * w;
+            }
+        }
+    }
+}
+
+/// Adds each row's dense values, given as a column, to the column of the sums that its code picks.
+struct Scatter<'a>(&'a Matrix, &'a [Entries], &'a mut Matrix);
+
+impl Kernel for Scatter<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run(self) {
+        let Self(by_row, coded, sums) = self;
+        for entries in coded {
+            for (row, (index, value)) in entries.iter().enumerate() {
+                inlined_axpy(value, by_row.column(row), sums.column_mut(index));
+            }
+        }
+    }
+}

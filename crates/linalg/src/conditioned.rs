@@ -1,0 +1,203 @@
+//! A design in its working coordinates, replayed a block of rows at a time.
+
+use std::ops::Range;
+
+use faer::Par;
+use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
+use loglik_blocks::{Buffer, Kernel, vectorised};
+
+use crate::block::Entries;
+use crate::{Basis, Block, Columns, Design, Matrix, Pass, Products};
+
+/// A [`Design`] seen through a [`Basis`]. It copies no column, and is cheap to clone.
+#[derive(Clone, Debug)]
+pub struct Conditioned {
+    rows: usize,
+    width: usize,
+    dense: Vec<Dense>,
+    coded: Vec<Coded>,
+    whitening: Option<Matrix>,
+}
+
+#[derive(Clone, Debug)]
+struct Dense {
+    index: usize,
+    /// Absent for the intercept.
+    values: Option<Buffer<f64>>,
+    centre: f64,
+    factor: f64,
+}
+
+#[derive(Clone, Debug)]
+struct Coded {
+    codes: Buffer<u32>,
+    /// Each code's coordinate and value, then an entry for any other code. A code that fills
+    /// nothing has the value 0, which spares every product a branch.
+    entries: Vec<(u32, f64)>,
+    multiplier: Option<Buffer<f64>>,
+}
+
+impl Conditioned {
+    /// Joins a design to a basis that was learnt from it, or from other rows of the same columns.
+    pub fn new(design: &Design, basis: &Basis) -> Self {
+        let mut places = vec![None; design.width];
+        for (index, kept) in basis.kept.iter().enumerate() {
+            places[kept.column] = Some((index, kept.centre, 1.0 / kept.scale));
+        }
+        let (mut dense, mut coded) = (Vec::new(), Vec::new());
+        let mut add_dense = |column: usize, values: Option<&Buffer<f64>>| {
+            if let Some((index, centre, factor)) = places[column] {
+                dense.push(Dense { index, values: values.cloned(), centre, factor });
+            }
+        };
+        for source in &design.columns {
+            match source {
+                Columns::Intercept { column } => add_dense(*column, None),
+                Columns::Dense { column, values } => add_dense(*column, Some(values)),
+                Columns::Coded { codes, columns, multiplier } => {
+                    let entry = |column: &Option<usize>| {
+                        places[(*column)?].map(|(index, _, factor)| (index as u32, factor))
+                    };
+                    if let Some((any, _)) = columns.iter().find_map(entry) {
+                        let all = columns.iter().map(entry).chain([None]);
+                        let entries = all.map(|entry| entry.unwrap_or((any, 0.0))).collect();
+                        coded.push(Coded {
+                            codes: codes.clone(),
+                            entries,
+                            multiplier: multiplier.clone(),
+                        });
+                    }
+                }
+            }
+        }
+        dense.sort_by_key(|column| column.index);
+        Self {
+            rows: design.rows,
+            width: basis.width(),
+            dense,
+            coded,
+            whitening: basis.whitening.clone(),
+        }
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// The number of working coordinates.
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    /// Whether the design is an intercept alone.
+    pub fn is_constant(&self) -> bool {
+        self.width == 1 && self.dense.first().is_some_and(|column| column.values.is_none())
+    }
+
+    /// About what a row adds to Xv, in vectorised multiply-adds.
+    pub fn row_cost(&self) -> usize {
+        4 * self.dense.len()
+            + 16 * self.coded.len()
+            + self.whitening.as_ref().map_or(0, |_| self.width.pow(2))
+    }
+
+    /// About what a row adds to X'WX, in vectorised multiply-adds.
+    pub fn product_cost(&self) -> usize {
+        self.row_cost() + (self.dense.len() + 6 * self.coded.len()).pow(2) / 2
+    }
+
+    /// Loads these consecutive rows into `block`, reusing its memory.
+    pub fn load(&self, rows: Range<usize>, block: &mut Block) {
+        self.pack(rows.len(), block, |values| &values[rows.clone()], |codes| &codes[rows.clone()]);
+    }
+
+    /// Loads these rows, in this order, into `block`: the rows of some groups, say.
+    pub fn gather(&self, rows: &[u32], block: &mut Block) {
+        fn pick<T: Copy>(values: &[T], rows: &[u32]) -> Vec<T> {
+            rows.iter().map(|&row| values[row as usize]).collect()
+        }
+        self.pack(rows.len(), block, |values| pick(values, rows), |codes| pick(codes, rows));
+    }
+
+    /// X'X.
+    pub fn gram(&self) -> Matrix {
+        self.gram_over(Pass::over(self.rows))
+    }
+
+    pub(crate) fn gram_over(&self, pass: Pass) -> Matrix {
+        let ones = [1.0; loglik_blocks::BLOCK_ROWS];
+        let (products, _) = pass.costing(self.product_cost(), self.width.pow(2)).fold(
+            || (Products::symmetric(self.width), Block::default()),
+            |(products, block), rows| {
+                self.load(rows, block);
+                products.add(block, &ones[..block.rows()], block);
+            },
+            |(left, block), (right, _)| (left.merge(right), block),
+        );
+        products.finish()
+    }
+
+    fn pack<'a, V: AsRef<[f64]>, C: AsRef<[u32]>>(
+        &'a self,
+        rows: usize,
+        block: &mut Block,
+        values_of: impl Fn(&'a [f64]) -> V,
+        codes_of: impl Fn(&'a [u32]) -> C,
+    ) {
+        block.width = self.width;
+        // A whitened basis mixes all columns, so the coded ones are written out too.
+        let spread = self.whitening.is_some();
+        block.dense.reshape(rows, if spread { self.width } else { self.dense.len() });
+        if spread {
+            block.dense.as_mut_slice().fill(0.0);
+        }
+        for (position, column) in self.dense.iter().enumerate() {
+            let out = block.dense.column_mut(if spread { column.index } else { position });
+            match &column.values {
+                None => out.fill(1.0),
+                Some(values) => vectorised(Standardise(values_of(values).as_ref(), column, out)),
+            }
+        }
+        block.coded.resize_with(self.coded.len(), Entries::default);
+        for (source, out) in self.coded.iter().zip(&mut block.coded) {
+            let last = source.entries.len() - 1;
+            out.indices.resize(rows, 0);
+            out.values.resize(rows, 0.0);
+            let slots = out.indices.iter_mut().zip(&mut out.values);
+            for ((index, value), &code) in slots.zip(codes_of(&source.codes).as_ref()) {
+                (*index, *value) = source.entries[last.min(code as usize)];
+            }
+            if let Some(multiplier) = &source.multiplier {
+                out.values
+                    .iter_mut()
+                    .zip(values_of(multiplier).as_ref())
+                    .for_each(|(v, m)| *v *= m);
+            }
+        }
+        if let Some(lower) = &self.whitening {
+            for entries in block.coded.drain(..) {
+                entries.spread_into(&mut block.dense);
+            }
+            solve_lower_triangular_in_place(
+                lower.view(),
+                block.dense.view_mut().transpose_mut(),
+                Par::Seq,
+            );
+        }
+    }
+}
+
+struct Standardise<'a>(&'a [f64], &'a Dense, &'a mut [f64]);
+
+impl Kernel for Standardise<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run(self) {
+        let Self(values, &Dense { centre, factor, .. }, out) = self;
+        for (out, value) in out.iter_mut().zip(values) {
+            *out = (value - centre) * factor;
+        }
+    }
+}

@@ -1,0 +1,255 @@
+//! A dense matrix of doubles, stored by columns.
+
+use std::ops::{Index, IndexMut};
+
+use faer::linalg::matmul::matmul;
+use faer::{Accum, MatMut, MatRef, Par};
+use serde::{Deserialize, Serialize};
+
+use crate::{axpy, dot};
+
+/// A dense matrix, stored by columns. Operands must conform, as indices must be in range.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Stored")]
+pub struct Matrix {
+    rows: usize,
+    columns: usize,
+    values: Vec<f64>,
+}
+
+#[derive(Deserialize)]
+struct Stored {
+    rows: usize,
+    columns: usize,
+    values: Vec<f64>,
+}
+
+impl TryFrom<Stored> for Matrix {
+    type Error = &'static str;
+
+    fn try_from(Stored { rows, columns, values }: Stored) -> Result<Self, Self::Error> {
+        let whole = rows.checked_mul(columns) == Some(values.len());
+        whole.then_some(Self { rows, columns, values }).ok_or("a matrix does not fill its shape")
+    }
+}
+
+impl Matrix {
+    /// A matrix of zeros.
+    pub fn zeros(rows: usize, columns: usize) -> Self {
+        Self { rows, columns, values: vec![0.0; rows * columns] }
+    }
+
+    /// The identity matrix.
+    pub fn identity(size: usize) -> Self {
+        Self::from_diagonal(&vec![1.0; size])
+    }
+
+    /// A diagonal matrix.
+    pub fn from_diagonal(diagonal: &[f64]) -> Self {
+        let size = diagonal.len();
+        Self::from_fn(size, size, |i, j| if i == j { diagonal[i] } else { 0.0 })
+    }
+
+    /// The matrix whose entry in row `i` and column `j` is `entry(i, j)`.
+    pub fn from_fn(
+        rows: usize,
+        columns: usize,
+        mut entry: impl FnMut(usize, usize) -> f64,
+    ) -> Self {
+        let mut values = Vec::with_capacity(rows * columns);
+        for j in 0..columns {
+            values.extend((0..rows).map(|i| entry(i, j)));
+        }
+        Self { rows, columns, values }
+    }
+
+    /// The matrix with these columns, each of length `rows`.
+    pub fn from_columns(rows: usize, columns: &[impl AsRef<[f64]>]) -> Self {
+        Self::from_fn(rows, columns.len(), |i, j| columns[j].as_ref()[i])
+    }
+
+    /// Changes the shape and keeps the allocation. The entries are then unspecified.
+    pub fn reshape(&mut self, rows: usize, columns: usize) {
+        self.values.resize(rows * columns, 0.0);
+        (self.rows, self.columns) = (rows, columns);
+    }
+
+    /// The number of rows.
+    #[inline]
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// The number of columns.
+    #[inline]
+    pub fn columns(&self) -> usize {
+        self.columns
+    }
+
+    /// One column.
+    #[inline]
+    pub fn column(&self, j: usize) -> &[f64] {
+        &self.values[j * self.rows..][..self.rows]
+    }
+
+    /// One column, to change.
+    #[inline]
+    pub fn column_mut(&mut self, j: usize) -> &mut [f64] {
+        &mut self.values[j * self.rows..][..self.rows]
+    }
+
+    /// A copy of one row.
+    pub fn row(&self, i: usize) -> Vec<f64> {
+        (0..self.columns).map(|j| self[(i, j)]).collect()
+    }
+
+    /// A copy of the diagonal.
+    pub fn diagonal(&self) -> Vec<f64> {
+        (0..self.rows.min(self.columns)).map(|i| self[(i, i)]).collect()
+    }
+
+    /// The entries, column after column.
+    #[inline]
+    pub fn as_slice(&self) -> &[f64] {
+        &self.values
+    }
+
+    /// The entries, column after column, to change.
+    #[inline]
+    pub fn as_mut_slice(&mut self) -> &mut [f64] {
+        &mut self.values
+    }
+
+    /// Whether every entry is finite.
+    pub fn is_finite(&self) -> bool {
+        self.values.iter().all(|value| value.is_finite())
+    }
+
+    /// The sum of the diagonal.
+    pub fn trace(&self) -> f64 {
+        self.diagonal().iter().sum()
+    }
+
+    /// The transpose.
+    pub fn transpose(&self) -> Self {
+        Self::from_view(self.view().transpose())
+    }
+
+    /// The entries in these rows and columns.
+    pub fn select(&self, rows: &[usize], columns: &[usize]) -> Self {
+        Self::from_fn(rows.len(), columns.len(), |i, j| self[(rows[i], columns[j])])
+    }
+
+    /// Copies `block` in, with its first entry at (`row`, `column`).
+    pub fn set_block(&mut self, row: usize, column: usize, block: &Self) {
+        for j in 0..block.columns {
+            self.column_mut(column + j)[row..][..block.rows].copy_from_slice(block.column(j));
+        }
+    }
+
+    /// Copies the lower triangle over the upper.
+    pub fn mirror_lower(&mut self) {
+        for j in 0..self.columns {
+            for i in 0..j {
+                self[(i, j)] = self[(j, i)];
+            }
+        }
+    }
+
+    /// Av.
+    pub fn times(&self, vector: &[f64]) -> Vec<f64> {
+        let mut out = vec![0.0; self.rows];
+        for (j, &factor) in vector.iter().enumerate() {
+            axpy(factor, self.column(j), &mut out);
+        }
+        out
+    }
+
+    /// A'v.
+    pub fn transposed_times(&self, vector: &[f64]) -> Vec<f64> {
+        (0..self.columns).map(|j| dot(self.column(j), vector)).collect()
+    }
+
+    /// v'Av.
+    pub fn quadratic_form(&self, vector: &[f64]) -> f64 {
+        let used = vector.iter().enumerate().filter(|(_, v)| **v != 0.0);
+        used.map(|(j, v)| v * dot(self.column(j), vector)).sum()
+    }
+
+    /// AB.
+    pub fn product(&self, other: &Self) -> Self {
+        multiply(self.view(), other.view())
+    }
+
+    /// A'B.
+    pub fn transposed_product(&self, other: &Self) -> Self {
+        multiply(self.view().transpose(), other.view())
+    }
+
+    /// AB'.
+    pub fn product_transposed(&self, other: &Self) -> Self {
+        multiply(self.view(), other.view().transpose())
+    }
+
+    /// ABA', exactly symmetric, for a symmetric B.
+    pub fn around(&self, inner: &Self) -> Self {
+        let mut out = self.product(inner).product_transposed(self);
+        out.mirror_lower();
+        out
+    }
+
+    /// Adds `factor` times `other`.
+    pub fn add_scaled(&mut self, factor: f64, other: &Self) {
+        axpy(factor, &other.values, &mut self.values);
+    }
+
+    /// Adds `factor` times uv'.
+    pub fn add_outer(&mut self, factor: f64, u: &[f64], v: &[f64]) {
+        for (j, v) in v.iter().enumerate() {
+            axpy(factor * v, u, self.column_mut(j));
+        }
+    }
+
+    /// Multiplies every entry by `factor`.
+    pub fn scale(&mut self, factor: f64) {
+        self.values.iter_mut().for_each(|value| *value *= factor);
+    }
+
+    pub(crate) fn view(&self) -> MatRef<'_, f64> {
+        MatRef::from_column_major_slice(&self.values, self.rows, self.columns)
+    }
+
+    pub(crate) fn view_mut(&mut self) -> MatMut<'_, f64> {
+        MatMut::from_column_major_slice_mut(&mut self.values, self.rows, self.columns)
+    }
+
+    pub(crate) fn from_view(view: MatRef<'_, f64>) -> Self {
+        let mut out = Self::zeros(view.nrows(), view.ncols());
+        out.view_mut().copy_from(view);
+        out
+    }
+}
+
+fn multiply(left: MatRef<'_, f64>, right: MatRef<'_, f64>) -> Matrix {
+    let mut out = Matrix::zeros(left.nrows(), right.ncols());
+    matmul(out.view_mut(), Accum::Replace, left, right, 1.0, Par::Seq);
+    out
+}
+
+impl Index<(usize, usize)> for Matrix {
+    type Output = f64;
+
+    #[inline]
+    fn index(&self, (i, j): (usize, usize)) -> &f64 {
+        debug_assert!(i < self.rows);
+        &self.values[j * self.rows + i]
+    }
+}
+
+impl IndexMut<(usize, usize)> for Matrix {
+    #[inline]
+    fn index_mut(&mut self, (i, j): (usize, usize)) -> &mut f64 {
+        debug_assert!(i < self.rows);
+        &mut self.values[j * self.rows + i]
+    }
+}
