@@ -1,11 +1,20 @@
 //! The ordered fold that owns all threading.
 //!
 //! Work is split by its size alone and merged in a fixed order, so the number of threads never
-//! changes a digit.
+//! changes a digit. Between tasks, the pages of columns that live on disk are released.
 
 use std::ops::Range;
 
 use rayon::prelude::*;
+
+use crate::disk::release_pages;
+
+/// Sets the number of threads for the whole process; the default is one for each core.
+///
+/// Returns `false`, and changes nothing, once parallel work has run or if the threads cannot start.
+pub fn set_threads(threads: usize) -> bool {
+    rayon::ThreadPoolBuilder::new().num_threads(threads).build_global().is_ok()
+}
 
 /// The rows that a fitter sees at once: a block of a design then stays in the core's own cache.
 pub const BLOCK_ROWS: usize = 256;
@@ -13,7 +22,10 @@ pub const BLOCK_ROWS: usize = 256;
 /// Splits `rows` into consecutive blocks of at most [`BLOCK_ROWS`].
 pub fn blocks(rows: Range<usize>) -> impl Iterator<Item = Range<usize>> {
     let end = rows.end;
-    rows.step_by(BLOCK_ROWS).map(move |start| start..end.min(start + BLOCK_ROWS))
+    rows.step_by(BLOCK_ROWS).map(move |start| {
+        release_pages();
+        start..end.min(start + BLOCK_ROWS)
+    })
 }
 
 /// Applies `leaf` to consecutive ranges of `grain` units and merges the results, left before right.
@@ -35,6 +47,7 @@ fn halve<S: Send>(
     merge: &(dyn Fn(S, S) -> S + Sync),
 ) -> S {
     if units.len() <= grain {
+        release_pages();
         return leaf(units);
     }
     let middle = units.start + units.len().div_ceil(grain) / 2 * grain;
@@ -60,5 +73,8 @@ pub fn fill<T: Send>(out: &mut [T], grain: usize, write: impl Fn(usize, &mut [T]
     if out.len() <= grain {
         return write(0, out);
     }
-    out.par_chunks_mut(grain).enumerate().for_each(|(run, values)| write(run * grain, values));
+    out.par_chunks_mut(grain).enumerate().for_each(|(run, values)| {
+        release_pages();
+        write(run * grain, values);
+    });
 }

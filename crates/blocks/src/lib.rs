@@ -8,10 +8,14 @@
 //! assert_eq!(sum, 5_000.0);
 //! ```
 
+mod appender;
 mod buffer;
+mod disk;
 mod fold;
+mod pages;
 mod simd;
 
+pub use appender::Appender;
 pub use buffer::Buffer;
-pub use fold::{BLOCK_ROWS, blocks, fill, fold, map};
+pub use fold::{BLOCK_ROWS, blocks, fill, fold, map, set_threads};
 pub use simd::{Kernel, vectorised};

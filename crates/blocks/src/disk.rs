@@ -1,0 +1,81 @@
+//! Columns mapped from temporary files, and the release of their pages as a pass moves on.
+
+use std::fs::File;
+use std::io;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::time::{Duration, Instant};
+
+use memmap2::Mmap;
+
+/// Smaller buffers stay in memory even when the data are on disk.
+const SMALLEST_BYTES: usize = 1 << 20;
+
+/// A pass reads some tens of megabytes in this time, which bounds what is resident.
+const RELEASE_EVERY: Duration = Duration::from_millis(8);
+
+struct Registry {
+    mappings: Vec<Weak<Mapping>>,
+    released: Option<Instant>,
+}
+
+static REGISTRY: Mutex<Registry> = Mutex::new(Registry { mappings: Vec::new(), released: None });
+static LIVE: AtomicUsize = AtomicUsize::new(0);
+
+/// A finished temporary file, mapped for reading.
+pub(crate) struct Mapping(Mmap);
+
+impl Mapping {
+    /// `file` must have no name, and must not be written again.
+    #[allow(unsafe_code)]
+    pub(crate) fn new(file: &File) -> io::Result<Arc<Self>> {
+        // SAFETY: nothing can open the nameless file, and its one handle is closed after this call,
+        // so the mapped bytes never change.
+        let mapping = Arc::new(Self(unsafe { Mmap::map(file) }?));
+        LIVE.fetch_add(1, Ordering::Relaxed);
+        let mut registry = REGISTRY.lock().unwrap_or_else(PoisonError::into_inner);
+        registry.mappings.retain(|other| other.strong_count() > 0);
+        registry.mappings.push(Arc::downgrade(&mapping));
+        Ok(mapping)
+    }
+
+    #[inline]
+    pub(crate) fn bytes(&self) -> &[u8] {
+        &self.0
+    }
+
+    #[allow(unsafe_code)]
+    fn release(&self) {
+        // SAFETY: the map is shared and read-only, so a dropped page comes back from the file with
+        // the same bytes, even under a thread that is reading it. A failure only leaves it resident.
+        #[cfg(unix)]
+        let _ = unsafe { self.0.unchecked_advise(memmap2::UncheckedAdvice::DontNeed) };
+    }
+}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        LIVE.fetch_sub(1, Ordering::Relaxed);
+    }
+}
+
+/// Whether a new buffer of this size belongs on disk.
+pub(crate) fn suits(bytes: usize) -> bool {
+    bytes >= SMALLEST_BYTES && LIVE.load(Ordering::Relaxed) > 0
+}
+
+/// Hands the resident pages of every mapped column back to the system, if that is due.
+#[inline]
+pub(crate) fn release_pages() {
+    if LIVE.load(Ordering::Relaxed) > 0 {
+        release_if_due();
+    }
+}
+
+fn release_if_due() {
+    let Ok(mut registry) = REGISTRY.try_lock() else { return };
+    if registry.released.is_none_or(|last| last.elapsed() >= RELEASE_EVERY) {
+        registry.mappings.iter().filter_map(Weak::upgrade).for_each(|mapping| mapping.release());
+        registry.released = Some(Instant::now());
+    }
+}
