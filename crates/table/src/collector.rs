@@ -1,5 +1,6 @@
 //! Gathers one column, a batch of rows at a time, in the cheapest form that loses nothing.
 
+use std::borrow::Cow;
 use std::{io, mem};
 
 use loglik_blocks::{Appender, BLOCK_ROWS, blocks};
@@ -27,6 +28,20 @@ pub(crate) struct Cells {
     /// Used by labels: indices into `labels`.
     pub(crate) codes: Vec<u32>,
     pub(crate) labels: Interner,
+}
+
+impl Cells {
+    pub(crate) fn set_labels<'a>(
+        &mut self,
+        cells: impl Iterator<Item = Cow<'a, str>>,
+        notation: &Notation,
+    ) {
+        self.codes.clear();
+        self.labels.clear();
+        self.codes.extend(cells.map(|cell| {
+            if notation.is_missing(&cell) { Factor::MISSING } else { self.labels.code(&cell) }
+        }));
+    }
 }
 
 pub(crate) struct Collector {

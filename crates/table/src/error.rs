@@ -93,6 +93,10 @@ pub enum Error {
         "column `{column}` has the type {kind}, which cannot be modelled; convert it to numbers or text"
     )]
     ColumnType { column: String, kind: String },
+    #[error(
+        "column `{column}` changes its type part way down; write it as text with --text {column}"
+    )]
+    ChangedType { column: String },
 }
 
 impl Error {

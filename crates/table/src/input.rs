@@ -10,16 +10,16 @@ use crate::source::Format;
 use crate::{Error, ReadOptions, Result, examples, nearest};
 
 const MAGIC_BYTES: u64 = 8;
+const GZIP: &[u8] = b"\x1f\x8b";
+/// With the first byte of a page header or footer, so that a column named `PAR1` is not mistaken.
+const PARQUET: &[u8] = b"PAR1\x15";
+const ZIP: &[u8] = b"PK\x03\x04";
 
 /// Formats that are often met and cannot be read: first bytes, name, and the way out.
 const FOREIGN: [(&[u8], &str, &str); 12] = [
-    (b"PAR1", "a Parquet file", "build with the `parquet` feature, and do not gzip it"),
-    (
-        b"PK\x03\x04",
-        "a workbook or zip archive",
-        "build with the `xlsx` feature, and do not gzip it",
-    ),
-    (b"\x1f\x8b", "gzipped", "decompress it first"),
+    (PARQUET, "a Parquet file", "build with the `parquet` feature"),
+    (ZIP, "a workbook", "build with the `xlsx` feature"),
+    (GZIP, "gzipped", "decompress it first"),
     (b"\xd0\xcf\x11\xe0", "an old or encrypted Excel workbook", "save it as xlsx or CSV"),
     (b"\x28\xb5\x2f\xfd", "compressed with zstd", "decompress it first"),
     (b"\xfd7zXZ", "compressed with xz", "decompress it first"),
@@ -38,7 +38,9 @@ pub(crate) struct Input {
     pub(crate) size: Option<u64>,
     pub(crate) consumed: Arc<AtomicU64>,
     /// The name of the compression that is being undone.
-    pub(crate) compression: Option<&'static str>,
+    compression: Option<&'static str>,
+    /// The same bytes, for formats that seek.
+    file: Option<File>,
 }
 
 struct Counted<R>(R, Arc<AtomicU64>);
@@ -62,7 +64,9 @@ impl Input {
         let failed = |cause| Error::Io { location: location.into(), cause };
         let file = File::open(location).map_err(failed)?;
         let metadata = file.metadata().map_err(failed)?;
-        Ok(Self::new(location, file, metadata.is_file().then_some(metadata.len())))
+        let size = metadata.is_file().then_some(metadata.len());
+        let seekable = size.and_then(|_| file.try_clone().ok());
+        Ok(Self { file: seekable, ..Self::new(location, file, size) })
     }
 
     pub(crate) fn from_bytes(location: &str, bytes: impl AsRef<[u8]> + Send + 'static) -> Self {
@@ -73,7 +77,7 @@ impl Input {
     fn new(location: &str, reader: impl Read + Send + 'static, size: Option<u64>) -> Self {
         let consumed = Arc::new(AtomicU64::new(0));
         let reader = Box::new(Counted(reader, consumed.clone()));
-        Self { location: location.into(), reader, size, consumed, compression: None }
+        Self { location: location.into(), reader, size, consumed, compression: None, file: None }
     }
 
     pub(crate) fn failure(&self, cause: io::Error) -> Error {
@@ -102,16 +106,32 @@ impl Input {
         self.reader = Box::new(wrap(std::mem::replace(&mut self.reader, Box::new(io::empty()))));
     }
 
+    /// The bytes as a file: a temporary copy if they come from a pipe or were compressed.
+    #[cfg(any(feature = "parquet", feature = "xlsx"))]
+    pub(crate) fn into_file(mut self) -> Result<File> {
+        if let Some(file) = self.file.take() {
+            return Ok(file);
+        }
+        let mut copy = tempfile::tempfile().map_err(|cause| Error::Storage { cause })?;
+        io::copy(&mut self.reader, &mut copy).map_err(|cause| self.failure(cause))?;
+        Ok(copy)
+    }
+
     pub(crate) fn into_format(mut self, options: &ReadOptions) -> Result<Box<dyn Format>> {
-        match self.peek()?[..] {
-            #[cfg(feature = "gzip")]
-            [0x1f, 0x8b, ..] => {
-                self.wrap(flate2::read::MultiGzDecoder::new);
-                self.compression = Some("gzip");
-            }
-            _ => {}
+        #[cfg(feature = "gzip")]
+        if self.peek()?.starts_with(GZIP) {
+            self.wrap(flate2::read::MultiGzDecoder::new);
+            (self.compression, self.file) = (Some("gzip"), None);
         }
         let magic = self.peek()?;
+        #[cfg(feature = "parquet")]
+        if magic.starts_with(PARQUET) {
+            return Ok(Box::new(crate::parquet::Parquet::open(self, options)?));
+        }
+        #[cfg(feature = "xlsx")]
+        if magic.starts_with(ZIP) {
+            return Ok(Box::new(crate::workbook::open(self, options)?));
+        }
         if let Some(&(_, format, advice)) = FOREIGN.iter().find(|known| magic.starts_with(known.0))
         {
             return Err(Error::Unsupported { location: self.location, format, advice });

@@ -4,10 +4,10 @@ use super::decimal::short_decimal;
 use super::grid::{Grid, count_lines};
 use super::layout::Layout;
 use super::splitter::{LONGEST_ROW, Text};
+use crate::Error;
 use crate::cell::{decimal_number, plain_integer};
 use crate::classify::Role;
 use crate::collector::{Cells, Collector, Form};
-use crate::{Error, Factor};
 
 /// What is wrong at a place in a chunk. Its line is known only once the chunks before are counted.
 enum Fault {
@@ -152,7 +152,8 @@ impl ColumnText<'_> {
                 |cell| notation.number(cell),
             ),
             Form::Labels => {
-                self.labels(&mut piece.cells);
+                let cell = |&row| self.grid.cell(self.text, row, self.position);
+                piece.cells.set_labels(self.grid.rows.iter().map(cell), notation);
                 true
             }
         }
@@ -176,18 +177,5 @@ impl ColumnText<'_> {
         }
         self.layout.notation.blank_codes(values);
         true
-    }
-
-    fn labels(&self, cells: &mut Cells) {
-        cells.codes.clear();
-        cells.labels.clear();
-        cells.codes.extend(self.grid.rows.iter().map(|&row| {
-            let cell = self.grid.cell(self.text, row, self.position);
-            if self.layout.notation.is_missing(&cell) {
-                Factor::MISSING
-            } else {
-                cells.labels.code(&cell)
-            }
-        }));
     }
 }

@@ -200,7 +200,10 @@ fn read_layout(splitter: &mut Splitter, options: &ReadOptions) -> Result<Layout>
                 Ok(Some(layout)) => return Ok(layout),
                 Ok(None) | Err(Error::Quote { .. }) if !last_try => {}
                 Ok(None) if more => {
-                    return Err(Error::LongLine { line: line(whole), megabytes: LONGEST_ROW >> 20 });
+                    return Err(Error::LongLine {
+                        line: line(whole),
+                        megabytes: LONGEST_ROW >> 20,
+                    });
                 }
                 Ok(None) => return Err(Error::Empty { location: splitter.input.location.clone() }),
                 Err(error) => return Err(error),
