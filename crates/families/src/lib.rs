@@ -1,1 +1,26 @@
-//! Response distributions and links as log-likelihoods of linear predictors.
+//! Response distributions and links, as log-likelihoods of linear predictors.
+
+mod derivatives;
+mod error;
+mod family;
+mod kind;
+mod link;
+mod predictor;
+mod properties;
+mod recession;
+mod rows;
+mod spec;
+mod summary;
+
+pub use derivatives::Derivatives;
+pub use error::{BadRow, Error};
+pub use family::Family;
+pub use kind::{Kind, Labels};
+pub use link::Link;
+pub use loglik_distributions::Tails;
+pub use predictor::{Limit, Predictor, Role, Transform};
+pub use properties::{Dispersion, Information, Properties, Support, Weights};
+pub use recession::Form;
+pub use rows::{Row, Rows};
+pub use spec::{Censoring, FamilySpec, ZeroPart};
+pub use summary::{Moments, Summary};

@@ -1,0 +1,91 @@
+//! A family as the user states it, which a saved model keeps.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Family, Kind, Link};
+
+/// A family with its link and wrappers.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct FamilySpec {
+    /// The family.
+    pub kind: Kind,
+    /// The link, if not the family's default.
+    pub link: Option<Link>,
+    /// Tweedie's power, if it is not to be estimated.
+    pub power: Option<f64>,
+    /// How the response is censored.
+    pub censoring: Censoring,
+    /// A separate model for zeros.
+    pub zero: Option<ZeroPart>,
+    /// Whether the scale has a formula. It adds a latent scale to `binomial` and `ordinal`.
+    pub scale: bool,
+    /// The number of levels of a categorical response.
+    pub levels: usize,
+}
+
+/// How a response is censored.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Censoring {
+    /// Every response is exact.
+    #[default]
+    None,
+    /// Each row has its own bounds, in [`Rows::upper`](crate::Rows::upper).
+    Intervals,
+    /// A response at or beyond a limit is censored there. The family applies the limits to `y`.
+    Limits {
+        /// The lower limit.
+        below: Option<f64>,
+        /// The upper limit.
+        above: Option<f64>,
+    },
+}
+
+/// A separate logit model for zeros.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ZeroPart {
+    /// For the chance of an excess zero.
+    Inflated,
+    /// For the chance of a positive response.
+    Hurdle,
+}
+
+impl FamilySpec {
+    /// The family with its default link and no wrappers.
+    pub fn new(kind: Kind) -> Self {
+        Self { kind, ..Self::default() }
+    }
+
+    /// The same with another link.
+    #[must_use]
+    pub fn with_link(self, link: Link) -> Self {
+        Self { link: Some(link), ..self }
+    }
+
+    /// The link in force.
+    pub fn link(&self) -> Link {
+        self.link.unwrap_or(self.kind.default_link())
+    }
+
+    /// Builds the family, or says why the combination has no meaning.
+    pub fn build(&self) -> Result<Arc<dyn Family>, Error> {
+        Err(Error::Link { kind: self.kind, link: self.link() })
+    }
+
+    /// Builds the quasi family with this family's variance function, or says why there is none.
+    pub fn build_quasi(&self) -> Result<Arc<dyn Family>, Error> {
+        self.build()
+    }
+
+    /// Builds the quasi family with this link and the user's variance as a function of the mean.
+    pub fn build_with_variance(
+        &self,
+        _variance: impl Fn(f64) -> f64 + Send + Sync + 'static,
+    ) -> Result<Arc<dyn Family>, Error> {
+        self.build()
+    }
+}
