@@ -137,8 +137,9 @@ pub(crate) struct Gaps {
 
 impl Gaps {
     pub(crate) fn of(values: &[f64]) -> Self {
-        // Without an early exit the loop is vectorised.
-        if values.iter().fold(true, |finite, value| finite & (value.abs() < f64::INFINITY)) {
+        // Adding one to an exponent of all ones carries into the sign, which vectorises well.
+        let carry = |value: &f64| (value.to_bits() & f64::INFINITY.to_bits()) + (1 << 52);
+        if values.iter().fold(0, |carries, value| carries | carry(value)) >> 63 == 0 {
             return Self::default();
         }
         Self {

@@ -70,8 +70,7 @@ impl Grid {
     fn end_row(&mut self, text: &[u8], first: usize, end: usize) {
         self.bounds.push(end as u32 + 1);
         let row = Row { first: first as u32, cells: (self.bounds.len() - 1 - first) as u32 };
-        let filled = |byte: &u8| !matches!(*byte, b' ' | b'\t' | b'"' | END_OF_FILE);
-        if (0..row.cells()).any(|column| text[self.span(row, column)].iter().any(filled)) {
+        if (0..row.cells()).any(|column| is_filled(&text[self.span(row, column)])) {
             self.rows.push(row);
         }
     }
@@ -93,8 +92,13 @@ impl Grid {
     }
 }
 
-/// The mark with which DOS programs end a file.
-const END_OF_FILE: u8 = 0x1a;
+#[inline]
+fn is_filled(cell: &[u8]) -> bool {
+    // DOS programs end a file with this character.
+    const END_OF_FILE: &str = "\x1a";
+    cell.iter().any(u8::is_ascii_alphanumeric)
+        || !str::from_utf8(cell).is_ok_and(|raw| matches!(&*unquote(raw), "" | END_OF_FILE))
+}
 
 /// Bit masks of the delimiters, and of the quotes and line breaks, at the start of `text`.
 #[inline(always)]

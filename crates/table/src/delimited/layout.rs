@@ -42,7 +42,7 @@ impl Layout {
         let text = &head[start..];
         let sample = match delimiter {
             Some(delimiter) => Sample::new(text, delimiter),
-            None => Sample::best(text),
+            None => Sample::best(text, if options.decimal == Some(',') { b';' } else { b',' }),
         };
         let at = if options.skip.is_some() { 0 } else { sample.header_row() };
         let Some((&row, body)) = sample.grid.rows[at..].split_first() else {
@@ -116,7 +116,7 @@ impl<'a> Sample<'a> {
     }
 
     /// Splits by the delimiter that gives the most rows of one width.
-    fn best(text: &'a str) -> Self {
+    fn best(text: &'a str, fallback: u8) -> Self {
         let present = DELIMITERS.into_iter().filter(|byte| text.as_bytes().contains(byte));
         let samples = present.map(|delimiter| Self::new(text, delimiter));
         let splitting = samples.filter(|sample| sample.usual_width > 1 && sample.splits_header());
@@ -125,7 +125,7 @@ impl<'a> Sample<'a> {
             let first = text.lines().next().unwrap_or_default().as_bytes();
             Self::new(
                 text,
-                DELIMITERS.into_iter().find(|byte| first.contains(byte)).unwrap_or(b','),
+                DELIMITERS.into_iter().find(|byte| first.contains(byte)).unwrap_or(fallback),
             )
         })
     }
