@@ -2,10 +2,15 @@
 
 use std::borrow::Cow;
 
+use unicode_normalization::{UnicodeNormalization, is_nfc};
+
 use crate::ReadOptions;
 
 /// Below this, every integer has a floating-point number of its own.
 pub(crate) const EXACT_INTEGERS: f64 = 9_007_199_254_740_992.0;
+
+/// Marks that can only group thousands: spaces and apostrophes.
+pub(crate) const GROUP_MARKS: [char; 5] = [' ', '\u{a0}', '\u{202f}', '\'', '\u{2019}'];
 
 /// How a file writes numbers and missing values.
 #[derive(Clone, Debug)]
@@ -68,9 +73,11 @@ impl Notation {
         {
             return Some(value);
         }
-        let (decimal, group) = if self.decimal == b'.' { ('.', ',') } else { (',', '.') };
+        let (decimal, other) = if self.decimal == b'.' { ('.', ',') } else { (',', '.') };
         let whole = cell.split(decimal).next().unwrap_or(cell);
-        if cell.contains(group) && !(self.grouped && is_grouped(whole, group)) {
+        let group = whole.chars().find(|c| GROUP_MARKS.contains(c)).unwrap_or(other);
+        let grouped = (group != other || self.grouped) && is_grouped(whole, group);
+        if cell[whole.len()..].contains(other) || (whole.contains([group, other]) && !grouped) {
             return None;
         }
         let plain = [&whole.replace(group, ""), &cell[whole.len()..]].concat();
@@ -128,7 +135,18 @@ pub fn number_label(value: f64) -> String {
     if (1e-7..1e21).contains(&value.abs()) { value.to_string() } else { format!("{value:e}") }
 }
 
-/// What is left of a label without its case, its spacing and the way that a number is written.
+/// `text` with its accents composed, since `é` is one letter however it is stored.
+#[inline]
+pub(crate) fn composed(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() || is_nfc(text) {
+        text.into()
+    } else {
+        text.nfc().collect::<String>().into()
+    }
+}
+
+/// What is left of a label without its case, its spacing, a closing full stop, and the way that a
+/// number is written.
 pub(crate) fn spelling_key(label: &str) -> Cow<'_, str> {
     if is_digits(unsigned(label)) {
         // Integers are compared as text, so that long ones stay distinct.
@@ -144,5 +162,11 @@ pub(crate) fn spelling_key(label: &str) -> Cow<'_, str> {
     {
         return number_label(value).into();
     }
-    label.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase().into()
+    let is_plain = |byte: u8| byte.is_ascii_graphic() && byte != b'.';
+    if label.bytes().all(is_plain) {
+        return label.to_ascii_lowercase().into();
+    }
+    let visible: String = label.nfkc().filter(|c| !['\u{200b}', '\u{feff}'].contains(c)).collect();
+    let words: Vec<&str> = visible.trim_end_matches('.').split_whitespace().collect();
+    words.join(" ").to_lowercase().into()
 }

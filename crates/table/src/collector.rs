@@ -5,7 +5,7 @@ use std::{io, mem};
 
 use loglik_blocks::{Appender, BLOCK_ROWS, blocks};
 
-use crate::cell::{Notation, number_label};
+use crate::cell::{Notation, composed, number_label};
 use crate::classify::{Labels, Role};
 use crate::column::Gaps;
 use crate::interner::Interner;
@@ -127,7 +127,7 @@ impl Collector {
         let mut codes = Vec::new();
         for cells in runs {
             let shared: Vec<u32> =
-                cells.labels.labels().map(|label| self.labels.code(label)).collect();
+                cells.labels.labels().map(|label| self.labels.code(&composed(label))).collect();
             let recode =
                 |&code: &u32| shared.get(code as usize).copied().unwrap_or(Factor::MISSING);
             codes.extend(cells.codes.iter().map(recode));

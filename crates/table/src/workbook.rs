@@ -72,23 +72,27 @@ fn named_sheet(available: Vec<String>, name: &str) -> Result<String> {
     found.ok_or_else(|| Error::UnknownSheet { name: name.into(), available })
 }
 
-/// The visible sheets that could hold a table, having cells in at least two rows.
+/// The visible sheets that are most like a table: notes in one column give way to a grid.
 fn filled_sheets(workbook: &mut Workbook) -> std::result::Result<Vec<String>, XlsxError> {
-    let mut filled = Vec::new();
+    let mut widths = Vec::new();
     for sheet in workbook.sheets_metadata().to_vec() {
-        if sheet.typ != SheetType::WorkSheet || sheet.visible != SheetVisible::Visible {
-            continue;
-        }
-        let (mut cells, mut first_row) = (workbook.worksheet_cells_reader(&sheet.name)?, None);
-        while let Some(cell) = cells.next_cell()? {
-            let row = cell.get_position().0;
-            if *cell.get_value() != DataRef::Empty && *first_row.get_or_insert(row) != row {
-                filled.push(sheet.name);
-                break;
-            }
+        if sheet.typ == SheetType::WorkSheet && sheet.visible == SheetVisible::Visible {
+            widths.push((width_up_to_two(workbook, &sheet.name)?, sheet.name));
         }
     }
-    Ok(filled)
+    let widest = widths.iter().map(|sheet| sheet.0).fold(1, usize::max);
+    Ok(widths.into_iter().filter(|sheet| sheet.0 == widest).map(|sheet| sheet.1).collect())
+}
+
+fn width_up_to_two(workbook: &mut Workbook, sheet: &str) -> std::result::Result<usize, XlsxError> {
+    let (mut cells, mut first_column) = (workbook.worksheet_cells_reader(sheet)?, None);
+    while let Some(cell) = cells.next_cell()? {
+        let column = cell.get_position().1;
+        if *cell.get_value() != DataRef::Empty && *first_column.get_or_insert(column) != column {
+            return Ok(2);
+        }
+    }
+    Ok(first_column.iter().len())
 }
 
 /// The sheet with a line for each row, or `None` if it is too large.

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::grid::{Grid, Row, count_lines};
-use crate::cell::{Notation, decimal_number, is_grouped};
+use crate::cell::{GROUP_MARKS, Notation, composed, decimal_number, is_grouped};
 use crate::{Error, ReadOptions, Result};
 
 /// In order of preference: a comma is the likeliest to stand inside the cells of another's file.
@@ -51,7 +51,8 @@ impl Layout {
                 .faulty_quote
                 .map_or(Ok(None), |quote| Err(Error::Quote { line: line(quote) }));
         };
-        let mut header: Vec<String> = sample.grid.cells(text, row).map(String::from).collect();
+        let mut header: Vec<String> =
+            sample.grid.cells(text, row).map(|name| composed(&name).into()).collect();
         if sample.has_row_names(header.len(), body) {
             header.insert(0, String::new());
         }
@@ -235,7 +236,8 @@ fn evidence(cell: &str) -> Option<Evidence> {
         });
     }
     let grouped = is_grouped(&cell[..at], other);
-    let whole = if grouped { "0" } else { &cell[..at] };
+    let spaced = GROUP_MARKS.iter().any(|&mark| is_grouped(&cell[..at], mark));
+    let whole = if grouped || spaced { "0" } else { &cell[..at] };
     decimal_number(&format!("{whole}.{}", &cell[at + 1..]))
         .map(|_| Evidence::Decimal { comma, grouped })
 }

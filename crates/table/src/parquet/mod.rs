@@ -12,7 +12,7 @@ use parquet::file::reader::Length;
 use self::pages::SharedFile;
 use self::values::{Decoder, Meaning};
 pub use self::writer::ParquetWriter;
-use crate::cell::Notation;
+use crate::cell::{Notation, composed};
 use crate::collector::Collector;
 use crate::gathering::Gathering;
 use crate::input::Input;
@@ -48,7 +48,7 @@ impl Parquet {
         let name = |&leaf: &usize| match schema.get_column_root(leaf).name() {
             // The row labels that pandas saves are no variable.
             name if name.starts_with("__index_level_") => String::new(),
-            name => name.trim().into(),
+            name => composed(name.trim()).into(),
         };
         Ok(Self {
             header: leaves.iter().map(name).collect(),

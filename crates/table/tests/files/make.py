@@ -34,9 +34,9 @@ for row in [["Results of the trial"], [], ["x", "site", "ill", "day"],
             ["-2.5", "c", True, None]]:
     sheet.append(row)
 sheet.merge_cells("B4:B5")
-book.create_sheet("Empty")
+book.create_sheet("Notes").append(["Collected in spring"])
 book.save("one-sheet.xlsx")
 other = book.create_sheet("Other")
-other.append(["z"])
-other.append([7])
+other.append(["z", "w"])
+other.append([7, 8])
 book.save("two-sheets.xlsx")

@@ -24,7 +24,7 @@ fn numbers_know_their_gaps() {
 #[test]
 fn numbers_never_silently_become_a_factor() {
     assert_refused(read("x\n1\n2.5\nfew\n4\n"), &["`x`", "row 3", "`few`", "--na", "--text x"]);
-    for dressed in ["$5", "12%", "1 000", "(3.5)", "1'200", "1.5D+03"] {
+    for dressed in ["$5", "12%", "10 00", "(3.5)", "1.5D+03"] {
         assert_refused(
             read(format!("x\n{dressed}\n{dressed}\n")),
             &[dressed, "not a plain number"],
@@ -61,6 +61,7 @@ fn a_mark_that_could_be_either_is_refused_until_named() {
 
 #[test]
 fn other_cells_can_explain_a_mark() {
+    assert_eq!(values(&read("x;y\n1\u{a0}234,25;1\n2'000;2\n").unwrap(), "x"), [1234.25, 2000.0]);
     assert_eq!(values(&read("x;y\n1,234;0,5\n").unwrap(), "x"), [1.234]);
     assert_eq!(values(&read("x;y\n1.234;1\n2.000,5;2\n").unwrap(), "x"), [1234.0, 2000.5]);
     assert_eq!(values(&read("x,y\n\"1,234\",1\n\"1,000,000\",2\n").unwrap(), "x"), [1234.0, 1e6]);
@@ -90,9 +91,14 @@ fn levels_of_numbers_sort_by_value_and_long_integers_stay_distinct() {
 
 #[test]
 fn variant_spellings_are_refused_unless_taken_as_text() {
-    for (first, second) in
-        [("Male", "male"), ("007", "7"), ("1.1", "1.10"), ("a  b", "a b"), ("100000", "1e+05")]
-    {
+    for (first, second) in [
+        ("Male", "male"),
+        ("007", "7"),
+        ("1.1", "1.10"),
+        ("a  b", "a b"),
+        ("no", "no."),
+        ("100000", "1e+05"),
+    ] {
         let text = format!("g\n{first}\n{second}\n");
         let table = read_with(&text, &ReadOptions::default(), &["g"]).unwrap();
         assert_refused(table.factor("g"), &[first, second, "(row 2)", "--text g"]);

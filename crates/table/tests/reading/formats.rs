@@ -96,7 +96,7 @@ fn one_of_several_sheets_must_be_chosen() {
         read_with(&bytes, &ReadOptions { sheet: Some(name.into()), ..Default::default() }, &[])
     };
     assert_refused(read(&bytes), &["--sheet", "`Trial`, `Other`"]);
-    assert_eq!(show(&sheet("other").unwrap()), "z:number=7");
-    assert_eq!(show(&sheet("3").unwrap()), "z:number=7");
+    assert_eq!(show(&sheet("other").unwrap()), "z:number=7 w:number=8");
+    assert_eq!(show(&sheet("3").unwrap()), "z:number=7 w:number=8");
     assert_refused(sheet("Plan"), &["no sheet `Plan`"]);
 }

@@ -14,6 +14,7 @@ fn the_ways_of_saving_a_file_give_one_table() {
         "x,g\r1.5,a b\r-2,é\r",
         "\u{feff}\"x\",\"g\"\n\"1.5\",\"a b\"\n\"-2\",\"é\"\n",
         "x\tg\n1.5\ta b\n-2\té\n",
+        "x,g\n1.5,a b\n-2,e\u{301}",
         "x|g\n1.5|a b\n-2|é\n",
         "x;g\n1,5;a b\n-2;é\n",
         "x,g\n\"1,5\",a b\n-2,é\n",
