@@ -40,9 +40,9 @@ impl<T: Pod> Appender<T> {
             let used = room.start..room.start + held.len();
             map[used.clone()].copy_from_slice(held);
             self.0 = Target::Pages(map, used);
-        } else if let Target::Heap(values) = &mut self.0 {
+        } else if let Target::Heap(values) = &mut self.0 && values.capacity() < total {
             // A hint that cannot be met is no failure: the values may never come.
-            let _ = values.try_reserve(total.saturating_sub(values.len()));
+            let _ = values.try_reserve_exact((total - values.len()).saturating_add(total / 16));
         }
     }
 

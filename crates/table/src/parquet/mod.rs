@@ -4,6 +4,7 @@ mod pages;
 mod values;
 mod writer;
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
@@ -108,7 +109,9 @@ impl Format for Parquet {
             columns.append(rows, |index, collector| {
                 let mut decoder =
                     self.decoders[index].lock().unwrap_or_else(PoisonError::into_inner);
-                let decoded = decoder.read(rows, collector, &self.notation);
+                // The library panics on some damaged pages. The decoder is not used after that.
+                let read = AssertUnwindSafe(|| decoder.read(rows, collector, &self.notation));
+                let decoded = catch_unwind(read).map_err(|_| damaged(&self.location, "a page is corrupt"))?;
                 let (form, cells) = decoded.map_err(|cause| damaged(&self.location, cause))?;
                 let stored =
                     collector.widen(form).and_then(|()| collector.append([&cells].into_iter()));

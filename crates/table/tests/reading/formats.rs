@@ -60,6 +60,18 @@ fn a_cut_parquet_file_is_refused() {
 }
 
 #[test]
+fn no_damaged_byte_of_a_page_escapes_as_a_panic() {
+    let whole = std::fs::read(path("pyarrow-snappy.parquet")).unwrap();
+    let refusals = (5..400).filter(|&at| {
+        let mut bytes = whole.clone();
+        bytes[at] = 0;
+        let source = Source::from_bytes("", bytes, &ReadOptions::default()).unwrap();
+        source.read(&Selection::of(&["x", "count", "id", "site", "ill"])).is_err()
+    });
+    assert!(refusals.count() > 100);
+}
+
+#[test]
 fn written_batches_read_back() {
     let batch = |text| read_with(text, &ReadOptions::default(), &["zip"]).unwrap();
     let mut bytes = Vec::new();
