@@ -40,7 +40,9 @@ impl<T: Pod> Appender<T> {
             let used = room.start..room.start + held.len();
             map[used.clone()].copy_from_slice(held);
             self.0 = Target::Pages(map, used);
-        } else if let Target::Heap(values) = &mut self.0 && values.capacity() < total {
+        } else if let Target::Heap(values) = &mut self.0
+            && values.capacity() < total
+        {
             // A hint that cannot be met is no failure: the values may never come.
             let _ = values.try_reserve_exact((total - values.len()).saturating_add(total / 16));
         }
@@ -54,7 +56,8 @@ impl<T: Pod> Appender<T> {
                 self.reserve((2 * held.len()).max(held.len() + values.len()));
             }
             Target::Pages(map, used) if used.end + bytes.len() > map.len() => {
-                self.reserve(2 * (used.end + bytes.len()) / size_of::<T>());
+                // Unwritten pages are free, so growing in long strides saves copies.
+                self.reserve(4 * (used.end + bytes.len()) / size_of::<T>());
             }
             _ => {}
         }

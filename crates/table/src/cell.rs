@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
-use crate::ReadOptions;
+use crate::{ReadOptions, iso_days};
 
 /// Below this, every integer has a floating-point number of its own.
 pub(crate) const EXACT_INTEGERS: f64 = 9_007_199_254_740_992.0;
@@ -65,6 +65,11 @@ impl Notation {
             return Some(f64::NAN);
         }
         self.literal(cell).map(|value| if self.codes.contains(&value) { f64::NAN } else { value })
+    }
+
+    /// The days of `cell` in a column of dates, NaN if it is missing, and `None` for anything else.
+    pub(crate) fn date(&self, cell: &str) -> Option<f64> {
+        if self.is_missing_number(cell) { Some(f64::NAN) } else { iso_days(cell) }
     }
 
     fn literal(&self, cell: &str) -> Option<f64> {

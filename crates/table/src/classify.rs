@@ -3,6 +3,7 @@
 use loglik_blocks::{Buffer, blocks};
 
 use crate::cell::{self, Notation, decimal_number, is_digits, is_grouped, number_label};
+use crate::collector::Form;
 use crate::dates::{iso_days, looks_like_date};
 use crate::levels::sorted;
 use crate::{Column, Error, Factor, Numbers, Result};
@@ -51,11 +52,9 @@ impl Labels<'_> {
             let (kinds, values): (Vec<Kind>, Vec<f64>) =
                 levels.iter().map(|label| interpret(label, notation, many)).unzip();
             let all = |kind| kinds.iter().all(|&other| other == kind || other == Kind::Missing);
-            if all(Kind::Number) {
-                let spelling = (self.role != Role::Value).then(|| self.by_value(&values, true));
-                return Ok(Column::Numeric(Numbers { spelling, ..self.numbers(&values) }));
-            } else if all(Kind::Date) {
-                let spelling = Some(self.by_value(&values, false));
+            if all(Kind::Number) || all(Kind::Date) {
+                let spelling =
+                    (self.role != Role::Value).then(|| self.by_value(&values, all(Kind::Number)));
                 return Ok(Column::Numeric(Numbers { spelling, ..self.numbers(&values) }));
             } else if all(Kind::Logical) {
                 return Ok(Column::Logical(self.numbers(&values)));
@@ -172,9 +171,9 @@ fn has_unit(label: &str) -> bool {
         && decimal_number(&number.replace(',', ".")).is_some()
 }
 
-/// The error for a cell that is no number in a column of numbers.
-pub(crate) fn not_a_number(column: &str, row: usize, value: &str) -> Error {
-    odd_cell(column, Kind::Number, row, value)
+/// The error for a cell that does not fit the numbers or dates above it.
+pub(crate) fn misfit(column: &str, form: Form, row: usize, value: &str) -> Error {
+    odd_cell(column, if form == Form::Dates { Kind::Date } else { Kind::Number }, row, value)
 }
 
 fn odd_cell(column: &str, meant: Kind, row: usize, label: &str) -> Error {

@@ -17,13 +17,15 @@ pub(crate) enum Form {
     /// Plainly written integers, whose text can be recovered from their values.
     Integers,
     Numbers,
+    /// Days, in a column that begins with ISO dates.
+    Dates,
     Labels,
 }
 
 /// Some consecutive cells of one column.
 #[derive(Default)]
 pub(crate) struct Cells {
-    /// Used by the two numeric forms.
+    /// Used by every form but labels.
     pub(crate) values: Vec<f64>,
     /// Used by labels: indices into `labels`.
     pub(crate) codes: Vec<u32>,

@@ -16,6 +16,9 @@ const TRIFLING_BYTES: u64 = 16 << 20;
 /// Fewer cells than this are not worth a thread.
 const PARALLEL_CELLS: usize = 1 << 16;
 
+/// The open files that are left for the rest of the program.
+const SPARE_FILES: u64 = 256;
+
 /// Rows are selected by 32-bit indices.
 const MOST_ROWS: usize = u32::MAX as usize - 1;
 
@@ -73,6 +76,8 @@ impl Gathering {
         };
         // The other half is for the copy that dropping rows makes, and for the fit.
         if bytes > budget / 2 {
+            // Each column has a file. If the limit cannot rise, opening one too many says so.
+            let _ = rlimit::increase_nofile_limit(self.collectors.len() as u64 + SPARE_FILES);
             return self.collectors.iter_mut().try_for_each(Collector::move_to_disk);
         }
         if done.is_some() {

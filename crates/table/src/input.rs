@@ -40,6 +40,7 @@ pub(crate) struct Input {
     /// The name of the compression that is being undone.
     compression: Option<&'static str>,
     /// The same bytes, for formats that seek.
+    #[cfg_attr(not(any(feature = "parquet", feature = "xlsx")), expect(dead_code))]
     file: Option<File>,
 }
 

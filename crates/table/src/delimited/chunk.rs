@@ -5,7 +5,7 @@ use super::grid::{Grid, count_lines};
 use super::layout::Layout;
 use super::splitter::{LONGEST_ROW, Text};
 use crate::Error;
-use crate::cell::{decimal_number, plain_integer};
+use crate::cell::{Notation, decimal_number, plain_integer};
 use crate::classify::Role;
 use crate::collector::{Cells, Collector, Form};
 
@@ -56,8 +56,12 @@ impl Chunk {
                 ColumnText { text, grid: &self.grid, layout, position: collector.position };
             piece.form = collector.form();
             while !column.parse(piece) {
-                let numbers = piece.form == Form::Integers && collector.role == Role::Value;
-                piece.form = if numbers { Form::Numbers } else { Form::Labels };
+                piece.form = match (piece.form, collector.role) {
+                    (Form::Integers, Role::Value) => Form::Numbers,
+                    // Later on, the rows above might hold numbers.
+                    (Form::Numbers, _) if self.sequence == 0 => Form::Dates,
+                    _ => Form::Labels,
+                };
             }
         }
     }
@@ -74,13 +78,18 @@ impl Chunk {
         }
     }
 
-    /// The first row, from 0, and cell of a column that is no number.
-    pub(super) fn first_word(&self, layout: &Layout, position: usize) -> Option<(usize, String)> {
+    /// The first row, from 0, and cell that do not fit a collector of numbers or dates.
+    pub(super) fn first_misfit(
+        &self,
+        layout: &Layout,
+        collector: &Collector,
+    ) -> Option<(usize, String)> {
         let text = str::from_utf8(self.text.bytes()).ok()?;
-        let cells = self.grid.rows.iter().map(|&row| self.grid.cell(text, row, position));
-        let (row, word) =
-            cells.enumerate().find(|(_, cell)| layout.notation.number(cell).is_none())?;
-        Some((row, word.into()))
+        let value = if collector.form() == Form::Dates { Notation::date } else { Notation::number };
+        let cells = self.grid.rows.iter().map(|&row| self.grid.cell(text, row, collector.position));
+        let (row, cell) =
+            cells.enumerate().find(|(_, cell)| value(&layout.notation, cell).is_none())?;
+        Some((row, cell.into()))
     }
 
     /// What went wrong, given the number of lines before the chunk.
@@ -151,6 +160,9 @@ impl ColumnText<'_> {
                 },
                 |cell| notation.number(cell),
             ),
+            Form::Dates => {
+                self.values(&mut piece.cells.values, |_| None, |cell| notation.date(cell))
+            }
             Form::Labels => {
                 let cell = |&row| self.grid.cell(self.text, row, self.position);
                 piece.cells.set_labels(self.grid.rows.iter().map(cell), notation);

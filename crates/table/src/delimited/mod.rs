@@ -22,7 +22,7 @@ use self::grid::count_lines;
 use self::layout::{Layout, line_end};
 use self::splitter::{LONGEST_ROW, Splitter};
 use crate::cell::Notation;
-use crate::classify::not_a_number;
+use crate::classify::misfit;
 use crate::collector::{Collector, Form};
 use crate::gathering::Gathering;
 use crate::input::Input;
@@ -98,8 +98,8 @@ impl Delimited {
         for (index, collector) in columns.collectors.iter_mut().enumerate() {
             let forms = self.chunks.iter().map(|chunk| chunk.pieces[index].form);
             let form = forms.fold(collector.form(), Form::max);
-            if (collector.form(), form) == (Form::Numbers, Form::Labels) {
-                self.refuse_words(collector, rows_read)?;
+            if form == Form::Labels && matches!(collector.form(), Form::Numbers | Form::Dates) {
+                self.refuse_misfits(collector, rows_read)?;
             }
             relabel |= form == Form::Labels && collector.form() != form;
             collector.widen(form).map_err(|cause| Error::Storage { cause })?;
@@ -114,10 +114,15 @@ impl Delimited {
         Ok(())
     }
 
-    fn refuse_words(&self, collector: &Collector, mut rows_before: usize) -> Result<()> {
+    fn refuse_misfits(&self, collector: &Collector, mut rows_before: usize) -> Result<()> {
         for chunk in &self.chunks {
-            if let Some((row, word)) = chunk.first_word(&self.layout, collector.position) {
-                return Err(not_a_number(&collector.name, rows_before + row + 1, &word));
+            if let Some((row, cell)) = chunk.first_misfit(&self.layout, collector) {
+                return Err(misfit(
+                    &collector.name,
+                    collector.form(),
+                    rows_before + row + 1,
+                    &cell,
+                ));
             }
             rows_before += chunk.rows();
         }

@@ -111,7 +111,8 @@ impl Format for Parquet {
                     self.decoders[index].lock().unwrap_or_else(PoisonError::into_inner);
                 // The library panics on some damaged pages. The decoder is not used after that.
                 let read = AssertUnwindSafe(|| decoder.read(rows, collector, &self.notation));
-                let decoded = catch_unwind(read).map_err(|_| damaged(&self.location, "a page is corrupt"))?;
+                let decoded =
+                    catch_unwind(read).map_err(|_| damaged(&self.location, "a page is corrupt"))?;
                 let (form, cells) = decoded.map_err(|cause| damaged(&self.location, cause))?;
                 let stored =
                     collector.widen(form).and_then(|()| collector.append([&cells].into_iter()));

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use loglik_table::{Column, ParquetWriter, ReadOptions, Result, Selection, Source, Table};
 
-use crate::{assert_refused, read, read_with, show, values};
+use crate::{assert_refused, read, read_with, show};
 
 const PARQUET: [&str; 6] = [
     "polars",
@@ -96,9 +96,8 @@ fn a_column_cannot_turn_into_text_part_way_through_the_output() {
 fn a_sheet_is_read_below_its_title_with_merged_cells_repeated() {
     let table = Table::read(&path("one-sheet.xlsx")).unwrap();
     let expected = "x:number=1.234|?|-2.5 site:text=a, \"b\"|a, \"b\"|c ill:logical=TRUE|FALSE|TRUE \
-        day:number=2024-02-29|1970-01-02T06:00:00|?";
+        day:number=19782|1.25|?";
     assert_eq!(show(&table), expected);
-    assert_eq!(values(&table, "day")[..2], [19782.0, 1.25]);
 }
 
 #[test]

@@ -38,6 +38,8 @@ fn late_faults_name_their_place() {
     let with =
         |cells: &'static str| file(move |row| if row == 5_500 { cells } else { "1.5,a" }.into());
     assert_refused(read(with("oops,a")), &["row 5501", "`oops`"]);
+    let dated = |row| if row == 5_500 { "7,a" } else { "2024-01-31,a" }.into();
+    assert_refused(read(file(dated)), &["holds dates", "row 5501"]);
     assert_refused(read(with("1,2,3")), &["line 11002 has 4 cells"]);
 }
 
