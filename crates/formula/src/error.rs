@@ -47,15 +47,23 @@ impl Error {
     }
 }
 
-/// The candidate that `name` is most likely a misspelling of, if any is close.
-pub fn near_miss<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let name = name.to_lowercase();
-    let allowed = name.chars().count().div_ceil(3).min(3);
-    candidates
-        .into_iter()
-        .filter(|candidate| candidate.len().abs_diff(name.len()) <= 4 * allowed && name.len() < 200)
-        .map(|candidate| (strsim::osa_distance(&name, &candidate.to_lowercase()), candidate))
-        .filter(|&(distance, _)| distance <= allowed)
-        .min_by_key(|&(distance, _)| distance)
-        .map(|(_, candidate)| candidate)
+/// The advice for a `name` that is not among the `candidates`: the near miss, or else a list.
+pub(crate) fn choices<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
+    const SHOWN: usize = 12;
+    let candidates: Vec<&str> = candidates.into_iter().collect();
+    if let Some(near) = loglik_table::nearest(name, candidates.iter().copied()) {
+        return format!("did you mean `{near}`?");
+    }
+    let shown: Vec<String> = candidates.iter().take(SHOWN).map(|c| format!("`{c}`")).collect();
+    let rest = if candidates.len() > SHOWN { " and others" } else { "" };
+    if shown.is_empty() {
+        return "there are none".into();
+    }
+    format!("choose from {}{rest}", shown.join(", "))
+}
+
+/// The error for a saved specification that no fit could have written.
+pub(crate) fn corrupt(what: impl std::fmt::Display) -> Error {
+    let message = format!("the saved model is damaged in {what}; fit and save it again");
+    Error::new(ErrorKind::Corrupt, message)
 }

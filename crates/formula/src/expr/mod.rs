@@ -211,6 +211,18 @@ impl Expr {
         names
     }
 
+    /// The function and its arguments, if the expression is a call.
+    pub fn as_call(&self) -> Option<(&str, &[Argument])> {
+        match &self.kind {
+            ExprKind::Call(function, arguments) => Some((function, arguments)),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn misuse(&self, message: impl Into<String>) -> Error {
+        self.error(ErrorKind::Usage, message)
+    }
+
     /// An error that points at this expression.
     pub fn error(&self, kind: ErrorKind, message: impl Into<String>) -> Error {
         Error::new(kind, message).at(&self.source, self.span.clone())

@@ -1,0 +1,208 @@
+//! The frozen specification of a design: learnt once, and replayed on any rows.
+
+mod encode;
+mod inputs;
+mod layout;
+
+use loglik_table::Table;
+use serde::{Deserialize, Serialize, Serializer};
+
+use crate::error::{Error, ErrorKind, Result, corrupt};
+use crate::eval::value::check_room;
+use crate::eval::{Evaluator, describe_row};
+use crate::formula::Terms;
+use crate::frozen::{Frozen, Role, Shape, Unseen, Values};
+
+pub use encode::Encoded;
+pub use inputs::{Input, InputKind};
+pub use layout::Term;
+
+/// What is saved of a specification. Its layout follows from this.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Learnt {
+    intercept: bool,
+    variables: Vec<Frozen>,
+    terms: Vec<Vec<usize>>,
+    offsets: Vec<Frozen>,
+    inputs: Vec<Input>,
+}
+
+/// How terms become columns, with all that was learnt from the data: levels, centres and knots.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "Learnt")]
+pub struct DesignSpec {
+    learnt: Learnt,
+    terms: Vec<Term>,
+    names: Vec<String>,
+}
+
+/// A categorical variable of a design.
+#[derive(Clone, Debug, PartialEq)]
+pub struct FactorSpec<'a> {
+    /// Its name, such as `factor(cyl)`.
+    pub label: String,
+    /// Its levels.
+    pub levels: &'a [String],
+    /// The level that the others are compared with, unless every level has its own columns.
+    pub reference: Option<&'a str>,
+}
+
+impl Serialize for DesignSpec {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        self.learnt.serialize(serializer)
+    }
+}
+
+impl TryFrom<Learnt> for DesignSpec {
+    type Error = Error;
+
+    fn try_from(learnt: Learnt) -> Result<Self> {
+        if let Some(empty) =
+            learnt.variables.iter().find(|v| v.levels().is_some_and(<[_]>::is_empty))
+        {
+            return Err(corrupt(empty.expr()));
+        }
+        let (terms, names) = layout::lay_out(learnt.intercept, &learnt.variables, &learnt.terms)?;
+        Ok(Self { learnt, terms, names })
+    }
+}
+
+impl DesignSpec {
+    /// Learns the coding from `table`, and encodes it. No row may miss a value: see
+    /// [`drop_missing`](crate::drop_missing). Plain columns and codes are shared, not copied.
+    pub fn learn(terms: &Terms, table: &Table) -> Result<(Self, Encoded)> {
+        let rows = table.rows();
+        if rows == 0 {
+            let message =
+                "no rows are left to fit; check --where, and the columns for missing values";
+            return Err(Error::new(ErrorKind::Value, message));
+        }
+        let (variables, values) = learn_variables(terms, table)?;
+        let offsets = terms.offsets.iter().map(|offset| Frozen::learn_numbers(offset, table));
+        let (offsets, offset_values): (Vec<Frozen>, Vec<_>) = offsets.collect::<Result<_>>()?;
+        let inputs = inputs::describe(variables.iter().chain(&offsets), table);
+        let learnt = Learnt {
+            intercept: terms.intercept,
+            variables,
+            terms: terms.terms.clone(),
+            offsets,
+            inputs,
+        };
+        for (offset, values) in learnt.offsets.iter().zip(&offset_values) {
+            check_complete(
+                offset,
+                &Values::Column(loglik_table::Column::Numeric(values.clone())),
+                table,
+            )?;
+        }
+        let spec = Self::try_from(learnt)?;
+        let encoded = encode::encode(&spec, rows, &values, &offset_values)?;
+        Ok((spec, encoded))
+    }
+
+    /// Encodes new rows as the first were, learning nothing. Refuses an unseen level.
+    pub fn encode(&self, table: &Table) -> Result<Encoded> {
+        self.encode_with(table, Unseen::Refuse)
+    }
+
+    /// Encodes new rows, with a choice of what an unseen level does.
+    pub fn encode_with(&self, table: &Table, unseen: Unseen) -> Result<Encoded> {
+        let values = self.variables().iter().map(|variable| variable.replay(table, unseen));
+        let offsets = self.offsets().iter().map(|offset| offset.numbers(table));
+        encode::encode(
+            self,
+            table.rows(),
+            &values.collect::<Result<Vec<_>>>()?,
+            &offsets.collect::<Result<Vec<_>>>()?,
+        )
+    }
+
+    /// The names of the columns, such as `(Intercept)` and `x:group[B]`.
+    pub fn names(&self) -> &[String] {
+        &self.names
+    }
+
+    /// Whether the first column is an intercept.
+    pub fn has_intercept(&self) -> bool {
+        self.learnt.intercept
+    }
+
+    /// The terms, in the order of their columns. The intercept is not among them.
+    pub fn terms(&self) -> &[Term] {
+        &self.terms
+    }
+
+    /// The variables that the terms are products of.
+    pub fn variables(&self) -> &[Frozen] {
+        &self.learnt.variables
+    }
+
+    /// The offsets.
+    pub fn offsets(&self) -> &[Frozen] {
+        &self.learnt.offsets
+    }
+
+    /// The data columns that the variables and offsets read, each once.
+    pub fn inputs(&self) -> &[Input] {
+        &self.learnt.inputs
+    }
+
+    /// The data columns that `term` reads, each once.
+    pub fn term_columns(&self, term: &Term) -> Vec<&str> {
+        let variables =
+            term.variables.iter().filter_map(|&variable| self.variables().get(variable));
+        let mut columns: Vec<&str> = variables.flat_map(Frozen::columns).collect();
+        let mut seen = std::collections::HashSet::new();
+        columns.retain(|&column| seen.insert(column));
+        columns
+    }
+
+    /// The categorical variables.
+    pub fn factors(&self) -> Vec<FactorSpec<'_>> {
+        let mut contrasted = vec![false; self.variables().len()];
+        for (&variable, coding) in
+            self.terms.iter().flat_map(|term| term.variables.iter().zip(&term.codings))
+        {
+            contrasted[variable] |= matches!(coding, layout::Coding::Indicators { skipped: 1, .. });
+        }
+        let factors =
+            self.variables().iter().zip(contrasted).filter_map(|(variable, contrasted)| {
+                let levels = variable.levels()?;
+                let reference = levels.first().filter(|_| contrasted).map(String::as_str);
+                Some(FactorSpec { label: variable.expr().to_string(), levels, reference })
+            });
+        factors.collect()
+    }
+}
+
+fn learn_variables(terms: &Terms, table: &Table) -> Result<(Vec<Frozen>, Vec<Values>)> {
+    let mut derived = 0;
+    let learn = |expr| {
+        let (variable, values) =
+            Frozen::learn_with(&mut Evaluator::learning(table), expr, Role::Term)?;
+        check_complete(&variable, &values, table)?;
+        inputs::check_bare_levels(&variable, table)?;
+        derived += match variable.shape {
+            Shape::Matrix { width } => width,
+            _ => usize::from(expr.as_name().is_none()),
+        };
+        check_room(expr, table.rows(), derived)?;
+        Ok((variable, values))
+    };
+    terms.variables.iter().map(learn).collect()
+}
+
+fn check_complete(variable: &Frozen, values: &Values, table: &Table) -> Result<()> {
+    let Some(&row) = encode::unusable_rows(table.rows(), std::slice::from_ref(values), &[]).first()
+    else {
+        return Ok(());
+    };
+    let expr = variable.expr();
+    let advice = match expr.as_call() {
+        Some(("cut", _)) => "add include.lowest = TRUE, or widen the breaks",
+        _ => "leave such rows out with --where",
+    };
+    let message =
+        format!("`{expr}` is missing in {}; {advice}", describe_row(table, expr, row as usize));
+    Err(expr.error(ErrorKind::Value, message))
+}
