@@ -12,10 +12,12 @@ mod appender;
 mod buffer;
 mod disk;
 mod fold;
+mod lists;
 mod pages;
 mod simd;
 
 pub use appender::Appender;
 pub use buffer::Buffer;
 pub use fold::{BLOCK_ROWS, blocks, fill, fold, map, set_threads};
+pub use lists::Lists;
 pub use simd::{Kernel, vectorised};

@@ -52,6 +52,8 @@ pub enum Transform {
     Logit,
     /// The predictor is the log odds of the parameter minus 1, which keeps it between 1 and 2.
     Power,
+    /// The predictor is Fisher's z of a correlation.
+    Fisher,
 }
 
 /// What it means when a predictor runs to infinity while the likelihood rises.
@@ -74,6 +76,11 @@ impl Transform {
             Transform::Log => eta.exp(),
             Transform::Logit => Standard::Logistic.log_tails(eta).lower.exp(),
             Transform::Power => Standard::Logistic.log_tails(eta).lower.exp() + 1.0,
+            Transform::Fisher => {
+                let tanh = eta.value().tanh();
+                let slope = eta.value().cosh().powi(-2);
+                eta.lift([tanh, slope, -2.0 * tanh * slope, slope * (4.0 - 6.0 * slope)])
+            }
         }
     }
 
@@ -89,6 +96,7 @@ impl Transform {
             Transform::Log => natural.ln(),
             Transform::Logit => (natural / (1.0 - natural)).ln(),
             Transform::Power => ((natural - 1.0) / (2.0 - natural)).ln(),
+            Transform::Fisher => natural.atanh(),
         }
     }
 }

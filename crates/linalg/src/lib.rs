@@ -25,6 +25,7 @@ mod conditioned;
 mod design;
 mod factorisations;
 mod matrix;
+mod parallel;
 mod pass;
 mod rank;
 mod vector;

@@ -1,0 +1,169 @@
+//! Each structure's parameters, and the correlation of two rows.
+//! Source: Pinheiro and Bates (2000), Mixed-Effects Models in S and S-PLUS, section 5.3.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Range;
+
+/// The smoothness of a Matérn correlation, in terms of u = distance / range.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Smoothness {
+    /// exp(-u).
+    #[default]
+    Half,
+    /// (1 + u) exp(-u).
+    ThreeHalves,
+    /// (1 + u + u^2 / 3) exp(-u).
+    FiveHalves,
+}
+
+impl Smoothness {
+    /// The correlation of the smooth part of a field, with two derivatives in the range.
+    #[inline]
+    pub fn kernel(self, distance: f64, range: f64) -> [f64; 3] {
+        // Beyond this the correlation is below 1e-100, and its products would be slow subnormals.
+        let u = (distance / range).min(250.0);
+        let (value, first, second) = match self {
+            Self::Half => (1.0, u, u * (u - 2.0)),
+            Self::ThreeHalves => (1.0 + u, u * u, u * u * (u - 3.0)),
+            Self::FiveHalves => {
+                (1.0 + u + u * u / 3.0, u * u * (1.0 + u) / 3.0, u * u * (u * u / 3.0 - u - 1.0))
+            }
+        };
+        let decay = if u < 250.0 { (-u).exp() } else { 0.0 };
+        [value * decay, first * decay / range, second * decay / range / range]
+    }
+}
+
+/// A correlation structure, with what it learnt from its rows.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Structure {
+    /// No correlation, and no parameter.
+    Independence,
+    /// One parameter, the correlation of any two rows of a group.
+    Exchangeable {
+        /// The rows of the largest group, which limits a negative correlation.
+        largest: usize,
+    },
+    /// One parameter, the correlation of rows that are one `step` apart.
+    Ar1 {
+        /// The gap in time that the parameter belongs to.
+        step: f64,
+        /// Whether it may be negative, for which every gap must be a whole number of steps.
+        signed: bool,
+    },
+    /// A correlation for each pair of times, in the order of [`Structure::pairs_of_times`].
+    Unstructured {
+        /// The number of times.
+        times: usize,
+    },
+    /// Two parameters: the range, and the nugget's share of a row's variance.
+    Spatial {
+        /// The shape of the decay.
+        smoothness: Smoothness,
+        /// The size of the field, which gives the range its scale.
+        extent: f64,
+    },
+}
+
+/// The correlation of two rows, which depends on at most two consecutive parameters.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Pair {
+    /// The correlation.
+    pub value: f64,
+    /// The first parameter that it depends on.
+    pub index: usize,
+    /// How many it depends on.
+    pub count: usize,
+    /// Its derivatives in those parameters.
+    pub first: [f64; 2],
+    /// Its second derivatives.
+    pub second: [[f64; 2]; 2],
+}
+
+impl Pair {
+    fn of_one(index: usize, [value, first, second]: [f64; 3]) -> Self {
+        Self { value, index, count: 1, first: [first, 0.0], second: [[second, 0.0], [0.0; 2]] }
+    }
+}
+
+impl Structure {
+    /// The number of parameters.
+    pub fn dimension(&self) -> usize {
+        match *self {
+            Self::Independence => 0,
+            Self::Exchangeable { .. } | Self::Ar1 { .. } => 1,
+            Self::Unstructured { times } => times * times.saturating_sub(1) / 2,
+            Self::Spatial { .. } => 2,
+        }
+    }
+
+    /// Each parameter's range. Unstructured correlations must also be positive definite together.
+    pub fn ranges(&self) -> Vec<Range> {
+        match *self {
+            Self::Exchangeable { largest } => {
+                vec![Range::Between(-1.0 / (largest as f64 - 1.0), 1.0)]
+            }
+            Self::Ar1 { signed: false, .. } => vec![Range::Decay],
+            Self::Spatial { extent, .. } => vec![Range::Distance(extent), Range::Between(0.0, 1.0)],
+            _ => vec![Range::Between(-1.0, 1.0); self.dimension()],
+        }
+    }
+
+    /// The (earlier, later) times of each unstructured correlation; none for other structures.
+    pub fn pairs_of_times(&self) -> impl Iterator<Item = (usize, usize)> + use<> {
+        let times = if let Self::Unstructured { times } = *self { times } else { 0 };
+        (0..times).flat_map(move |earlier| (earlier + 1..times).map(move |later| (earlier, later)))
+    }
+
+    /// The correlation of two different rows of one group, from their [sites](crate::Layout::site).
+    ///
+    /// It is NaN for a negative `ar1` parameter at a gap that is not a whole number of steps.
+    #[inline]
+    pub fn pair(&self, parameters: &[f64], a: &[f64], b: &[f64]) -> Pair {
+        match *self {
+            Self::Independence => Pair::default(),
+            Self::Exchangeable { .. } => Pair::of_one(0, [parameters[0], 1.0, 0.0]),
+            Self::Ar1 { step, .. } => {
+                Pair::of_one(0, power(parameters[0], (a[0] - b[0]).abs() / step))
+            }
+            Self::Unstructured { times } => {
+                let (earlier, later) = (a[0].min(b[0]) as usize, a[0].max(b[0]) as usize);
+                let index = earlier * (2 * times - earlier - 1) / 2 + later - earlier - 1;
+                Pair::of_one(index, [parameters[index], 1.0, 0.0])
+            }
+            Self::Spatial { smoothness, .. } => {
+                let distance = a.iter().zip(b).map(|(a, b)| (a - b) * (a - b)).sum::<f64>().sqrt();
+                let ([value, first, second], smooth) =
+                    (smoothness.kernel(distance, parameters[0]), 1.0 - parameters[1]);
+                let second = [[smooth * second, -first], [-first, 0.0]];
+                Pair {
+                    value: smooth * value,
+                    index: 0,
+                    count: 2,
+                    first: [smooth * first, -value],
+                    second,
+                }
+            }
+        }
+    }
+}
+
+/// base^exponent with two derivatives in the base.
+#[inline]
+fn power(base: f64, exponent: f64) -> [f64; 3] {
+    // Times such as 0.1, 0.2 and 0.3 are a whole number of steps apart, but for rounding.
+    let whole = exponent.round();
+    let exponent = if (exponent - whole).abs() < 1e-9 * whole { whole } else { exponent };
+    if exponent == 1.0 {
+        return [base, 1.0, 0.0];
+    }
+    if base == 0.0 {
+        return [0.0, 0.0, if exponent == 2.0 { 2.0 } else { 0.0 }];
+    }
+    let value = base.powf(exponent);
+    let first = exponent * value / base;
+    [value, first, (exponent - 1.0) * first / base]
+}

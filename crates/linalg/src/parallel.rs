@@ -1,0 +1,120 @@
+//! Cholesky's factorisation and the inverse of a large matrix, on all threads.
+//!
+//! The work is cut into panels of a fixed width, so the thread count never changes a digit.
+
+use faer::linalg::matmul::matmul;
+use faer::linalg::triangular_solve::{
+    solve_lower_triangular_in_place, solve_upper_triangular_in_place,
+};
+use faer::{Accum, MatMut, MatRef, Par};
+use loglik_blocks::fill;
+
+use crate::{Cholesky, Matrix};
+
+const PANEL: usize = 96;
+
+impl Cholesky {
+    /// Factors the lower triangle of `matrix` in its own memory; `None` if it is not positive definite.
+    pub fn in_parallel(mut matrix: Matrix) -> Option<Self> {
+        let size = matrix.rows();
+        for first in (0..size).step_by(PANEL) {
+            let end = size.min(first + PANEL);
+            let (panel, rest) =
+                matrix.as_mut_slice()[first * size..].split_at_mut((end - first) * size);
+            factor_panel(MatMut::from_column_major_slice_mut(panel, size, end - first), first)?;
+            let panel = MatRef::from_column_major_slice(panel, size, end - first);
+            fill(rest, PANEL * size, |start, columns| {
+                let (top, width) = (end + start / size, columns.len() / size);
+                let target = MatMut::from_column_major_slice_mut(columns, size, width);
+                let (below, beside) = (panel.subrows(top, size - top), panel.subrows(top, width));
+                let target = target.subrows_mut(top, size - top);
+                matmul(target, Accum::Add, below, beside.transpose(), -1.0, Par::Seq);
+            });
+        }
+        Some(Self::from_lower(matrix))
+    }
+
+    /// inverse(A), with each panel of its lower triangle solved for on its own.
+    pub fn inverse_in_parallel(&self) -> Matrix {
+        let size = self.lower().rows();
+        if size <= PANEL {
+            return self.inverse();
+        }
+        let mut inverse = Matrix::zeros(size, size);
+        fill(inverse.as_mut_slice(), PANEL * size, |start, columns| {
+            let (top, width) = (start / size, columns.len() / size);
+            let lower = self.lower().view().submatrix(top, top, size - top, size - top);
+            let panel = MatMut::from_column_major_slice_mut(columns, size, width);
+            let mut panel = panel.subrows_mut(top, size - top);
+            (0..width).for_each(|j| panel[(j, j)] = 1.0);
+            solve_lower_triangular_in_place(lower, panel.as_mut(), Par::Seq);
+            solve_upper_triangular_in_place(lower.transpose(), panel, Par::Seq);
+        });
+        mirror_by_tiles(&mut inverse);
+        inverse
+    }
+
+    /// Overwrites B with inverse(A) B.
+    pub fn solve_in_parallel(&self, b: &mut Matrix) {
+        let (size, lower) = (b.rows(), self.lower().view());
+        fill(b.as_mut_slice(), PANEL * size.max(PANEL), |_, columns| {
+            let width = columns.len() / size.max(1);
+            let mut panel = MatMut::from_column_major_slice_mut(columns, size, width);
+            solve_lower_triangular_in_place(lower, panel.as_mut(), Par::Seq);
+            solve_upper_triangular_in_place(lower.transpose(), panel, Par::Seq);
+        });
+    }
+}
+
+/// Finishes the columns of the factor whose diagonal begins in row `first`.
+fn factor_panel(panel: MatMut<'_, f64>, first: usize) -> Option<()> {
+    let width = panel.ncols();
+    let (mut above, rest) = panel.split_at_row_mut(first);
+    let (mut diagonal, below) = rest.split_at_row_mut(width);
+    let factor = Cholesky::new(&Matrix::from_view(diagonal.as_ref()))?;
+    above.fill(0.0);
+    diagonal.copy_from(factor.lower().view());
+    solve_lower_triangular_in_place(factor.lower().view(), below.transpose_mut(), Par::Seq);
+    Some(())
+}
+
+/// Copies the lower triangle over the upper, in pieces that stay in cache.
+fn mirror_by_tiles(matrix: &mut Matrix) {
+    const TILE: usize = 32;
+    let size = matrix.rows();
+    for left in (0..size).step_by(TILE) {
+        for top in (0..=left).step_by(TILE) {
+            for j in left..size.min(left + TILE) {
+                for i in top..j.min(top + TILE) {
+                    matrix[(i, j)] = matrix[(j, i)];
+                }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn panels_agree_with_the_plain_factorisation() {
+        let size = 2 * PANEL + 7;
+        let matrix = Matrix::from_fn(size, size, |i, j| 0.8f64.powi(i.abs_diff(j) as i32));
+        let plain = Cholesky::new(&matrix).unwrap();
+        let parallel = Cholesky::in_parallel(matrix.clone()).unwrap();
+        let mut identity = matrix.clone();
+        parallel.solve_in_parallel(&mut identity);
+        for (found, expected) in [
+            (parallel.lower(), plain.lower()),
+            (&parallel.inverse_in_parallel(), &plain.inverse()),
+            (&identity, &Matrix::identity(size)),
+        ] {
+            let mut pairs = found.as_slice().iter().zip(expected.as_slice());
+            assert!(pairs.all(|(a, b)| (a - b).abs() < 1e-12));
+        }
+        let mut indefinite = matrix;
+        indefinite[(size - 1, size - 1)] = 0.5;
+        assert!(Cholesky::in_parallel(indefinite).is_none());
+    }
+}
