@@ -1,5 +1,6 @@
 //! Chooses rows: those that meet a condition, and those that miss no value.
 
+use loglik_blocks::Buffer;
 use loglik_table::{Column, Table};
 
 use crate::error::{ErrorKind, Result};
@@ -51,29 +52,26 @@ pub fn drop_missing<'a>(
         variables.into_iter().partition(|v| eval::may_change_missing(v));
     let mut gappy = Vec::new();
     for (name, at) in eval::column_uses(plain, table.has_column("pi")) {
-        gappy.extend(Some(eval::column(table, at, name)?).filter(|column| column.has_missing()));
+        gappy.push(eval::column(table, at, name)?.clone());
     }
-    let mut table = match gappy.is_empty() {
-        true => table.clone(),
-        false => {
-            table.select(&rows_where(table.rows(), |row| !gappy.iter().any(|c| c.is_missing(row))))
-        }
-    };
     for variable in computed {
-        let mut evaluator = Evaluator::learning(&table);
-        let kept = match evaluator.value(variable)? {
-            Value::Numbers(vector) => present(&evaluator.to_rows(variable, vector)?),
-            Value::Matrix(columns) => present(&columns[0]),
-            labels => {
-                let factor = evaluator.to_factor(variable, labels)?;
-                rows_where(table.rows(), |row| factor.label(row).is_some())
-            }
-        };
-        table = table.select(&kept);
+        gappy.push(with_gaps_only(variable, table)?);
     }
-    Ok(table)
+    gappy.retain(Column::has_missing);
+    if gappy.is_empty() {
+        return Ok(table.clone());
+    }
+    Ok(table.select(&rows_where(table.rows(), |row| !gappy.iter().any(|c| c.is_missing(row)))))
 }
 
-fn present(values: &[f64]) -> Vec<u32> {
-    rows_where(values.len(), |row| !is_missing(values[row]))
+/// A column that is missing where `variable` is. An undefined value is kept, to be refused later.
+pub(crate) fn with_gaps_only(variable: &Expr, table: &Table) -> Result<Column> {
+    let mut evaluator = Evaluator::learning(table);
+    let values: &[f64] = &match evaluator.value(variable)? {
+        Value::Numbers(vector) => evaluator.to_rows(variable, vector)?,
+        Value::Matrix(mut columns) => columns.swap_remove(0),
+        labels => return Ok(evaluator.to_factor(variable, labels)?.into()),
+    };
+    let gap = |row: usize| if is_missing(values[row]) { f64::NAN } else { 0.0 };
+    Ok(Buffer::from_fn(values.len(), gap).into())
 }

@@ -37,7 +37,13 @@ impl Intervals {
             |digits| self.breaks.iter().map(|&b| significant(b, digits)).collect::<Vec<_>>();
         let mut spellings = (digits..17).map(write);
         let ends = spellings.find(|ends| ends.windows(2).all(|pair| pair[0] != pair[1]));
-        let ends = ends.unwrap_or_else(|| write(17));
+        let mut ends = ends.unwrap_or_else(|| write(17));
+        if let [first, .., last] = &mut ends[..]
+            && (first.as_str(), last.as_str()) == ("-Inf", "Inf")
+        {
+            // R pads the infinite ends to one width.
+            last.insert(0, ' ');
+        }
         let label = |(i, pair): (usize, &[String])| {
             let open = if !self.right || (self.closed && i == 0) { '[' } else { '(' };
             let close = if self.right || (self.closed && i + 2 == ends.len()) { ']' } else { ')' };

@@ -5,6 +5,7 @@
 
 use std::collections::HashMap;
 
+use loglik_table::Table;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{ErrorKind, Result};
@@ -120,6 +121,8 @@ impl Expansion<'_> {
             ExprKind::Name(_) | ExprKind::Call(..) => {
                 check_functions(expr)?;
                 if expr.names().is_empty() {
+                    // Evaluation has the better word for a slip such as I(x = 1).
+                    expr.evaluate(&Table::default())?;
                     return Err(expr.misuse(format!("`{expr}` uses no column; remove it")));
                 }
                 Ok(vec![self.variable(expr)])
@@ -178,7 +181,7 @@ impl Expansion<'_> {
     fn factor(&mut self, expr: &Expr, sign: Sign) -> Result<Vec<Term>> {
         match expr.unwrapped().kind {
             ExprKind::Number(_) | ExprKind::Unary(UnaryOp::Minus, _) => Err(expr.misuse(format!(
-                "`{expr}` is not a term; do arithmetic inside I(), as in I(1 / x)"
+                "`{expr}` is not a term; do arithmetic inside I(), as in I(2 * x)"
             ))),
             _ => self.terms(expr, sign),
         }

@@ -13,10 +13,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::arguments::Call;
 use crate::error::{ErrorKind, Result};
-use crate::eval::{self, value::is_missing, value::rows_where};
+use crate::eval::{self, value::rows_where};
 use crate::expr::{BinaryOp, Expr, ExprKind, Sign, UnaryOp};
 use crate::limits::MAX_SPECIAL_TERMS;
-use crate::rows::drop_missing;
+use crate::rows::{drop_missing, with_gaps_only};
 
 pub use algebra::Terms;
 pub use random::RandomTerm;
@@ -205,13 +205,9 @@ impl Formula {
             return drop_missing(self.expressions().chain(others), table);
         };
         let table = drop_missing(self.predictors().chain(others), table)?;
-        let (low, high) = (low.evaluate(&table)?, high.evaluate(&table)?);
-        let is_open = |bound: &loglik_table::Column, row| match bound.numbers() {
-            Some(numbers) => is_missing(numbers.values()[row]),
-            None => bound.is_missing(row),
-        };
-        Ok(table
-            .select(&rows_where(table.rows(), |row| !(is_open(&low, row) && is_open(&high, row)))))
+        let (low, high) = (with_gaps_only(low, &table)?, with_gaps_only(high, &table)?);
+        let is_bounded = |row| !(low.is_missing(row) && high.is_missing(row));
+        Ok(table.select(&rows_where(table.rows(), is_bounded)))
     }
 }
 
