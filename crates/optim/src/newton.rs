@@ -1,0 +1,272 @@
+//! Safeguarded Newton-Raphson, and BFGS as the same climb with fewer exact curvatures.
+//!
+//! Secant steps run while they pay. Only a step on the exact information can end the climb, so
+//! both solvers share their verdict on saddles, flat directions and diverging parameters.
+
+use loglik_linalg::{Matrix, dot};
+
+use crate::active_set::Direction;
+use crate::climb::{Climb, Point};
+use crate::constraint::room;
+use crate::curvature::{Repaired, scales};
+use crate::executor::{self, Advance, Method, Taken};
+use crate::line_search::Line;
+use crate::secant::{Secant, updated};
+use crate::solution::check_size;
+use crate::stopping::{Drift, Idleness, within};
+use crate::trust_region::TrustRegion;
+use crate::{Error, Objective, Options, Order, Solution, Solver, Status, StepKind};
+
+/// Climbs from `start` to a maximum of `objective`.
+///
+/// A start that breaks the constraints is first moved to meet them. A climb that ends anywhere
+/// but at a maximum is not an error: its [`Status`] says what happened.
+pub fn maximise(
+    objective: &dyn Objective,
+    start: &[f64],
+    options: &Options,
+) -> Result<Solution, Error> {
+    if let Some(curvature) = &options.curvature {
+        check_size("a column of the curvature", curvature.rows(), objective.dimension())?;
+        check_size("a row of the curvature", curvature.columns(), objective.dimension())?;
+    }
+    let order = if options.curvature.is_some() { Order::Gradient } else { Order::Hessian };
+    let mut newton = Newton {
+        climb: Climb::new(objective, start, options, order)?,
+        secant: None,
+        region: options.trust_region.then(TrustRegion::default),
+        drift: Drift::default(),
+        checks: 0,
+        flat: Vec::new(),
+    };
+    if let Some(curvature) = &options.curvature {
+        newton.climb.record_scale(scales(curvature));
+        newton.secant = Some(Secant::new(curvature.clone(), newton.patience().unwrap_or(1)));
+    }
+    let allowance = if options.solver == Solver::Bfgs { 5 } else { 1 };
+    executor::run(newton, options.max_iterations.saturating_mul(allowance), options.trace)
+}
+
+struct Newton<'a> {
+    climb: Climb<'a>,
+    secant: Option<Secant>,
+    region: Option<TrustRegion>,
+    drift: Drift,
+    /// The steps taken only to confirm an apparent maximum.
+    checks: usize,
+    flat: Vec<Vec<f64>>,
+}
+
+/// A step on the exact information, and the curvature behind it.
+struct Proposal {
+    direction: Direction,
+    curvature: Repaired,
+    kind: StepKind,
+}
+
+impl Method for Newton<'_> {
+    fn name(&self) -> &'static str {
+        match self.climb.options.solver {
+            Solver::Newton => "Newton",
+            Solver::Bfgs => "BFGS",
+        }
+    }
+
+    fn advance(&mut self) -> Advance {
+        if self.climb.unbounded {
+            return Advance::Ended(Status::Unbounded, None);
+        }
+        if self.climb.point.theta.is_empty() {
+            return Advance::Ended(Status::Converged, None);
+        }
+        if let Some(taken) = self.secant.as_mut().and_then(|secant| secant.advance(&mut self.climb))
+        {
+            self.drift.forget();
+            return Advance::Stepped(taken);
+        }
+        let after_secant = self.secant.take().is_some();
+        if after_secant {
+            self.climb.idleness = Idleness::new();
+        }
+        self.climb.inform();
+        let Some(proposal) = self.propose() else { return Advance::Ended(Status::Stalled, None) };
+        self.climb.decrement = proposal.direction.decrement;
+        self.climb.active = proposal.direction.active(&self.climb.options.constraints);
+        self.verdict(&proposal, after_secant).unwrap_or_else(|| self.take(proposal))
+    }
+
+    fn position(&self) -> (&[f64], f64) {
+        (&self.climb.point.theta, self.climb.point.value)
+    }
+
+    fn finish(mut self, status: Status) -> Solution {
+        self.climb.inform();
+        let solution = self.climb.finish(status);
+        match solution.status {
+            Status::Singular => Solution { flat: self.flat, ..solution },
+            Status::Diverging => Solution { drift: self.drift.direction, ..solution },
+            _ => solution,
+        }
+    }
+}
+
+impl Newton<'_> {
+    /// How many slow secant steps are cheaper than an exact curvature, if any are.
+    fn patience(&self) -> Option<usize> {
+        let size = self.climb.point.theta.len();
+        match self.climb.options.solver {
+            Solver::Bfgs => Some(20 + 3 * size),
+            Solver::Newton => self.climb.differenced.then_some(size + 1),
+        }
+    }
+
+    fn propose(&self) -> Option<Proposal> {
+        let Climb { point: Point { theta, sums, .. }, objective, options, .. } = &self.climb;
+        let (observed, constraints) = (sums.information.as_ref()?, &options.constraints[..]);
+        let precision = self.climb.precision();
+        let with = |curvature: Option<Repaired>, kind: StepKind| {
+            let curvature = curvature?;
+            let direction = Direction::new(&curvature.metric, &sums.gradient, theta, constraints)?;
+            let kind = if curvature.modified { StepKind::Modified } else { kind };
+            Some(Proposal { direction, curvature, kind })
+        };
+        if let Some(proposal) = with(Repaired::sound(observed, precision), StepKind::Newton) {
+            return Some(proposal);
+        }
+        let repaired = |held: &[usize]| {
+            let curvature = Repaired::new(observed, &sums.gradient, (constraints, held), precision);
+            with(curvature, StepKind::Newton)
+        };
+        // At a constrained maximum the objective need only be concave along the constraints.
+        let equalities: Vec<usize> =
+            (0..constraints.len()).filter(|&k| constraints[k].is_equality()).collect();
+        let mut proposal = repaired(&equalities)?;
+        let mut held = proposal.direction.active(constraints);
+        held.retain(|&k| constraints[k].is_equality() || constraints[k].is_tight(theta));
+        if held != equalities {
+            proposal = repaired(&held).unwrap_or(proposal);
+        }
+        if proposal.kind == StepKind::Newton {
+            return Some(proposal);
+        }
+        // Scoring is blind to a saddle, so it is used only while it has somewhere to go.
+        let expected: Option<Matrix> = objective.expected_information(theta);
+        let scoring = expected.and_then(|expected| Repaired::sound(&expected, precision));
+        let scoring = with(scoring, StepKind::Scoring)
+            .filter(|scoring| scoring.direction.decrement > 1e4 * self.climb.levels().noise);
+        Some(scoring.unwrap_or(proposal))
+    }
+
+    /// The end of the climb, if this is it.
+    fn verdict(&mut self, proposal: &Proposal, after_secant: bool) -> Option<Advance> {
+        let Direction { step, decrement, .. } = &proposal.direction;
+        let (climb, curvature) = (&self.climb, &proposal.curvature);
+        let (levels, theta) = (climb.levels(), &climb.point.theta);
+        // The fading curvature of a diverging combination ends up below rounding error.
+        let faded = !curvature.flat.is_empty() && *decrement <= levels.noise;
+        let first = !self.drift.has_history();
+        if !(faded && self.drift.is_established()) {
+            self.drift.record(step, climb.point.sums.information.as_ref()?, &climb.largest_scale);
+        }
+        if self.drift.is_established() && (faded || *decrement <= 1e-3 * levels.noise) {
+            return Some(Advance::Ended(Status::Diverging, None));
+        }
+        // A second pass for the information is not worth a miss of the secant forecast.
+        let target = levels.converged * if after_secant { 10.0 } else { 1.0 };
+        if *decrement > target && !within(step, 4.0 * f64::EPSILON, theta) {
+            return climb.idleness.is_stuck().then(|| self.give_up(proposal));
+        }
+        let may_diverge = self.drift.is_suspected()
+            || (first && climb.outruns_curvature(step))
+            || (first && climb.began_here() && !within(step, 1e-3, theta) && *decrement > 1e-24);
+        // Beside a ridge of maxima the curvature along it is of the size of the step to it.
+        let may_be_flat = curvature.metric.pivot < (100.0 * decrement.sqrt()).min(1e-5)
+            || (curvature.upward.is_some() && *decrement > 1e-24);
+        if (may_diverge || may_be_flat) && self.checks < 4 {
+            self.checks += 1;
+            return None;
+        }
+        Some(self.conclude(proposal))
+    }
+
+    /// Ends at a stationary point, unless it is a saddle.
+    fn conclude(&mut self, proposal: &Proposal) -> Advance {
+        let Proposal { direction: Direction { step, decrement, .. }, curvature, kind } = proposal;
+        if let Some(taken) = curvature.upward.as_ref().and_then(|upward| self.escape(upward)) {
+            return Advance::Stepped(taken);
+        }
+        self.flat.clone_from(&curvature.flat);
+        if self.flat.is_empty() && curvature.modified {
+            self.flat.push(curvature.upward.as_ref().unwrap_or(step).clone());
+        }
+        let status = if self.flat.is_empty() { Status::Converged } else { Status::Singular };
+        if *decrement > 10.0 * self.climb.levels().converged {
+            return Advance::Ended(status, None);
+        }
+        self.climb.glide(step, *decrement);
+        Advance::Ended(status, Some(Taken { kind: *kind, decrement: *decrement, length: 1.0 }))
+    }
+
+    /// Ends a climb that cannot go on.
+    fn give_up(&mut self, proposal: &Proposal) -> Advance {
+        let Direction { step, decrement, .. } = &proposal.direction;
+        if !self.climb.levels().near_enough(*decrement, step, &self.climb.point.theta) {
+            return Advance::Ended(Status::Stalled, None);
+        }
+        if self.drift.is_established() {
+            return Advance::Ended(Status::Diverging, None);
+        }
+        self.conclude(proposal)
+    }
+
+    /// Leaves a saddle along a direction of unit upward curvature.
+    fn escape(&mut self, upward: &[f64]) -> Option<Taken> {
+        let climb = &mut self.climb;
+        let uphill = dot(&climb.point.sums.gradient, upward).signum();
+        let least_gain = 1e-2 * climb.levels().noise;
+        let lengths = std::iter::successors(Some(1e4 * least_gain.sqrt()), |x| Some(0.3 * x));
+        for length in lengths.take(8) {
+            for sign in [uphill, -uphill] {
+                let step: Vec<f64> = upward.iter().map(|x| sign * x).collect();
+                if length > room(&climb.point.theta, &step, &climb.options.constraints) {
+                    continue;
+                }
+                let point = climb.visit(length, &step, Order::Gradient);
+                if let Some(point) = point.filter(|to| to.value - climb.point.value > least_gain) {
+                    climb.go_to(point, f64::INFINITY);
+                    self.drift.forget();
+                    self.checks = 0;
+                    return Some(Taken { kind: StepKind::Escape, decrement: 0.0, length });
+                }
+            }
+        }
+        None
+    }
+
+    fn take(&mut self, proposal: Proposal) -> Advance {
+        let Direction { step, decrement, .. } = &proposal.direction;
+        let far = *decrement > 10.0 * self.climb.levels().noise && !self.drift.is_suspected();
+        let patience = self.patience().filter(|_| far && proposal.kind == StepKind::Newton);
+        let order = if patience.is_some() { Order::Gradient } else { Order::Hessian };
+        let stretch = proposal.kind == StepKind::Modified;
+        let line = Line { step, slope: *decrement, order, stretch, penalty: None };
+        let mut found = None;
+        if self.region.is_none() {
+            found = self.climb.search(&line).map(|(point, length)| (point, length, None));
+        }
+        // Where no length of this step will do, a step in another direction may.
+        if found.is_none() && (far || self.region.is_some()) {
+            let at_edge = self.climb.at_edge;
+            found = self.region.get_or_insert_default().search(&mut self.climb, step);
+            self.climb.at_edge |= at_edge && found.is_none();
+        }
+        let Some((point, length, kind)) = found else { return self.give_up(&proposal) };
+        let taken = Taken { kind: kind.unwrap_or(proposal.kind), decrement: *decrement, length };
+        let left = self.climb.go_to(point, *decrement);
+        if let Some(patience) = patience.filter(|_| kind.is_none()) {
+            let curvature = updated(proposal.curvature.metric.matrix, &left, &self.climb.point);
+            self.secant = Some(Secant::new(curvature, patience));
+        }
+        Advance::Stepped(taken)
+    }
+}

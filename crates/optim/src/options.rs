@@ -1,0 +1,54 @@
+//! The settings of a climb.
+
+use loglik_linalg::Matrix;
+use serde::{Deserialize, Serialize};
+
+use crate::Constraint;
+
+/// The way that steps are chosen. Both reach the same maximum and end with the exact information.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Solver {
+    /// Newton-Raphson, with scoring or a modified Hessian where the objective is not concave.
+    #[default]
+    Newton,
+    /// Secant updates of the information at the start, from gradients alone.
+    Bfgs,
+}
+
+/// The settings of a climb. The default suits a log-likelihood.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// The way that steps are chosen.
+    pub solver: Solver,
+    /// Linear constraints on the parameters.
+    pub constraints: Vec<Constraint>,
+    /// An approximate information near the maximum, as from a subsample. While steps made with it
+    /// contract fast, only gradients are evaluated.
+    pub curvature: Option<Matrix>,
+    /// The Newton decrement at which to stop: for a log-likelihood, the squared length of the last
+    /// step in standard errors. The rounding error of the value is added to it, so an objective
+    /// that has units, such as minus a sum of squares, sets 0.
+    pub tolerance: f64,
+    /// The most steps to take. BFGS may take five times as many.
+    pub max_iterations: usize,
+    /// Whether to bend a long step towards the gradient (Levenberg-Marquardt) and not just shorten
+    /// it. That suits nonlinear least squares.
+    pub trust_region: bool,
+    /// Whether to record each iteration.
+    pub trace: bool,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options {
+            solver: Solver::Newton,
+            constraints: Vec::new(),
+            curvature: None,
+            tolerance: 1e-13,
+            max_iterations: 200,
+            trust_region: false,
+            trace: false,
+        }
+    }
+}
