@@ -90,6 +90,20 @@ impl Basis {
         Self::standardised(design, &vec![0.0; design.width], &vec![1.0; design.width])
     }
 
+    /// Drops the intercept's coordinate, for a predictor whose intercept is not identified.
+    ///
+    /// If the columns stay `centred`, the intercept's coefficient is the constant that this adds.
+    #[must_use]
+    pub fn without_intercept(mut self, centred: bool) -> Self {
+        let rest: Vec<usize> = (0..self.width())
+            .filter(|&index| Some(self.kept[index].column) != self.intercept)
+            .collect();
+        self.kept = rest.iter().map(|&index| self.kept[index]).collect();
+        self.whitening = self.whitening.map(|lower| lower.select(&rest, &rest));
+        self.kept.iter_mut().filter(|_| !centred).for_each(|kept| kept.centre = 0.0);
+        self
+    }
+
     /// The number of working coordinates, which is the rank.
     pub fn width(&self) -> usize {
         self.kept.len()
@@ -109,12 +123,12 @@ impl Basis {
     pub fn suits(&self, width: usize) -> bool {
         let mut columns: Vec<usize> =
             self.columns().chain(self.aliases.iter().map(|a| a.column)).collect();
+        columns.extend(self.intercept.filter(|intercept| !columns.contains(intercept)));
         columns.sort_unstable();
         let square =
             |lower: &Matrix| lower.rows() == self.width() && lower.columns() == self.width();
         self.design_width == width
             && columns.into_iter().eq(0..width)
-            && self.intercept.is_none_or(|column| column < width)
             && self.whitening.as_ref().is_none_or(square)
             && self
                 .aliases
@@ -128,12 +142,12 @@ impl Basis {
     pub fn coefficients(&self) -> Vec<Option<Vec<(usize, f64)>>> {
         let mut rows = vec![None; self.design_width];
         for (index, kept) in self.kept.iter().enumerate() {
-            let mut weights = vec![(index, 1.0 / kept.scale)];
-            if Some(kept.column) == self.intercept {
-                let centred = self.kept.iter().enumerate().filter(|(_, other)| other.centre != 0.0);
-                weights.extend(centred.map(|(index, other)| (index, -other.centre / other.scale)));
-            }
-            rows[kept.column] = Some(weights);
+            rows[kept.column] = Some(vec![(index, 1.0 / kept.scale)]);
+        }
+        if let Some(intercept) = self.intercept {
+            let centred = self.kept.iter().enumerate().filter(|(_, kept)| kept.centre != 0.0);
+            let shifts = centred.map(|(index, kept)| (index, -kept.centre / kept.scale));
+            rows[intercept].get_or_insert_default().extend(shifts);
         }
         if let Some(factor) = self.whitener() {
             for weights in rows.iter_mut().flatten() {

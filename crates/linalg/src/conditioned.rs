@@ -90,9 +90,14 @@ impl Conditioned {
         self.width
     }
 
+    /// The coordinate of the intercept.
+    pub fn intercept(&self) -> Option<usize> {
+        self.dense.iter().find(|column| column.values.is_none()).map(|column| column.index)
+    }
+
     /// Whether the design is an intercept alone.
     pub fn is_constant(&self) -> bool {
-        self.width == 1 && self.dense.first().is_some_and(|column| column.values.is_none())
+        self.width == 1 && self.intercept().is_some()
     }
 
     /// About what a row adds to Xv, in vectorised multiply-adds.

@@ -1,1 +1,33 @@
-//! Fit statistical models by every likelihood principle.
+//! Fits statistical models by every likelihood principle.
+//!
+//! A [`Spec`] states a model as four independent choices: the formula, the family, the dependence
+//! and the method. Fitting it gives a [`Fitted`] model, which prints, saves and predicts.
+//!
+//! ```
+//! use loglik::{Kind, Link, Spec};
+//!
+//! let spec = Spec::new("low ~ age + lwt + smoke").family(Kind::Binomial).link(Link::Probit);
+//! let model = spec.fit_file("example:birthwt")?;
+//! let smoke = model.fit.coefficient("smoke").and_then(|smoke| smoke.summary.estimate);
+//! assert!(smoke.is_some_and(|estimate| (estimate - 0.417).abs() < 1e-3));
+//! # Ok::<(), loglik::Error>(())
+//! ```
+
+mod error;
+mod fitted;
+mod methods;
+mod spec;
+
+pub use error::{Error, Result};
+pub use fitted::{Fitted, Structure};
+pub use loglik_blocks::set_threads;
+pub use loglik_families::{Kind, Link};
+pub use loglik_likelihood::{Fit, Interval, Method, Vcov};
+pub use loglik_optim::Solver;
+pub use loglik_table::{Column, Table};
+pub use spec::Spec;
+pub use {
+    loglik_distributions as distributions, loglik_families as families, loglik_formula as formula,
+    loglik_inference as inference, loglik_likelihood as likelihood, loglik_linalg as linalg,
+    loglik_optim as optim, loglik_report as report, loglik_table as table,
+};

@@ -1,0 +1,134 @@
+//! Maximises the likelihood of independent rows in few passes, up to the edge of its domain.
+
+use loglik_linalg::dot;
+use loglik_optim::{
+    Constraint, Error, Objective, Options, Solution, Starts, Status, maximise,
+    maximise_from_several,
+};
+
+use crate::{Likelihood, Loaded, RowBlock};
+
+/// A sample's estimate is several standard errors off anyway.
+const SAMPLE_TOLERANCE: f64 = 1e-2;
+
+/// The end of a search for the maximum.
+pub struct Summit {
+    /// The highest point found.
+    pub solution: Solution,
+    /// The caller's constraints, then those that keep the mean of some rows within its range.
+    pub constraints: Vec<Constraint>,
+    /// The values of the distinct maxima, best first.
+    pub maxima: Vec<f64>,
+}
+
+impl Likelihood<'_> {
+    /// Climbs from `start`, and from others as `starts` asks.
+    ///
+    /// With many rows the search is made on a sample. Its end is then a start for all the rows, and
+    /// its curvature lets the solver skip X'WX in every pass but the last.
+    pub fn climb(
+        &self,
+        start: &[f64],
+        starts: &Starts,
+        options: &Options,
+    ) -> Result<Summit, Error> {
+        let shortcut = self.climb_from_sample(start, starts, options);
+        let (solution, maxima) = match shortcut {
+            Some(solution) => (solution, Vec::new()),
+            None if starts.count <= 1 => (maximise(self, start, options)?, Vec::new()),
+            None => {
+                let search = maximise_from_several(self, start, starts, options)?;
+                (search.best, search.maxima.iter().map(|maximum| maximum.value).collect())
+            }
+        };
+        let mut summit = Summit { solution, constraints: options.constraints.clone(), maxima };
+        self.follow_edge(&mut summit, options)?;
+        Ok(summit)
+    }
+
+    fn climb_from_sample(
+        &self,
+        start: &[f64],
+        starts: &Starts,
+        options: &Options,
+    ) -> Option<Solution> {
+        // A linear model's one exact step is cheaper than any number of approximate ones.
+        let (sample, ratio) = self.sample().filter(|_| self.fixed_information.is_none())?;
+        let constraints = options.constraints.clone();
+        let rough = Options {
+            constraints,
+            tolerance: SAMPLE_TOLERANCE,
+            max_iterations: 25,
+            ..Options::default()
+        };
+        let search = maximise_from_several(&sample, start, starts, &rough).ok()?;
+        // Rival maxima are for all the rows to rank.
+        if !search.best.converged()
+            || search.maxima.iter().any(|rival| rival.value < search.best.value - 1.0)
+        {
+            return None;
+        }
+        let Solution { theta, mut information, .. } = search.best;
+        information.scale(ratio);
+        maximise(self, &theta, &Options { curvature: Some(information), ..options.clone() }).ok()
+    }
+
+    /// Where the climb stalled against the edge of the mean's range, goes on along that edge.
+    fn follow_edge(&self, summit: &mut Summit, options: &Options) -> Result<(), Error> {
+        for _ in 0..20 + 4 * self.dimension() {
+            let stuck = matches!(summit.solution.status, Status::Stalled | Status::IterationLimit);
+            let edges = if stuck {
+                self.edges(&summit.solution.theta, &summit.constraints)
+            } else {
+                Vec::new()
+            };
+            if edges.is_empty() {
+                break;
+            }
+            summit.constraints.extend(edges);
+            let options = Options { constraints: summit.constraints.clone(), ..options.clone() };
+            let Ok(mut further) = maximise(self, &summit.solution.theta, &options) else { break };
+            further.iterations += summit.solution.iterations;
+            summit.solution = further;
+        }
+        Ok(())
+    }
+
+    /// New constraints for a few of the rows whose first predictor has all but reached its limit.
+    fn edges(&self, theta: &[f64], known: &[Constraint]) -> Vec<Constraint> {
+        let (low, high) = self.family.domain();
+        if !(low.is_finite() || high.is_finite()) {
+            return Vec::new();
+        }
+        let size = theta[self.predictors.coordinates(0)]
+            .iter()
+            .fold(0.0, |size: f64, x| size.max(x.abs()));
+        let near = |rows: &mut Vec<u32>, block: RowBlock<'_>| {
+            let close = block
+                .rows
+                .zip(block.eta[0])
+                .filter(|(_, eta)| (*eta - low).min(high - *eta) <= 1e-6 * size);
+            rows.extend(close.map(|(row, _)| row as u32));
+        };
+        let rows = self.fold(theta, false, Vec::new, near, |left, right| [left, right].concat());
+        let (mut loaded, mut found) = (Loaded::default(), Vec::<Constraint>::new());
+        for row in rows {
+            self.predictors.gather(&[row], theta, &mut loaded);
+            let mut weights = vec![0.0; self.dimension()];
+            loaded.block(0).entries(0).for_each(|(index, value)| weights[index] += value);
+            // The margin keeps rounding from carrying the row over the edge.
+            let (offset, margin) = (loaded.eta()[0][0] - dot(&weights, theta), 1e-10 * size);
+            if known.iter().chain(&found).all(|other| other.weights != weights) {
+                found.push(Constraint {
+                    weights,
+                    lower: low + margin - offset,
+                    upper: high - margin - offset,
+                });
+            }
+            if found.len() == self.dimension() {
+                break;
+            }
+        }
+        found
+    }
+}

@@ -1,0 +1,70 @@
+//! What a method offers while it still has its rows: fitting again.
+
+use loglik_linalg::Matrix;
+use loglik_optim::{Constraint, Sums};
+
+use crate::{Frame, Problem, Result};
+
+/// A method with its data, for profiles, likelihood-ratio tests and the bootstrap.
+///
+/// Everything is in the coordinates of the [`Fit`](crate::Fit) that came with it.
+pub trait Estimator: Send + Sync {
+    /// The rows that were used.
+    fn frame(&self) -> &Frame;
+
+    /// Fits again, under the model's own constraints and those of the request.
+    fn refit(&self, request: &Refit<'_>) -> Result<Estimate>;
+
+    /// The independent units that a bootstrap may resample.
+    fn resampling(&self) -> Resampling<'_> {
+        Resampling::Rows
+    }
+
+    /// The score and the information at `theta`, for a score test; none where that has no meaning.
+    fn score(&self, _theta: &[f64]) -> Option<Sums> {
+        None
+    }
+
+    /// The family and its designs, if the rows are independent given them.
+    fn independent_rows(&self) -> Option<&Problem> {
+        None
+    }
+}
+
+/// How to fit again.
+#[derive(Clone, Copy, Debug)]
+pub struct Refit<'a> {
+    /// Where to start: a nearby estimate.
+    pub start: &'a [f64],
+    /// Further constraints on `theta`.
+    pub constraints: &'a [Constraint],
+    /// How many times each row of the frame counts, in place of its frequency. It is the same
+    /// throughout a group, which then stands for that many independent groups.
+    pub frequency: Option<&'a [f64]>,
+}
+
+/// The outcome of fitting again.
+#[derive(Clone, Debug)]
+pub struct Estimate {
+    /// The estimate.
+    pub theta: Vec<f64>,
+    /// The criterion there, on the scale of a log-likelihood; none for estimating equations.
+    pub value: Option<f64>,
+    /// The criterion's gradient there, which gives a profile its slope.
+    pub gradient: Option<Vec<f64>>,
+    /// Minus the criterion's Hessian there.
+    pub information: Option<Matrix>,
+    /// Whether the estimate exists and was reached.
+    pub converged: bool,
+}
+
+/// The independent units of a method.
+#[derive(Clone, Copy, Debug)]
+pub enum Resampling<'a> {
+    /// The rows of the frame.
+    Rows,
+    /// Groups of rows: each row's group, counted from 0.
+    Groups(&'a [u32]),
+    /// There are none, for this reason.
+    Refused(&'static str),
+}

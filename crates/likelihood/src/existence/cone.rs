@@ -1,0 +1,188 @@
+//! The cone of directions in which a likelihood never falls, explored by linear programming.
+//!
+//! There may be a million conditions and few matter, so each program starts from those known to
+//! and adds the ones that its answer breaks. Source: Konis (2007), Linear programming algorithms
+//! for detecting separated data in binary logistic regression models, University of Oxford.
+
+use std::collections::HashSet;
+
+use loglik_blocks::fold;
+use microlp::{ComparisonOp, OptimizationDirection};
+
+/// A form is zero within this, for a direction and a form whose largest entries are 1.
+const ZERO: f64 = 1e-9;
+/// A form is positive beyond this, which is clear of the linear program's own tolerance.
+const POSITIVE: f64 = 1e-7;
+
+/// Sparse linear forms, each of which must not be negative.
+#[derive(Default)]
+pub(super) struct Forms {
+    entries: Vec<(u32, f64)>,
+    ends: Vec<usize>,
+}
+
+impl Forms {
+    /// Adds a form, scaled so that its largest entry is 1.
+    pub(super) fn push(&mut self, entries: &[(u32, f64)], sign: f64) {
+        let size = entries.iter().fold(0.0, |size: f64, (_, value)| size.max(value.abs()));
+        self.entries.extend(entries.iter().map(|&(index, value)| (index, sign * value / size)));
+        self.ends.push(self.entries.len());
+    }
+
+    pub(super) fn append(mut self, other: Self) -> Self {
+        let before = self.entries.len();
+        self.ends.extend(other.ends.iter().map(|end| before + end));
+        self.entries.extend(other.entries);
+        self
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    pub(super) fn get(&self, form: usize) -> &[(u32, f64)] {
+        &self.entries[form.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[form]]
+    }
+
+    fn at(&self, form: usize, direction: &[f64]) -> f64 {
+        self.get(form).iter().map(|&(index, value)| value * direction[index as usize]).sum()
+    }
+
+    /// The values at `direction` of the forms in `among` that `keep` accepts.
+    fn values(
+        &self,
+        among: &[usize],
+        direction: &[f64],
+        keep: impl Fn(f64) -> bool + Sync,
+    ) -> Vec<(f64, usize)> {
+        let leaf = |range: std::ops::Range<usize>| {
+            let values = among[range].iter().map(|&form| (self.at(form, direction), form));
+            values.filter(|&(value, _)| keep(value)).collect::<Vec<_>>()
+        };
+        fold(among.len(), 1 << 16, leaf, |mut left, right| {
+            left.extend(right);
+            left
+        })
+    }
+}
+
+/// The directions at which no form is negative.
+pub(super) struct Cone {
+    forms: Forms,
+    dimension: usize,
+    all: Vec<usize>,
+    /// The forms that have mattered so far.
+    working: Vec<usize>,
+    seen: HashSet<Vec<(u32, i64)>>,
+}
+
+impl Cone {
+    /// `guess` is a direction thought to be near the cone, whose tightest forms are likely to matter.
+    pub(super) fn new(forms: Forms, guess: &[f64]) -> Self {
+        let all: Vec<usize> = (0..forms.len()).collect();
+        let tightest = forms.values(&all, &normalised(guess), |_| true);
+        let mut cone =
+            Self { forms, dimension: guess.len(), all, working: Vec::new(), seen: HashSet::new() };
+        cone.admit(tightest);
+        cone
+    }
+
+    /// The forms that are zero throughout the cone, unless all are: the cone is then trivial.
+    pub(super) fn tight_forms(&mut self, guess: &[f64]) -> Option<Vec<&[(u32, f64)]>> {
+        let mut tight = self.all.clone();
+        let guess = normalised(guess);
+        let mut found =
+            self.forms.values(&tight, &guess, |value| value < -ZERO).is_empty().then_some(guess);
+        // A large multiple of a direction already found outweighs any harm to the forms that it
+        // makes positive, so each round need respect only the rest.
+        while !tight.is_empty() {
+            let guessed = found.is_some();
+            let Some(direction) =
+                found.take().or_else(|| self.maximise(&self.total(&tight), &tight))
+            else {
+                break;
+            };
+            let rest = self.forms.values(&tight, &direction, |value| value <= POSITIVE);
+            if rest.len() == tight.len() && !guessed {
+                break;
+            }
+            tight = rest.into_iter().map(|(_, form)| form).collect();
+        }
+        (tight.len() < self.all.len())
+            .then(|| tight.iter().map(|&form| self.forms.get(form)).collect())
+    }
+
+    /// Whether some direction of the cone makes this linear function positive.
+    pub(super) fn can_raise(&mut self, weights: &[f64]) -> bool {
+        let all = std::mem::take(&mut self.all);
+        let raised = self.maximise(weights, &all).is_some();
+        self.all = all;
+        raised
+    }
+
+    fn total(&self, among: &[usize]) -> Vec<f64> {
+        let mut total = vec![0.0; self.dimension];
+        among
+            .iter()
+            .flat_map(|&form| self.forms.get(form))
+            .for_each(|&(index, value)| total[index as usize] += value);
+        total.iter().map(|&value| if value.abs() > ZERO { value } else { 0.0 }).collect()
+    }
+
+    /// The direction in the unit cube that respects the forms in `among` and most raises `objective`,
+    /// if one raises it at all.
+    fn maximise(&mut self, objective: &[f64], among: &[usize]) -> Option<Vec<f64>> {
+        let objective = normalised(objective);
+        loop {
+            let mut program = microlp::Problem::new(OptimizationDirection::Maximize);
+            let variables: Vec<_> =
+                objective.iter().map(|&weight| program.add_var(weight, (-1.0, 1.0))).collect();
+            for &form in self.working.iter().filter(|form| among.binary_search(form).is_ok()) {
+                let terms = self
+                    .forms
+                    .get(form)
+                    .iter()
+                    .map(|&(index, value)| (variables[index as usize], value));
+                program.add_constraint(terms, ComparisonOp::Ge, 0.0);
+            }
+            let solution = program.solve().ok()?.into_solution().ok()?;
+            if solution.objective() <= POSITIVE {
+                return None;
+            }
+            let direction: Vec<f64> =
+                variables.iter().map(|&variable| solution.var_value(variable)).collect();
+            if !self.admit(self.forms.values(among, &direction, |value| value < -ZERO)) {
+                return Some(direction);
+            }
+        }
+    }
+
+    /// Adds the lowest few distinct forms to the working set, and says whether any was new.
+    fn admit(&mut self, mut candidates: Vec<(f64, usize)>) -> bool {
+        let (before, wanted) = (self.working.len(), 20 + 5 * self.dimension);
+        let by_value = |a: &(f64, usize), b: &(f64, usize)| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1));
+        let lowest = candidates.len().min(wanted);
+        if lowest < candidates.len() {
+            candidates.select_nth_unstable_by(lowest, by_value);
+        }
+        for (_, form) in candidates {
+            let key = self
+                .forms
+                .get(form)
+                .iter()
+                .map(|&(index, value)| (index, (value * 1e11).round() as i64));
+            if self.seen.insert(key.collect()) {
+                self.working.push(form);
+            }
+            if self.working.len() - before == wanted {
+                break;
+            }
+        }
+        self.working.len() > before
+    }
+}
+
+fn normalised(vector: &[f64]) -> Vec<f64> {
+    let size = vector.iter().fold(f64::MIN_POSITIVE, |size, value| size.max(value.abs()));
+    vector.iter().map(|value| value / size).collect()
+}

@@ -1,0 +1,10 @@
+//! Whether an estimate exists: separation, boundaries, and what a solver's last state means.
+
+mod cone;
+mod rows;
+mod separation;
+mod subspace;
+mod verdict;
+
+pub use separation::{Conditions, Recession, Separation};
+pub use verdict::Verdict;

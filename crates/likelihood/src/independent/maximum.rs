@@ -1,0 +1,110 @@
+//! Maximum likelihood for every parameter at once.
+
+use loglik_families::{Information, Limit, Role};
+use loglik_optim::{Solution, Status};
+
+use super::{Independent, RowScores, has_least_squares};
+use crate::{Code, Criterion, Error, Fit, Likelihood, Result, Sandwich, Summit, Vcov, Verdict};
+
+impl Independent {
+    pub(super) fn maximum_likelihood(&self, fit: &mut Fit) -> Result<()> {
+        let vcov = self.problem.frame.vcov(self.settings.vcov, Vcov::Observed)?;
+        let likelihood = self.problem.likelihood();
+        if vcov == Vcov::Expected
+            && likelihood.family.properties().information == Information::Unknown
+        {
+            return Err(Error::Refused(
+                "censored rows have no expected information, since the model does not say how they came to be \
+                 censored; use --vcov observed"
+                    .into(),
+            ));
+        }
+        let start = match has_least_squares(&self.problem) {
+            true => self.least_squares_start(fit)?,
+            false => Some(fit.start_at(&likelihood.start(), &self.settings.start)?),
+        };
+        let Some(start) = start else { return Ok(()) };
+        let summit = likelihood
+            .climb(&start, &self.starts(&likelihood, &start), &self.options())
+            .map_err(no_start)?;
+        let Solution { theta, value, information, .. } = &summit.solution;
+        fit.theta.clone_from(theta);
+        let verdict = self.judge(&likelihood, &summit, &start, fit);
+        if !fit.diagnostics.iter().any(|found| found.code == Code::Unbounded) {
+            fit.criterion =
+                Criterion::Likelihood { loglik: *value, parameters: verdict.free() as f64 };
+            self.measure_fit(fit);
+        }
+        let expected = (vcov == Vcov::Expected).then(|| likelihood.expected(theta));
+        let Some(bread) = verdict.inverse(expected.as_ref().unwrap_or(information), fit) else {
+            return Ok(());
+        };
+        let units = &RowScores { likelihood, theta, dispersion: 1.0 };
+        Sandwich {
+            bread: &bread,
+            parameters: verdict.free(),
+            units,
+            clusters: &self.problem.frame.clusters,
+        }
+        .apply(vcov, fit)
+    }
+
+    /// Writes into the fit all that the end of the climb shows.
+    pub(super) fn judge<'a>(
+        &self,
+        likelihood: &Likelihood<'_>,
+        summit: &'a Summit,
+        start: &[f64],
+        fit: &mut Fit,
+    ) -> Verdict<'a> {
+        self.constraints.report(&summit.solution, fit);
+        if summit.solution.active.iter().any(|&index| index >= self.constraints.on_theta.len()) {
+            let message = format!(
+                "The maximum is on the edge of the mean's range, which the {} link allows some rows to reach. \
+                 Standard errors take those rows as held there; another link avoids the edge.",
+                likelihood.family.link()
+            );
+            fit.diagnose(Code::Boundary, message, Vec::new());
+        }
+        if summit.maxima.len() > 1 {
+            let message = format!(
+                "The likelihood has at least {} maxima, and the highest is reported. A larger --starts searches further.",
+                summit.maxima.len()
+            );
+            fit.diagnose(Code::MultipleMaxima, message, Vec::new());
+            fit.maxima.clone_from(&summit.maxima);
+        }
+        Verdict::of_rows(likelihood, summit, start, fit)
+    }
+
+    /// Whether a climb reached a maximum, or a limit at which only a boundary parameter still moves.
+    pub(super) fn has_come_to_rest(&self, solution: &Solution) -> bool {
+        let settled = |(k, predictor): (usize, &loglik_families::Predictor)| {
+            let drift = &solution.drift[self.problem.predictors.coordinates(k)];
+            let harmless = |drift: &f64| match drift.partial_cmp(&0.0) {
+                Some(std::cmp::Ordering::Greater) => predictor.upper == Limit::Boundary,
+                Some(std::cmp::Ordering::Less) => {
+                    predictor.lower == Limit::Boundary || predictor.role == Role::Zero
+                }
+                _ => true,
+            };
+            drift.iter().all(|drift| *drift == 0.0)
+                || self.problem.predictors.design(k).is_constant() && drift.iter().all(harmless)
+        };
+        solution.converged()
+            || solution.status == Status::Diverging
+                && self.problem.family.predictors().iter().enumerate().all(settled)
+    }
+}
+
+/// Explains a start at which some row is impossible.
+pub(super) fn no_start(error: loglik_optim::Error) -> Error {
+    match error {
+        loglik_optim::Error::StartOutsideDomain { .. } => Error::Data(
+            "the starting values put the mean of some row outside its range; give --start, add an intercept, or \
+             use the family's default link"
+                .into(),
+        ),
+        other => other.into(),
+    }
+}

@@ -1,0 +1,165 @@
+//! Fits independent rows by least squares, quasi-likelihood, or maximum or restricted likelihood.
+
+mod least_squares;
+mod maximum;
+mod scores;
+mod statistics;
+
+use loglik_families::Link;
+use loglik_optim::{Objective, Options, Order, Starts, Sums};
+
+pub use scores::RowScores;
+
+use crate::{
+    Constraints, Error, Estimate, Estimator, Fit, Frame, Likelihood, Method, Problem, Refit,
+    Result, Settings,
+};
+
+/// The starting points of a likelihood that is not concave.
+const DEFAULT_STARTS: usize = 5;
+
+/// A regression of independent rows, with its method.
+pub struct Independent {
+    problem: Problem,
+    method: Method,
+    settings: Settings,
+    constraints: Constraints,
+}
+
+impl Independent {
+    /// Least squares for the families whose tables users know from it, and otherwise maximum likelihood.
+    pub fn default_method(problem: &Problem) -> Method {
+        if has_least_squares(problem) { Method::LeastSquares } else { Method::Ml }
+    }
+
+    /// Fits `problem`. [`Method::Quasi`] is for one that assumes only a variance.
+    pub fn fit(problem: Problem, method: Method, settings: &Settings) -> Result<(Fit, Self)> {
+        check_method(&problem, method)?;
+        let mut fit = problem.blank_fit(method);
+        let constraints = Constraints::parse(
+            &settings.constraints,
+            &fit.coefficients,
+            problem.predictors.dimension(),
+        )?;
+        let estimator = Self { problem, method, settings: settings.clone(), constraints };
+        match method {
+            Method::Ml => estimator.maximum_likelihood(&mut fit)?,
+            _ => estimator.least_squares(&mut fit)?,
+        }
+        fit.summarise(settings.level);
+        Ok((fit, estimator))
+    }
+
+    /// The problem that was fitted.
+    pub fn problem(&self) -> &Problem {
+        &self.problem
+    }
+
+    fn options(&self) -> Options {
+        Options { constraints: self.constraints.on_theta.clone(), ..self.settings.options() }
+    }
+
+    /// Concave likelihoods pay nothing for the search; others start up to about a standard
+    /// deviation of each predictor away.
+    fn starts(&self, likelihood: &Likelihood<'_>, start: &[f64]) -> Starts {
+        let count = if likelihood.family.is_concave() {
+            1
+        } else {
+            self.settings.starts.unwrap_or(DEFAULT_STARTS)
+        };
+        let spread = (count > 1).then(|| {
+            let (rows, sample) = (self.problem.frame.nobs(), likelihood.sample());
+            let (source, ratio) =
+                sample.as_ref().map_or((likelihood, 1.0), |(sample, ratio)| (sample, *ratio));
+            let information = source.expected_information(start).unwrap_or_default().diagonal();
+            let reach = |entry: &f64| {
+                Some((rows / (ratio * entry * start.len() as f64)).sqrt()).filter(|x| x.is_finite())
+            };
+            information.iter().map(|entry| reach(entry).unwrap_or(1.0)).collect()
+        });
+        Starts { count, seed: self.settings.seed, spread, given: Vec::new() }
+    }
+}
+
+impl Estimator for Independent {
+    fn frame(&self) -> &Frame {
+        &self.problem.frame
+    }
+
+    fn refit(&self, request: &Refit<'_>) -> Result<Estimate> {
+        let mut options = Options { trace: false, ..self.options() };
+        options.constraints.extend_from_slice(request.constraints);
+        let mut likelihood = self.problem.likelihood();
+        likelihood.frequency = request.frequency.or(likelihood.frequency);
+        let width = self.problem.predictors.coordinates(0).end;
+        let fixes_scale = options
+            .constraints
+            .iter()
+            .any(|given| given.weights.iter().skip(width).any(|w| *w != 0.0));
+        if self.method != Method::Ml && !fixes_scale {
+            return self.refit_least_squares(&likelihood, request.start, options);
+        }
+        let solution = likelihood.climb(request.start, &Starts::default(), &options)?.solution;
+        let converged = self.has_come_to_rest(&solution);
+        let (gradient, information) = (Some(solution.gradient), Some(solution.information));
+        Ok(Estimate {
+            theta: solution.theta,
+            value: Some(solution.value),
+            gradient,
+            information,
+            converged,
+        })
+    }
+
+    fn score(&self, theta: &[f64]) -> Option<Sums> {
+        let likelihood = Some(self.problem.likelihood())
+            .filter(|_| self.problem.family.properties().likelihood)?;
+        let closed =
+            likelihood.family.properties().information == loglik_families::Information::Closed;
+        Some(match closed {
+            true => Sums {
+                information: Some(likelihood.expected(theta)),
+                ..likelihood.evaluate(theta, Order::Gradient)
+            },
+            false => likelihood.evaluate(theta, Order::Hessian),
+        })
+    }
+
+    fn independent_rows(&self) -> Option<&Problem> {
+        Some(&self.problem)
+    }
+}
+
+fn has_least_squares(problem: &Problem) -> bool {
+    problem.family.properties().dispersion.is_some() && problem.regression.scale.is_none()
+}
+
+/// Whether the mean is linear and the variance constant, so that the sum of squares is quadratic.
+fn is_linear(problem: &Problem) -> bool {
+    let normal = problem.family.properties().dispersion == Some(loglik_families::Dispersion::Sigma);
+    normal && problem.family.link() == Link::Identity && has_least_squares(problem)
+}
+
+fn check_method(problem: &Problem, method: Method) -> Result<()> {
+    let way_out = match method {
+        Method::Quasi if !problem.family.properties().likelihood => return Ok(()),
+        Method::Ml if problem.family.properties().likelihood => return Ok(()),
+        Method::LeastSquares if has_least_squares(problem) => return Ok(()),
+        Method::Reml if is_linear(problem) => return Ok(()),
+        Method::LeastSquares => {
+            "is for uncensored normal, gamma and inverse-gaussian responses without --scale; use --method ml, or \
+             --method quasi to assume only a mean and a variance"
+        }
+        Method::Reml => {
+            "is for an uncensored normal response with the identity link and no --scale; use --method ml"
+        }
+        Method::Pseudo | Method::PseudoMl => {
+            "needs random effects, such as (1 | group), or --family ising; use --method ml"
+        }
+        Method::Pairwise | Method::Differences => {
+            "needs pairs of rows: give --corr with --group or --coords, or use --method ml"
+        }
+        Method::Quasi | Method::Ml => "does not match what the model assumes of its family",
+    };
+    Err(Error::Refused(format!("--method {method} {way_out}")))
+}

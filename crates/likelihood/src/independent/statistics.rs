@@ -1,0 +1,76 @@
+//! The deviances of a fit, and the advice that they prompt.
+
+use loglik_families::{Dispersion, Role, Support};
+use loglik_optim::{Options, maximise};
+
+use super::Independent;
+use crate::{Change, Fit, Method};
+
+/// Pearson's statistic per degree of freedom beyond which counts are worth a second model.
+const OVERDISPERSED: f64 = 1.5;
+
+impl Independent {
+    /// Records the deviances of a maximum-likelihood fit, and notes overdispersion.
+    pub(super) fn measure_fit(&self, fit: &mut Fit) {
+        let likelihood = self.problem.likelihood();
+        let Some(deviance) = likelihood.deviance(&fit.theta) else { return };
+        self.record_deviance(fit, deviance);
+        let way_out = match likelihood.family.properties().support {
+            Support::Count => "--family negbin or --method quasi",
+            Support::Proportion if likelihood.response.weight.is_some() => "--method quasi",
+            _ => return,
+        };
+        let df = fit.sample.nobs - fit.theta.len() as f64;
+        let trusted = self.settings.vcov.is_none_or(|vcov| vcov.is_model_based())
+            && self.problem.frame.clusters.is_empty();
+        if likelihood.predictors.count() == 1 && df > 0.0 && trusted && fit.converged {
+            let ratio = likelihood.pearson(&fit.theta) / df;
+            if ratio > OVERDISPERSED.max(1.0 + 3.0 * (2.0 / df).sqrt()) {
+                fit.notes.push(format!(
+                    "The counts vary {ratio:.1} times as much as the family allows, so these standard errors are too \
+                     small. Use {way_out}."
+                ));
+            }
+        }
+    }
+
+    pub(super) fn record_deviance(&self, fit: &mut Fit, deviance: f64) {
+        let null_deviance = self.null_deviance(&fit.theta);
+        let normal = self.problem.family.properties().dispersion == Some(Dispersion::Sigma);
+        let has_r_squared =
+            normal && self.problem.regression.scale.is_none() && fit.method != Method::Quasi;
+        fit.statistics.r_squared = null_deviance
+            .filter(|null| has_r_squared && *null > 0.0)
+            .map(|null| 1.0 - deviance / null);
+        (fit.statistics.deviance, fit.statistics.null_deviance) = (Some(deviance), null_deviance);
+    }
+
+    /// The deviance of the intercept and the offset, with the family's other parameters as fitted.
+    fn null_deviance(&self, theta: &[f64]) -> Option<f64> {
+        let problem = &self.problem;
+        let scaled_only = problem.family.properties().dispersion.is_some();
+        let family = problem
+            .family
+            .quasi()
+            .filter(|_| scaled_only)
+            .unwrap_or_else(|| problem.family.clone());
+        let change = |k: usize| match family.predictors()[k] {
+            predictor
+                if !matches!(predictor.role, Role::Mean | Role::Level(_) | Role::Threshold(_)) =>
+            {
+                Change::Hold
+            }
+            predictor if matches!(predictor.role, Role::Threshold(_)) => Change::Keep,
+            predictor if predictor.intercept && problem.regression.mean.design.has_intercept() => {
+                Change::Constant
+            }
+            _ => Change::OffsetOnly,
+        };
+        let predictors = problem.predictors.changed(family.predictors().len(), theta, change);
+        let null = problem.likelihood().with(family.as_ref(), &predictors);
+        let options = Options { tolerance: 0.0, ..Options::default() };
+        let start = null.start();
+        let intercepts = maximise(&null, &start, &options).ok()?.theta;
+        null.deviance(&intercepts)
+    }
+}

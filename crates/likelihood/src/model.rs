@@ -1,0 +1,66 @@
+//! What a fitted model offers without its rows: predictions and draws.
+
+use loglik_linalg::Matrix;
+use loglik_table::{Selection, Table};
+use rand::Rng;
+
+use crate::{Fit, Regression, Result};
+
+/// The structure of a fitted model, which with its [`Fit`] serves every use after the fit.
+pub trait Model: Send + Sync {
+    /// The family and its linear predictors, whose coordinates lead the fit's `theta`.
+    fn regression(&self) -> Option<&Regression>;
+
+    /// The model's random effects.
+    fn random_effects(&self) -> Option<&dyn RandomEffects> {
+        None
+    }
+
+    /// The correlation of the model's rows about their means.
+    fn residual_correlation(&self) -> Option<&dyn ResidualCorrelation> {
+        None
+    }
+
+    /// The reference distribution for testing that the rows of `contrasts`, which weigh `theta`, are
+    /// all zero; none for z and chi-squared tests.
+    fn denominator(&self, fit: &Fit, _contrasts: &Matrix) -> Option<Denominator> {
+        fit.df.map(|df| Denominator { df, scale: 1.0 })
+    }
+}
+
+/// `scale` times the Wald statistic over its rank is F with `df` in the denominator.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Denominator {
+    /// The denominator's degrees of freedom.
+    pub df: f64,
+    /// Kenward and Roger's factor; otherwise 1.
+    pub scale: f64,
+}
+
+/// Normal effects of groups on the first linear predictor. Each method gives one value for each row
+/// of the table, NaN where a needed value is missing.
+pub trait RandomEffects {
+    /// The columns that the effects need.
+    fn columns(&self) -> Selection;
+
+    /// The predicted effects, which are zero for a group that the fit did not see.
+    fn predicted(&self, table: &Table) -> Result<Vec<f64>>;
+
+    /// The variance of the effects of a new group at `theta`. Needs no grouping column.
+    fn variance(&self, theta: &[f64], table: &Table) -> Result<Vec<f64>>;
+
+    /// New effects, shared within each of the table's groups.
+    fn draw(&self, theta: &[f64], table: &Table, rng: &mut dyn Rng) -> Result<Vec<f64>>;
+}
+
+/// The dependence of normal, or latent normal, errors within groups or in space.
+pub trait ResidualCorrelation {
+    /// The columns that the structure needs.
+    fn columns(&self) -> Selection;
+
+    /// Each row's error variance, in units of the family's own.
+    fn relative_variance(&self, theta: &[f64], table: &Table) -> Result<Vec<f64>>;
+
+    /// Correlated errors of variance 1, one for each row; NaN where a needed value is missing.
+    fn draw(&self, theta: &[f64], table: &Table, rng: &mut dyn Rng) -> Result<Vec<f64>>;
+}

@@ -1,0 +1,162 @@
+//! A regression with its rows: what every method starts from.
+
+use std::sync::Arc;
+
+use loglik_families::{Family, FamilySpec, Role};
+use loglik_formula::{DesignSpec, Encoded, Formula, Terms};
+use loglik_linalg::{Basis, Design};
+use loglik_optim::{Constraint, project};
+use loglik_table::Table;
+
+use crate::regression::build_family;
+use crate::{
+    Criterion, Error, Fit, Formulas, Frame, Likelihood, Method, Observed, Part, Predictors,
+    Regression, ResponseSpec, Result, find_coefficient,
+};
+
+/// The fixed effects of a model over the rows that it uses. Cloning copies no column.
+#[derive(Clone, Debug)]
+pub struct Problem {
+    /// What was learnt from the rows.
+    pub regression: Regression,
+    /// The rows.
+    pub frame: Frame,
+    /// The family.
+    pub family: Arc<dyn Family>,
+    /// The responses and their prior weights.
+    pub observed: Observed,
+    /// The columns of each of the regression's parts, as the formulas give them.
+    pub encoded: Vec<Encoded>,
+    /// The family's linear predictors.
+    pub predictors: Predictors,
+}
+
+impl Problem {
+    /// Chooses the rows of `table`, learns the designs and checks the response.
+    pub fn new(formulas: &Formulas, table: &Table) -> Result<Self> {
+        Self::with_basis(formulas, table, &|design, _| Basis::learn(design))
+    }
+
+    /// The same with the caller's coordinates for the mean, as a penalty needs.
+    pub fn with_basis(
+        formulas: &Formulas,
+        table: &Table,
+        basis: &dyn Fn(&Design, &Frame) -> Basis,
+    ) -> Result<Self> {
+        let written = formulas
+            .mean
+            .response
+            .as_ref()
+            .ok_or_else(|| Error::Refused("the formula has no response".into()))?;
+        let mut frame = formulas.frame(table)?;
+        let response = ResponseSpec::learn(written, formulas.family.kind, &frame.table)?;
+        let mut observed = response.observe(&frame.table, frame.weights.as_ref())?;
+        if let (ResponseSpec::Trials(..), Some(trials)) = (&response, &observed.weight) {
+            frame = frame.without_zeros(std::slice::from_ref(trials))?;
+            observed = response.observe(&frame.table, frame.weights.as_ref())?;
+        }
+        let levels =
+            if formulas.family.kind.is_categorical() { response.levels().len() } else { 0 };
+        let spec = FamilySpec { levels, ..formulas.family.clone() };
+        let family = build_family(&spec, &formulas.assumption)?;
+        response.check(&observed, family.as_ref(), &frame.table)?;
+
+        let mut encoded = Vec::new();
+        let mut learn = |formula: &Formula, role: Role| {
+            let identified = family
+                .predictors()
+                .iter()
+                .all(|predictor| predictor.role != role || predictor.intercept);
+            // Without an intercept of its own, a part is still coded, and judged for rank, beside one.
+            let terms = Terms {
+                intercept: formula.fixed.intercept || !identified,
+                ..formula.fixed.clone()
+            };
+            let (design, columns) = DesignSpec::learn(&terms, &frame.table)?;
+            let basis = if role == Role::Mean {
+                basis(&columns.design, &frame)
+            } else {
+                Basis::learn(&columns.design)
+            };
+            let basis =
+                if identified { basis } else { basis.without_intercept(role == Role::Mean) };
+            if role == Role::Scale && !identified && basis.width() == 0 && columns.offset.is_none()
+            {
+                return Err(constant_latent_scale());
+            }
+            encoded.push(columns);
+            Ok(Part { design, basis })
+        };
+        let regression = Regression {
+            mean: learn(&formulas.mean, Role::Mean)?,
+            scale: formulas
+                .scale
+                .as_ref()
+                .map(|formula| learn(formula, Role::Scale))
+                .transpose()?,
+            zero: formulas.zero.as_ref().map(|formula| learn(formula, Role::Zero)).transpose()?,
+            family: spec,
+            assumption: formulas.assumption.clone(),
+            response,
+            weights: formulas.rows.weights.clone(),
+        };
+        let predictors = regression.predictors(family.as_ref(), &encoded);
+        Ok(Self { regression, frame, family, observed, encoded, predictors })
+    }
+
+    /// The likelihood of the rows taken as independent.
+    pub fn likelihood(&self) -> Likelihood<'_> {
+        Likelihood::new(
+            self.family.as_ref(),
+            &self.predictors,
+            self.observed.rows(),
+            self.frame.frequency.as_deref(),
+        )
+    }
+
+    /// A fit that lists the regression's coefficients, parameters and notes, for a method to complete.
+    pub fn blank_fit(&self, method: Method) -> Fit {
+        let mut fit = Fit::new(method, Vec::new(), Criterion::Equations, self.frame.sample());
+        (fit.coefficients, fit.parameters) = self.regression.estimands(self.family.as_ref());
+        self.regression.describe(&mut fit);
+        fit.notes.extend(self.frame.note());
+        fit
+    }
+}
+
+impl Fit {
+    /// Moves `start` as little as it can to give the named coefficients and parameters these values.
+    pub fn start_at(&self, start: &[f64], values: &[(String, f64)]) -> Result<Vec<f64>> {
+        let mut wanted = Vec::new();
+        for (name, value) in values {
+            let estimand = match self.parameters.iter().find(|parameter| parameter.label() == *name)
+            {
+                Some(parameter) => &parameter.estimand,
+                None => {
+                    &self.coefficients
+                        [find_coefficient(&loglik_formula::Expr::column(name), &self.coefficients)?]
+                    .estimand
+                }
+            };
+            let form = estimand.transform.predictor(*value) - estimand.constant;
+            if !form.is_finite() {
+                return Err(Error::Refused(format!(
+                    "--start {name}={value} is outside that parameter's range"
+                )));
+            }
+            if estimand.weights.iter().all(|&(index, _)| index < start.len()) {
+                wanted.push(Constraint::equality(estimand.dense_weights(start.len()), form));
+            }
+        }
+        project(start, &wanted)
+            .map_err(|_| Error::Refused("--start gives one coefficient two values".into()))
+    }
+}
+
+fn constant_latent_scale() -> Error {
+    Error::Refused(
+        "a constant latent scale is not identified, since multiplying it and every coefficient by the same number \
+         changes no probability; give --scale a column that varies, as in --scale '~ z'"
+            .into(),
+    )
+}

@@ -1,0 +1,210 @@
+//! A family's K linear predictors over the rows of a table, replayed a block at a time.
+
+use std::ops::Range;
+
+use loglik_blocks::{Buffer, blocks};
+use loglik_linalg::{Basis, Block, Conditioned, Design, Pass};
+
+/// The designs and offsets behind K linear predictors. It copies no column.
+#[derive(Clone, Debug, Default)]
+pub struct Predictors {
+    /// Predictors may share one, as the levels of a multinomial response do.
+    designs: Vec<Conditioned>,
+    linear: Vec<Linear>,
+}
+
+#[derive(Clone, Debug)]
+struct Linear {
+    design: usize,
+    coordinates: Range<usize>,
+    offset: Offset,
+}
+
+/// The known part of a predictor.
+#[derive(Clone, Debug)]
+enum Offset {
+    Constant(f64),
+    Rows(Buffer<f64>),
+}
+
+/// One block of rows of [`Predictors`]. Reuse it from block to block.
+#[derive(Clone, Debug, Default)]
+pub struct Loaded {
+    blocks: Vec<Block>,
+    design_of: Vec<usize>,
+    eta: Vec<Vec<f64>>,
+}
+
+impl Loaded {
+    /// The design of predictor `k`.
+    pub fn block(&self, k: usize) -> &Block {
+        &self.blocks[self.design_of[k]]
+    }
+
+    /// The values of the K predictors.
+    pub fn eta(&self) -> Vec<&[f64]> {
+        self.eta.iter().map(Vec::as_slice).collect()
+    }
+}
+
+impl Predictors {
+    /// Adds `count` predictors that share a design and an offset, each with its own coordinates.
+    pub fn push(&mut self, design: Conditioned, offset: Option<Buffer<f64>>, count: usize) {
+        self.add(design, offset.map_or(Offset::Constant(0.0), Offset::Rows), count);
+    }
+
+    fn add(&mut self, design: Conditioned, offset: Offset, count: usize) {
+        for _ in 0..count {
+            let coordinates = self.dimension()..self.dimension() + design.width();
+            self.linear.push(Linear {
+                design: self.designs.len(),
+                coordinates,
+                offset: offset.clone(),
+            });
+        }
+        self.designs.push(design);
+    }
+
+    /// The number of predictors, K.
+    pub fn count(&self) -> usize {
+        self.linear.len()
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.designs.first().map_or(0, Conditioned::rows)
+    }
+
+    /// The number of coordinates of all the predictors.
+    pub fn dimension(&self) -> usize {
+        self.linear.last().map_or(0, |last| last.coordinates.end)
+    }
+
+    /// The coordinates of predictor `k` within `theta`.
+    pub fn coordinates(&self, k: usize) -> Range<usize> {
+        self.linear[k].coordinates.clone()
+    }
+
+    /// The design of predictor `k`.
+    pub fn design(&self, k: usize) -> &Conditioned {
+        &self.designs[self.linear[k].design]
+    }
+
+    /// The offset of predictor `k`, if it varies by row.
+    pub fn offset(&self, k: usize) -> Option<&Buffer<f64>> {
+        match &self.linear[k].offset {
+            Offset::Rows(offset) => Some(offset),
+            Offset::Constant(_) => None,
+        }
+    }
+
+    /// Whether predictors `k` and `l` have the very same design.
+    pub(crate) fn share_design(&self, k: usize, l: usize) -> bool {
+        self.linear[k].design == self.linear[l].design
+    }
+
+    /// A pass over the rows, sized for sums with or without an information matrix.
+    pub fn pass(&self, information: bool) -> Pass {
+        let cost =
+            |k| if information { self.design(k).product_cost() } else { self.design(k).row_cost() };
+        let row_cost: usize = (0..self.count()).map(|k| 100 + cost(k)).sum();
+        Pass::over(self.rows()).costing(row_cost, self.dimension().pow(1 + u32::from(information)))
+    }
+
+    /// Loads consecutive rows, and computes their predictors at `theta`.
+    pub fn load(&self, rows: Range<usize>, theta: &[f64], out: &mut Loaded) {
+        out.blocks.resize_with(self.designs.len(), Block::default);
+        self.designs
+            .iter()
+            .zip(&mut out.blocks)
+            .for_each(|(design, block)| design.load(rows.clone(), block));
+        self.combine(theta, out, |offset, eta| eta.extend_from_slice(&offset[rows.clone()]));
+    }
+
+    /// Loads these rows, in this order, and computes their predictors at `theta`.
+    pub fn gather(&self, rows: &[u32], theta: &[f64], out: &mut Loaded) {
+        out.blocks.resize_with(self.designs.len(), Block::default);
+        self.designs
+            .iter()
+            .zip(&mut out.blocks)
+            .for_each(|(design, block)| design.gather(rows, block));
+        self.combine(theta, out, |offset, eta| {
+            eta.extend(rows.iter().map(|&row| offset[row as usize]))
+        });
+    }
+
+    fn combine(&self, theta: &[f64], out: &mut Loaded, pick: impl Fn(&[f64], &mut Vec<f64>)) {
+        out.eta.resize_with(self.count(), Vec::new);
+        out.design_of.clear();
+        for (linear, eta) in self.linear.iter().zip(&mut out.eta) {
+            let block = &out.blocks[linear.design];
+            out.design_of.push(linear.design);
+            eta.clear();
+            match &linear.offset {
+                Offset::Constant(value) => eta.resize(block.rows(), *value),
+                Offset::Rows(offset) => pick(offset, eta),
+            }
+            block.add_times(&theta[linear.coordinates.clone()], eta);
+        }
+    }
+
+    /// Predictor `k` at `theta`, for every row.
+    pub fn values(&self, k: usize, theta: &[f64]) -> Buffer<f64> {
+        let mut alone = Self::default();
+        alone.add(self.design(k).clone(), self.linear[k].offset.clone(), 1);
+        Buffer::build(self.rows(), |start, out| {
+            let mut loaded = Loaded::default();
+            for rows in blocks(start..start + out.len()) {
+                alone.load(rows.clone(), &theta[self.coordinates(k)], &mut loaded);
+                out[rows.start - start..rows.end - start].copy_from_slice(&loaded.eta[0]);
+            }
+        })
+    }
+
+    /// The first `count` predictors, each changed as `change` says.
+    pub fn changed(&self, count: usize, theta: &[f64], change: impl Fn(usize) -> Change) -> Self {
+        let mut out = Self::default();
+        for (k, linear) in self.linear.iter().enumerate().take(count) {
+            let offset = linear.offset.clone();
+            match change(k) {
+                Change::Keep => out.add(self.design(k).clone(), offset, 1),
+                Change::Constant => out.add(constant(self.rows()), offset, 1),
+                Change::OffsetOnly => out.add(empty(self.rows()), offset, 1),
+                Change::Hold => out.add(empty(self.rows()), self.held(k, theta), 1),
+            }
+        }
+        out
+    }
+
+    fn held(&self, k: usize, theta: &[f64]) -> Offset {
+        match self.linear[k].offset {
+            Offset::Constant(value) if self.design(k).is_constant() => {
+                Offset::Constant(value + theta[self.coordinates(k).start])
+            }
+            _ => Offset::Rows(self.values(k, theta)),
+        }
+    }
+}
+
+/// What becomes of one predictor in [`Predictors::changed`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Change {
+    /// It stays as it is.
+    Keep,
+    /// An intercept replaces its design.
+    Constant,
+    /// Its offset is all that is left.
+    OffsetOnly,
+    /// It keeps its present values, and has no coordinates.
+    Hold,
+}
+
+pub(crate) fn constant(rows: usize) -> Conditioned {
+    let design = Design::constant(rows);
+    Conditioned::new(&design, &Basis::plain(&design))
+}
+
+fn empty(rows: usize) -> Conditioned {
+    let design = Design { rows, ..Design::default() };
+    Conditioned::new(&design, &Basis::plain(&design))
+}

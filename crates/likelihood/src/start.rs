@@ -1,0 +1,84 @@
+//! Starting values inside the domain, from the fit without covariates.
+
+use loglik_families::Summary;
+use loglik_linalg::{Block, Cholesky, Conditioned, Pass};
+use loglik_optim::{Objective, Order};
+
+use crate::Likelihood;
+
+impl Likelihood<'_> {
+    /// A point near the fit without covariates, at which the likelihood is finite if one is easily found.
+    pub fn start(&self) -> Vec<f64> {
+        let constants = self.family.start(&self.summary());
+        let Some(offset) = self.predictors.offset(0) else { return self.nearest(&constants, 0.0) };
+        // The offset's mean is the natural shift, but a bounded link needs every row in range.
+        let (low, mean, high) = spread(offset);
+        let candidates = [mean, low, high].map(|shift| self.nearest(&constants, shift));
+        let inside = |theta: &&Vec<f64>| self.evaluate(theta, Order::Value).value.is_finite();
+        let unbounded = self.family.domain() == (f64::NEG_INFINITY, f64::INFINITY);
+        candidates.iter().find(|theta| unbounded || inside(theta)).unwrap_or(&candidates[0]).clone()
+    }
+
+    fn summary(&self) -> Summary {
+        let add = |summary: &mut Summary, rows: std::ops::Range<usize>| {
+            let frequency = self.frequency.map(|all| &all[rows.clone()]);
+            let block = self.family.summarise(self.response.slice(rows), frequency);
+            *summary = std::mem::take(summary).merge(block);
+        };
+        Pass::over(self.response.len()).fold(Summary::default, add, Summary::merge)
+    }
+
+    /// The coordinates that bring each predictor nearest to its constant.
+    fn nearest(&self, constants: &[f64], first_offset: f64) -> Vec<f64> {
+        let mut theta = Vec::with_capacity(self.dimension());
+        for (k, (constant, predictor)) in constants.iter().zip(self.family.predictors()).enumerate()
+        {
+            let offset = self
+                .predictors
+                .offset(k)
+                .map_or(0.0, |all| if k == 0 { first_offset } else { spread(all).1 });
+            let design = self.predictors.design(k);
+            if predictor.intercept {
+                theta
+                    .extend(unit_coordinates(design).iter().map(|unit| unit * (constant - offset)));
+            } else {
+                theta.resize(theta.len() + design.width(), 0.0);
+            }
+        }
+        theta
+    }
+}
+
+/// The coordinates whose predictor is nearest to 1 in every row.
+fn unit_coordinates(design: &Conditioned) -> Vec<f64> {
+    let mut unit = vec![0.0; design.width()];
+    if let Some(intercept) = design.intercept() {
+        unit[intercept] = 1.0;
+        return unit;
+    }
+    let ones = [1.0; loglik_blocks::BLOCK_ROWS];
+    let (totals, _) = Pass::over(design.rows()).costing(design.row_cost(), design.width()).fold(
+        || (unit.clone(), Block::default()),
+        |(totals, block), rows| {
+            design.load(rows, block);
+            block.add_transposed_times(&ones[..block.rows()], totals);
+        },
+        |(mut left, block), (right, _)| {
+            loglik_linalg::axpy(1.0, &right, &mut left);
+            (left, block)
+        },
+    );
+    Cholesky::new(&design.gram()).map_or(unit, |factor| factor.solve(&totals))
+}
+
+/// The least value, the mean and the greatest.
+fn spread(values: &[f64]) -> (f64, f64, f64) {
+    let join = |a: (f64, f64, f64), b: (f64, f64, f64)| (a.0.min(b.0), a.1 + b.1, a.2.max(b.2));
+    let add = |so_far: &mut (f64, f64, f64), rows| {
+        let block: &[f64] = &values[rows];
+        *so_far = block.iter().fold(*so_far, |so_far, &value| join(so_far, (value, value, value)));
+    };
+    let (low, total, high) =
+        Pass::over(values.len()).fold(|| (f64::INFINITY, 0.0, f64::NEG_INFINITY), add, join);
+    (low, total / values.len() as f64, high)
+}

@@ -1,0 +1,36 @@
+//! A fitted model: what was asked for, what was learnt, and the estimates.
+
+use loglik_likelihood::{Fit, Model, Regression};
+use serde::{Deserialize, Serialize};
+
+use crate::Spec;
+
+/// A fitted model. It holds no rows.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Fitted {
+    /// What was asked for.
+    pub spec: Spec,
+    /// What the method learnt of the data's shape: levels, knots and groups.
+    pub structure: Structure,
+    /// The estimates.
+    pub fit: Fit,
+}
+
+/// The structure of each kind of model.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Structure {
+    /// A regression whose predictions need nothing but its own parts.
+    Regression(Box<Regression>),
+}
+
+impl Structure {
+    /// The model, for what comes after the fit.
+    pub fn model(&self) -> &dyn Model {
+        match self {
+            Self::Regression(regression) => regression.as_ref(),
+        }
+    }
+}

@@ -1,0 +1,29 @@
+//! Sends a specification to the crate that fits it.
+
+use loglik_likelihood::{Estimator, Fit, Formulas, Independent, Problem};
+use loglik_table::Table;
+
+use crate::{Error, Result, Spec, Structure};
+
+/// A fit, while its method still has the rows.
+pub(crate) struct Estimated {
+    pub(crate) fit: Fit,
+    pub(crate) structure: Structure,
+    pub(crate) estimator: Box<dyn Estimator>,
+}
+
+pub(crate) fn estimate(spec: &Spec, table: &Table) -> Result<Estimated> {
+    let formulas = spec.formulas(table.names())?;
+    if !formulas.mean.random.is_empty() || !formulas.mean.smooths.is_empty() {
+        return Err(Error::refused("this method takes fixed effects only"));
+    }
+    independent(spec, &formulas, table)
+}
+
+fn independent(spec: &Spec, formulas: &Formulas, table: &Table) -> Result<Estimated> {
+    let problem = Problem::new(formulas, table)?;
+    let method = spec.method.unwrap_or_else(|| Independent::default_method(&problem));
+    let structure = Structure::Regression(Box::new(problem.regression.clone()));
+    let (fit, estimator) = Independent::fit(problem, method, &spec.settings)?;
+    Ok(Estimated { fit, structure, estimator: Box::new(estimator) })
+}

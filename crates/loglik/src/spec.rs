@@ -1,0 +1,79 @@
+//! A model as the user states it.
+
+use loglik_families::{FamilySpec, Kind, Link};
+use loglik_likelihood::{Assumption, Formulas, Method, RegressionSpec, Settings};
+use loglik_table::{ReadOptions, Selection, Source, Table};
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Fitted, Result, methods};
+
+/// A model and how to fit it. Start from [`Spec::new`] and set what differs from the defaults.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Spec {
+    /// The formulas, the family and the rows.
+    pub regression: RegressionSpec,
+    /// The likelihood; by default the usual one for the model.
+    pub method: Option<Method>,
+    /// The solver, the covariance, constraints and starts.
+    pub settings: Settings,
+}
+
+impl Spec {
+    /// The normal regression of `formula`.
+    pub fn new(formula: impl Into<String>) -> Self {
+        Self { regression: RegressionSpec::new(formula, FamilySpec::default()), ..Self::default() }
+    }
+
+    /// Sets the family.
+    #[must_use]
+    pub fn family(mut self, kind: Kind) -> Self {
+        self.regression.family.kind = kind;
+        self
+    }
+
+    /// Sets the link.
+    #[must_use]
+    pub fn link(mut self, link: Link) -> Self {
+        self.regression.family.link = Some(link);
+        self
+    }
+
+    /// Sets the method.
+    #[must_use]
+    pub fn method(mut self, method: Method) -> Self {
+        self.method = Some(method);
+        self
+    }
+
+    /// The columns that the model reads from data that have those `available`.
+    pub fn selection(&self, available: &[String]) -> Result<Selection> {
+        Ok(self.formulas(available)?.selection(available)?)
+    }
+
+    /// Fits the model to a file, to standard input (`-`) or to `example:NAME`.
+    pub fn fit_file(&self, location: &str) -> Result<Fitted> {
+        let source = Source::open(location, &ReadOptions::default())?;
+        let selection = self.selection(source.names())?;
+        self.fit(&source.read(&selection)?)
+    }
+
+    /// Fits the model to a table. An estimate that does not exist is no error: see
+    /// [`Fit::failure`](crate::Fit::failure).
+    pub fn fit(&self, table: &Table) -> Result<Fitted> {
+        let estimated = methods::estimate(self, table)?;
+        Ok(Fitted { spec: self.clone(), structure: estimated.structure, fit: estimated.fit })
+    }
+
+    pub(crate) fn formulas(&self, available: &[String]) -> Result<Formulas> {
+        if !(self.settings.level > 0.0 && self.settings.level < 1.0) {
+            return Err(Error::refused("--level is a probability between 0 and 1, such as 0.95"));
+        }
+        let mut formulas = self.regression.parse(available)?;
+        if self.method == Some(Method::Quasi) {
+            formulas.assumption = Assumption::Variance;
+        }
+        Ok(formulas)
+    }
+}
