@@ -16,6 +16,8 @@
 mod error;
 mod fitted;
 mod methods;
+mod presentation;
+mod replacement;
 mod spec;
 
 pub use error::{Error, Result};
@@ -25,6 +27,7 @@ pub use loglik_families::{Kind, Link};
 pub use loglik_likelihood::{Fit, Interval, Method, Vcov};
 pub use loglik_optim::Solver;
 pub use loglik_table::{Column, Table};
+pub use replacement::Replacement;
 pub use spec::Spec;
 pub use {
     loglik_distributions as distributions, loglik_families as families, loglik_formula as formula,

@@ -1,0 +1,65 @@
+//! The verbs.
+
+use clap::{Parser, Subcommand};
+use clap_complete::Shell;
+
+use crate::flags::Global;
+use crate::{Result, verbs};
+
+const EXAMPLES: &str = "\
+Examples:
+  loglik fit example:birthwt 'low ~ age + lwt + smoke' --family binomial --link probit
+  loglik help fit
+
+Exit status:
+  0 done   1 failure to read or write   2 wrong usage or input
+  3 the estimate does not exist or was not reached";
+
+/// Fit statistical models by every likelihood principle
+#[derive(Parser)]
+#[command(name = "loglik", version, after_help = EXAMPLES, arg_required_else_help = true)]
+pub(crate) struct Command {
+    #[command(subcommand)]
+    verb: Verb,
+
+    #[command(flatten)]
+    global: Global,
+}
+
+#[derive(Subcommand)]
+enum Verb {
+    /// Fit a model
+    Fit(Box<verbs::fit::Fit>),
+    /// List the bundled data sets
+    Examples,
+    /// Print a script that completes loglik's verbs and flags in a shell
+    #[command(after_help = "Example:\n  loglik completions bash > loglik.bash")]
+    Completions {
+        /// The shell
+        shell: Shell,
+    },
+}
+
+impl Command {
+    pub(crate) fn run(self) -> Result {
+        let global = &self.global;
+        if let Some(threads) = global.threads {
+            loglik::set_threads(threads);
+        }
+        match self.verb {
+            Verb::Fit(verb) => verb.run(global),
+            Verb::Examples => verbs::examples::run(global),
+            Verb::Completions { shell } => verbs::completions::run(shell, global),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    #[test]
+    fn the_flags_agree_with_each_other() {
+        super::Command::command().debug_assert();
+    }
+}

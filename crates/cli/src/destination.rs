@@ -1,0 +1,112 @@
+//! Where results go: standard output, or a file that is replaced whole or not at all.
+
+use std::fs;
+use std::io::{self, Stdout, Write};
+use std::path::{Path, PathBuf};
+
+use loglik::Replacement;
+
+use crate::Result;
+use crate::failure::Failure;
+
+/// The files that a verb reads, which nothing may replace.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Inputs(Vec<(&'static str, PathBuf)>);
+
+impl Inputs {
+    /// Adds a data file. Standard input may have been redirected from one.
+    pub(crate) fn data(mut self, location: &str) -> Self {
+        self.0
+            .push(("the data file", if location == "-" { "/dev/stdin" } else { location }.into()));
+        self
+    }
+
+    pub(crate) fn model(mut self, path: &Path) -> Self {
+        self.0.push(("the saved model", path.into()));
+        self
+    }
+
+    /// Refuses the `path` given to `flag` if, by whatever links, it is one of the inputs.
+    fn protect(&self, flag: &str, path: &Path) -> Result {
+        let Some(target) = resolved(path) else { return Ok(()) };
+        match self.0.iter().find(|(_, input)| resolved(input).as_ref() == Some(&target)) {
+            Some((what, _)) => Err(Failure::Usage(format!(
+                "{flag} {} would overwrite {what}; choose another name",
+                path.display()
+            ))),
+            None => Ok(()),
+        }
+    }
+}
+
+/// A file's one true name, even if it is still to be made; none for a device or a pipe.
+fn resolved(path: &Path) -> Option<PathBuf> {
+    match fs::canonicalize(path) {
+        Ok(real) => real.is_file().then_some(real),
+        Err(_) => {
+            let path = std::path::absolute(path).ok()?;
+            Some(fs::canonicalize(path.parent()?).ok()?.join(path.file_name()?))
+        }
+    }
+}
+
+/// An open output.
+pub(crate) enum Destination {
+    Standard(Stdout),
+    File(Replacement, PathBuf),
+}
+
+impl Destination {
+    pub(crate) fn standard() -> Self {
+        Self::Standard(io::stdout())
+    }
+
+    /// Opened before the work, so that a bad path costs no wait.
+    pub(crate) fn file(flag: &str, path: &Path, inputs: &Inputs) -> Result<Self> {
+        inputs.protect(flag, path)?;
+        let file =
+            Replacement::begin(path).map_err(|cause| Failure::writing(path.display(), cause))?;
+        Ok(Self::File(file, path.into()))
+    }
+
+    pub(crate) fn name(&self) -> String {
+        match self {
+            Self::Standard(_) => "to standard output".into(),
+            Self::File(_, path) => path.display().to_string(),
+        }
+    }
+
+    /// Writes the whole contents. A reader that has seen enough is no failure.
+    pub(crate) fn put(mut self, text: &str) -> Result {
+        match self.write_all(text.as_bytes()) {
+            Ok(()) => self.close(),
+            Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+            Err(cause) => Err(Failure::writing(self.name(), cause)),
+        }
+    }
+
+    pub(crate) fn close(self) -> Result {
+        let name = self.name();
+        match self {
+            Self::Standard(mut stream) => stream.flush(),
+            Self::File(file, _) => file.commit(),
+        }
+        .map_err(|cause| Failure::writing(name, cause))
+    }
+}
+
+impl Write for Destination {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        match self {
+            Self::Standard(stream) => stream.write(bytes),
+            Self::File(file, _) => file.write(bytes),
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        match self {
+            Self::Standard(stream) => stream.flush(),
+            Self::File(file, _) => file.flush(),
+        }
+    }
+}

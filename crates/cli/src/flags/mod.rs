@@ -1,0 +1,21 @@
+//! The flags, a group to a file. A group only copies its values into the library's options, which
+//! decide what goes together.
+
+mod family;
+mod inference;
+mod output;
+mod reading;
+mod rows;
+mod solving;
+pub(crate) mod values;
+
+pub(crate) use family::Family;
+pub(crate) use inference::Inference;
+pub(crate) use output::Global;
+pub(crate) use reading::Reading;
+pub(crate) use rows::Rows;
+pub(crate) use solving::Solving;
+
+/// The help of every DATA argument.
+pub(crate) const DATA: &str =
+    "A CSV, TSV, Parquet or xlsx file, - for standard input, or example:NAME";

@@ -1,0 +1,67 @@
+//! Flags that settle what a data file leaves open.
+
+use clap::Args;
+use loglik::table::{ReadOptions, Source};
+
+use super::Global;
+use crate::{Result, progress};
+
+#[derive(Args, Debug)]
+#[command(next_help_heading = "Reading")]
+pub(crate) struct Reading {
+    /// The spellings of a missing value, in place of NA, NaN, N/A and .
+    #[arg(long, value_name = "WORDS", value_delimiter = ',', allow_hyphen_values = true)]
+    na: Option<Vec<String>>,
+
+    /// Take these columns as labels, exactly as they are spelt
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
+    text: Vec<String>,
+
+    /// The character between cells, or `tab` [default: found from the file]
+    #[arg(long, value_name = "CHARACTER", value_parser = delimiter)]
+    delimiter: Option<char>,
+
+    /// The decimal mark, . or ,
+    #[arg(long, value_name = "MARK")]
+    decimal: Option<char>,
+
+    /// The text's encoding, such as windows-1252 [default: utf-8]
+    #[arg(long, value_name = "NAME")]
+    encoding: Option<String>,
+
+    /// The number of lines above the header
+    #[arg(long, value_name = "LINES")]
+    skip: Option<usize>,
+
+    /// The sheet of a workbook, by name or by number from 1
+    #[arg(long)]
+    sheet: Option<String>,
+}
+
+impl Reading {
+    pub(crate) fn options(&self, global: &Global) -> ReadOptions {
+        ReadOptions {
+            delimiter: self.delimiter,
+            decimal: self.decimal,
+            encoding: self.encoding.clone(),
+            skip: self.skip,
+            na: self.na.clone(),
+            sheet: self.sheet.clone(),
+            text: self.text.clone(),
+            memory: global.memory,
+            progress: progress::reading(),
+        }
+    }
+
+    pub(crate) fn open(&self, location: &str, global: &Global) -> Result<Source> {
+        Ok(Source::open(location, &self.options(global))?)
+    }
+}
+
+fn delimiter(text: &str) -> std::result::Result<char, &'static str> {
+    match text {
+        "tab" | r"\t" => Ok('\t'),
+        "space" => Ok(' '),
+        _ => text.parse().map_err(|_| "give one character, or `tab`"),
+    }
+}

@@ -1,0 +1,112 @@
+//! A fitted model in words and tables.
+
+use std::fmt;
+
+use loglik_families::{Censoring, Kind, Link, ZeroPart};
+use loglik_likelihood::{Method, Regression};
+use loglik_report::Document;
+use loglik_report::tables::{self, Description};
+
+use crate::Fitted;
+
+impl Fitted {
+    /// The model's heading, tables and notes, which render in any [`Format`](loglik_report::Format).
+    pub fn document(&self) -> Document {
+        tables::fit(&self.description(), &self.fit, &[])
+    }
+
+    /// What the model is, for the heading of any result that comes from it.
+    pub fn description(&self) -> Description {
+        let family = self.structure.model().regression().map(|regression| &regression.family);
+        Description {
+            title: format!("{} by {}", capitalised(&self.model_in_words()), self.method_in_words()),
+            formula: self.spec.regression.formula.clone(),
+            family: family.map(|family| family.kind.name().into()),
+            link: family.map(|family| family.link().name().into()),
+            choices: self.choices(),
+        }
+    }
+
+    fn model_in_words(&self) -> String {
+        let model = self.structure.model();
+        let Some(Regression { family, .. }) = model.regression() else { return "model".into() };
+        let shape = match (self.fit.smooths.is_empty(), model.random_effects().is_some()) {
+            (true, false) => "model",
+            (true, true) => "mixed model",
+            (false, false) => "additive model",
+            (false, true) => "additive mixed model",
+        };
+        let (before, after) = match family.zero {
+            Some(ZeroPart::Inflated) => ("zero-inflated ", ""),
+            Some(ZeroPart::Hurdle) => ("", " hurdle"),
+            None if family.censoring != Censoring::None => ("censored ", ""),
+            None => ("", ""),
+        };
+        match (family.kind, family.link()) {
+            (Kind::Normal, Link::Identity) if shape.starts_with("additive") => format!("{before}{shape}"),
+            (Kind::Normal, Link::Identity) => format!("{before}linear {shape}"),
+            (kind, link) => format!("{before}{}{after} {shape} with {link} link,", family_in_words(kind)),
+        }
+    }
+
+    fn method_in_words(&self) -> &'static str {
+        match self.fit.method {
+            Method::LeastSquares => "least squares",
+            Method::Ml => "maximum likelihood",
+            Method::Reml => "restricted maximum likelihood",
+            Method::Quasi => "quasi-likelihood",
+            Method::Pseudo => "pseudo-likelihood",
+            Method::PseudoMl => "maximum pseudo-likelihood",
+            Method::Pairwise => "pairwise likelihood",
+            Method::Differences => "the likelihood of pairwise differences",
+        }
+    }
+
+    /// The options that make this another model than its formula and family alone would.
+    fn choices(&self) -> Vec<(String, String)> {
+        let (regression, rows) = (&self.spec.regression, &self.spec.regression.rows);
+        let number = |value: Option<f64>| value.map(|value| value.to_string());
+        let list = |items: &[String]| (!items.is_empty()).then(|| items.join(", "));
+        let (below, above) = match regression.family.censoring {
+            Censoring::Limits { below, above } => (below, above),
+            _ => (None, None),
+        };
+        let choices = [
+            ("scale", regression.scale.clone()),
+            ("zero", regression.zero.clone()),
+            ("hurdle", regression.hurdle.clone()),
+            ("power", number(regression.family.power)),
+            ("censor_below", number(below)),
+            ("censor_above", number(above)),
+            ("weights", rows.weights.clone()),
+            ("frequency", rows.frequency.clone()),
+            ("where", rows.filter.clone()),
+            ("cluster", list(&rows.clusters)),
+            ("constraints", list(&self.spec.settings.constraints)),
+        ];
+        choices.into_iter().filter_map(|(name, value)| Some((name.into(), value?))).collect()
+    }
+}
+
+/// The [table](Fitted::document).
+impl fmt::Display for Fitted {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.document().fmt(formatter)
+    }
+}
+
+fn family_in_words(kind: Kind) -> &'static str {
+    match kind.name() {
+        "negbin" => "negative binomial",
+        "inverse-gaussian" => "inverse Gaussian",
+        "poisson" => "Poisson",
+        "student-t" => "Student t",
+        "tweedie" => "Tweedie",
+        "weibull" => "Weibull",
+        name => name,
+    }
+}
+
+fn capitalised(text: &str) -> String {
+    text.chars().take(1).flat_map(char::to_uppercase).chain(text.chars().skip(1)).collect()
+}
