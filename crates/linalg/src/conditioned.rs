@@ -80,6 +80,17 @@ impl Conditioned {
         }
     }
 
+    /// A copy of these rows, which may repeat, in the same coordinates.
+    #[must_use]
+    pub fn select(&self, rows: &[u32]) -> Self {
+        let mut copy = Self { rows: rows.len(), ..self.clone() };
+        let dense = copy.dense.iter_mut().map(|column| &mut column.values);
+        let multipliers = copy.coded.iter_mut().map(|coded| &mut coded.multiplier);
+        dense.chain(multipliers).flatten().for_each(|values| *values = values.select(rows));
+        copy.coded.iter_mut().for_each(|coded| coded.codes = coded.codes.select(rows));
+        copy
+    }
+
     /// The number of rows.
     pub fn rows(&self) -> usize {
         self.rows

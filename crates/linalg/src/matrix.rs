@@ -74,6 +74,13 @@ impl Matrix {
         (self.rows, self.columns) = (rows, columns);
     }
 
+    /// The same entries, column after column, in columns of `rows`, which must divide their number.
+    #[must_use]
+    pub fn reshaped(self, rows: usize) -> Self {
+        debug_assert_eq!(self.values.len() % rows.max(1), 0);
+        Self { rows, columns: self.values.len() / rows.max(1), ..self }
+    }
+
     /// The number of rows.
     #[inline]
     pub fn rows(&self) -> usize {

@@ -1,1 +1,3 @@
 //! Linear and generalised mixed models by restricted and maximum likelihood.
+
+pub mod effects;

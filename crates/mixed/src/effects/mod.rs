@@ -1,0 +1,26 @@
+//! What linear and generalised mixed models share: the random effects, and their sparse algebra.
+
+mod covariances;
+mod design;
+mod factorisation;
+mod inverse;
+mod pattern;
+mod products;
+mod replication;
+mod reporting;
+mod saved;
+mod small;
+mod solve;
+mod terms;
+#[cfg(test)]
+mod tests;
+
+pub use covariances::{Covariances, Entry, Term};
+pub use design::{Effects, Grouping, is_nested};
+pub use factorisation::Factorisation;
+pub use inverse::SelectedInverse;
+pub use products::CrossProducts;
+pub use replication::Replication;
+pub use reporting::{Report, jacobian, maximise_where};
+pub use saved::SavedEffects;
+pub use terms::RandomTerms;
