@@ -21,6 +21,12 @@ impl BSplines {
         Self { knots: ends(low).chain(inner.iter().copied()).chain(ends(high)).collect(), degree }
     }
 
+    /// The splines on `pieces` equal pieces of the unit interval, whose knots go on beyond it.
+    pub(crate) fn uniform(pieces: usize, degree: usize) -> Self {
+        let knot = |i: usize| (i as f64 - degree as f64) / pieces as f64;
+        Self { knots: (0..=pieces + 2 * degree).map(knot).collect(), degree }
+    }
+
     pub(crate) fn count(&self) -> usize {
         self.knots.len() - self.degree - 1
     }

@@ -28,6 +28,7 @@ mod frozen;
 mod grouping;
 pub mod limits;
 mod rows;
+mod smooth;
 
 pub use design::{DesignSpec, Encoded, FactorSpec, Input, InputKind, Term};
 pub use error::{Error, ErrorKind};
@@ -37,3 +38,4 @@ pub use frozen::{Frozen, Unseen};
 pub use grouping::Grouping;
 pub use loglik_table::nearest as near_miss;
 pub use rows::{drop_missing, filter};
+pub use smooth::{Penalty, Smooth};

@@ -18,6 +18,9 @@ pub struct Basis {
     /// A lower triangle L; the centred and scaled columns are multiplied by inverse(L').
     pub(crate) whitening: Option<Matrix>,
     pub(crate) aliases: Vec<Alias>,
+    /// The banded columns, which follow the `design_width` others and keep their own coordinates.
+    #[serde(default)]
+    pub(crate) banded: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -49,13 +52,20 @@ impl Alias {
 impl Basis {
     /// Learns the centres, the scales and the rank. Of collinear columns the later is dropped.
     pub fn learn(design: &Design) -> Self {
-        rank::reveal(design)
+        let rest = design.unbanded();
+        rank::reveal(&rest).with_banded(design.width - rest.width)
+    }
+
+    /// The same for a design that has `count` more banded columns at its end.
+    #[must_use]
+    pub fn with_banded(self, count: usize) -> Self {
+        Self { banded: self.banded + count, ..self }
     }
 
     /// Keeps every column, as (x - centre) / scale. Only dense columns beside an intercept are centred.
     pub fn standardised(design: &Design, centres: &[f64], scales: &[f64]) -> Self {
         let intercept = design.intercept();
-        let (mut dense, mut coded) = (Vec::new(), Vec::new());
+        let (mut dense, mut coded, mut design_width) = (Vec::new(), Vec::new(), design.width);
         for source in &design.columns {
             match source {
                 &Columns::Intercept { column } => {
@@ -70,6 +80,7 @@ impl Basis {
                         |&column: &usize| Kept { column, centre: 0.0, scale: scales[column] };
                     coded.extend(columns.iter().flatten().map(kept));
                 }
+                Columns::Banded { columns, .. } => design_width = design_width.min(columns.start),
             }
         }
         dense.sort_by_key(|kept| kept.column);
@@ -77,7 +88,8 @@ impl Basis {
         coded.dedup_by_key(|kept| kept.column);
         dense.append(&mut coded);
         Self {
-            design_width: design.width,
+            design_width,
+            banded: design.width - design_width,
             kept: dense,
             intercept,
             whitening: None,
@@ -95,7 +107,7 @@ impl Basis {
     /// If the columns stay `centred`, the intercept's coefficient is the constant that this adds.
     #[must_use]
     pub fn without_intercept(mut self, centred: bool) -> Self {
-        let rest: Vec<usize> = (0..self.width())
+        let rest: Vec<usize> = (0..self.kept.len())
             .filter(|&index| Some(self.kept[index].column) != self.intercept)
             .collect();
         self.kept = rest.iter().map(|&index| self.kept[index]).collect();
@@ -106,12 +118,16 @@ impl Basis {
 
     /// The number of working coordinates, which is the rank.
     pub fn width(&self) -> usize {
-        self.kept.len()
+        self.kept.len() + self.banded
     }
 
     /// The design's column behind each working coordinate.
     pub fn columns(&self) -> impl Iterator<Item = usize> {
-        self.kept.iter().map(|kept| kept.column)
+        self.kept.iter().map(|kept| kept.column).chain(self.banded_columns())
+    }
+
+    fn banded_columns(&self) -> std::ops::Range<usize> {
+        self.design_width..self.design_width + self.banded
     }
 
     /// The columns that were dropped.
@@ -121,14 +137,16 @@ impl Basis {
 
     /// Whether this can serve a design of `width` columns; false for one edited into nonsense.
     pub fn suits(&self, width: usize) -> bool {
+        if self.design_width.checked_add(self.banded) != Some(width) {
+            return false;
+        }
         let mut columns: Vec<usize> =
             self.columns().chain(self.aliases.iter().map(|a| a.column)).collect();
         columns.extend(self.intercept.filter(|intercept| !columns.contains(intercept)));
         columns.sort_unstable();
         let square =
-            |lower: &Matrix| lower.rows() == self.width() && lower.columns() == self.width();
-        self.design_width == width
-            && columns.into_iter().eq(0..width)
+            |lower: &Matrix| lower.rows() == self.kept.len() && lower.columns() == self.kept.len();
+        columns.into_iter().eq(0..width)
             && self.whitening.as_ref().is_none_or(square)
             && self
                 .aliases
@@ -151,13 +169,14 @@ impl Basis {
         }
         if let Some(factor) = self.whitener() {
             for weights in rows.iter_mut().flatten() {
-                let mut dense = vec![0.0; self.width()];
+                let mut dense = vec![0.0; self.kept.len()];
                 weights.iter().for_each(|&(index, weight)| dense[index] = weight);
                 factor.forward(&mut dense);
                 *weights =
                     dense.into_iter().enumerate().filter(|(_, weight)| *weight != 0.0).collect();
             }
         }
+        rows.extend((self.kept.len()..self.width()).map(|index| Some(vec![(index, 1.0)])));
         rows
     }
 
@@ -169,6 +188,7 @@ impl Basis {
         if let Some(factor) = self.whitener() {
             factor.forward(&mut working);
         }
+        working.extend(self.banded_columns().map(|column| row.get(column).unwrap_or(&0.0)));
         working
     }
 
@@ -180,9 +200,8 @@ impl Basis {
             if Some(kept.column) == self.intercept { own + shift } else { own }
         };
         let working: Vec<f64> = self.kept.iter().map(standardise).collect();
-        self.whitening
-            .as_ref()
-            .map_or_else(|| working.clone(), |lower| lower.transposed_times(&working))
+        let whitened = self.whitening.as_ref().map(|lower| lower.transposed_times(&working));
+        [&whitened.unwrap_or(working)[..], &coefficients[self.banded_columns()]].concat()
     }
 
     /// log det X'AX - log det Z'AZ, for any A: what a restricted likelihood must put back.

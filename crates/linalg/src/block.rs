@@ -5,6 +5,7 @@ use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::{Accum, Par};
 use loglik_blocks::{Kernel, vectorised};
 
+use crate::band::{self, Band};
 use crate::vector::{inlined_axpy, inlined_dot};
 use crate::{Matrix, dot};
 
@@ -15,6 +16,7 @@ pub struct Block {
     /// The leading coordinates.
     pub(crate) dense: Matrix,
     pub(crate) coded: Vec<Entries>,
+    pub(crate) bands: Vec<Band>,
 }
 
 /// One entry for each row.
@@ -26,7 +28,7 @@ pub(crate) struct Entries {
 
 impl Entries {
     #[inline(always)]
-    fn iter(&self) -> impl Iterator<Item = (usize, f64)> {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (usize, f64)> {
         self.indices.iter().zip(&self.values).map(|(&index, &value)| (index as usize, value))
     }
 
@@ -54,6 +56,11 @@ impl Block {
     /// One row's entries, as (coordinate, value). Coordinates left out are zero, and some may repeat.
     #[inline]
     pub fn entries(&self, row: usize) -> impl Iterator<Item = (usize, f64)> {
+        self.unbanded_entries(row).chain(self.bands.iter().flat_map(move |band| band.entries(row)))
+    }
+
+    #[inline]
+    pub(crate) fn unbanded_entries(&self, row: usize) -> impl Iterator<Item = (usize, f64)> {
         let dense = (0..self.dense.columns()).map(move |index| (index, self.dense[(row, index)]));
         dense.chain(
             self.coded.iter().map(move |coded| (coded.indices[row] as usize, coded.values[row])),
@@ -65,6 +72,11 @@ impl Block {
         let mut out = Matrix::zeros(self.rows(), self.width);
         out.set_block(0, 0, &self.dense);
         self.coded.iter().for_each(|entries| entries.spread_into(&mut out));
+        for (band, row) in
+            self.bands.iter().flat_map(|band| (0..self.rows()).map(move |row| (band, row)))
+        {
+            band.entries(row).for_each(|(index, value)| out[(row, index)] += value);
+        }
         out
     }
 
@@ -90,8 +102,12 @@ impl Block {
         }
         for entries in &other.coded {
             for (row, (j, y)) in entries.iter().enumerate() {
-                out[row] += y * self.entries(row).map(|(i, x)| x * matrix[(i, j)]).sum::<f64>();
+                out[row] +=
+                    y * self.unbanded_entries(row).map(|(i, x)| x * matrix[(i, j)]).sum::<f64>();
             }
+        }
+        if !(self.bands.is_empty() && other.bands.is_empty()) {
+            band::add_bilinear_forms(self, matrix, other, &mut out);
         }
         out
     }
@@ -123,6 +139,9 @@ impl Kernel for Times<'_> {
                 *out += value * vector[index];
             }
         }
+        for band in &block.bands {
+            band.add_times(vector, out);
+        }
     }
 }
 
@@ -141,6 +160,9 @@ impl Kernel for TransposedTimes<'_> {
             for (factor, (index, value)) in vector.iter().zip(entries.iter()) {
                 out[index] += value * factor;
             }
+        }
+        for band in &block.bands {
+            band.add_transposed_times(vector, out);
         }
     }
 }
@@ -173,6 +195,9 @@ impl Products {
         self.add_dense(&right.dense);
         if !right.coded.is_empty() && dense > 0 {
             vectorised(Scatter(&self.weighted.transpose(), &right.coded, &mut self.sums));
+        }
+        if !(left.bands.is_empty() && right.bands.is_empty()) {
+            band::add_products(left, weights, right, self.symmetric, &mut self.sums);
         }
         let stride = self.sums.rows();
         let sums = self.sums.as_mut_slice();

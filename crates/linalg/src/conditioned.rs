@@ -6,6 +6,7 @@ use faer::Par;
 use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
 use loglik_blocks::{Buffer, Kernel, vectorised};
 
+use crate::band::{BAND, Band};
 use crate::block::Entries;
 use crate::{Basis, Block, Columns, Design, Matrix, Pass, Products};
 
@@ -16,6 +17,7 @@ pub struct Conditioned {
     width: usize,
     dense: Vec<Dense>,
     coded: Vec<Coded>,
+    banded: Vec<Banded>,
     whitening: Option<Matrix>,
 }
 
@@ -37,6 +39,14 @@ struct Coded {
     multiplier: Option<Buffer<f64>>,
 }
 
+#[derive(Clone, Debug)]
+struct Banded {
+    /// The coordinate from which `first` counts.
+    start: u32,
+    first: Buffer<u32>,
+    values: Buffer<[f64; BAND]>,
+}
+
 impl Conditioned {
     /// Joins a design to a basis that was learnt from it, or from other rows of the same columns.
     pub fn new(design: &Design, basis: &Basis) -> Self {
@@ -44,7 +54,7 @@ impl Conditioned {
         for (index, kept) in basis.kept.iter().enumerate() {
             places[kept.column] = Some((index, kept.centre, 1.0 / kept.scale));
         }
-        let (mut dense, mut coded) = (Vec::new(), Vec::new());
+        let (mut dense, mut coded, mut banded) = (Vec::new(), Vec::new(), Vec::new());
         let mut add_dense = |column: usize, values: Option<&Buffer<f64>>| {
             if let Some((index, centre, factor)) = places[column] {
                 dense.push(Dense { index, values: values.cloned(), centre, factor });
@@ -54,6 +64,10 @@ impl Conditioned {
             match source {
                 Columns::Intercept { column } => add_dense(*column, None),
                 Columns::Dense { column, values } => add_dense(*column, Some(values)),
+                Columns::Banded { columns, first, values } => {
+                    let start = (columns.start - basis.design_width + basis.kept.len()) as u32;
+                    banded.push(Banded { start, first: first.clone(), values: values.clone() });
+                }
                 Columns::Coded { codes, columns, multiplier } => {
                     let entry = |column: &Option<usize>| {
                         places[(*column)?].map(|(index, _, factor)| (index as u32, factor))
@@ -76,6 +90,7 @@ impl Conditioned {
             width: basis.width(),
             dense,
             coded,
+            banded,
             whitening: basis.whitening.clone(),
         }
     }
@@ -114,18 +129,20 @@ impl Conditioned {
     /// About what a row adds to Xv, in vectorised multiply-adds.
     pub fn row_cost(&self) -> usize {
         4 * self.dense.len()
-            + 16 * self.coded.len()
-            + self.whitening.as_ref().map_or(0, |_| self.width.pow(2))
+            + 16 * (self.coded.len() + self.banded.len())
+            + self.whitening.as_ref().map_or(0, |lower| lower.rows().pow(2))
     }
 
     /// About what a row adds to X'WX, in vectorised multiply-adds.
     pub fn product_cost(&self) -> usize {
-        self.row_cost() + (self.dense.len() + 6 * self.coded.len()).pow(2) / 2
+        self.row_cost()
+            + (self.dense.len() + 6 * self.coded.len() + 8 * self.banded.len()).pow(2) / 2
     }
 
     /// Loads these consecutive rows into `block`, reusing its memory.
     pub fn load(&self, rows: Range<usize>, block: &mut Block) {
         self.pack(rows.len(), block, |values| &values[rows.clone()], |codes| &codes[rows.clone()]);
+        self.pack_bands(rows, block);
     }
 
     /// Loads these rows, in this order, into `block`: the rows of some groups, say.
@@ -134,6 +151,7 @@ impl Conditioned {
             rows.iter().map(|&row| values[row as usize]).collect()
         }
         self.pack(rows.len(), block, |values| pick(values, rows), |codes| pick(codes, rows));
+        self.pack_bands(rows.iter().map(|&row| row as usize), block);
     }
 
     /// X'X.
@@ -154,6 +172,17 @@ impl Conditioned {
         products.finish()
     }
 
+    fn pack_bands(&self, rows: impl Iterator<Item = usize> + Clone, block: &mut Block) {
+        block.bands.resize_with(self.banded.len(), Band::default);
+        for (source, out) in self.banded.iter().zip(&mut block.bands) {
+            let (first, values): (&[u32], &[[f64; BAND]]) = (&source.first, &source.values);
+            out.first.clear();
+            out.first.extend(rows.clone().map(|row| source.start + first[row]));
+            out.values.clear();
+            out.values.extend(rows.clone().map(|row| values[row]));
+        }
+    }
+
     fn pack<'a, V: AsRef<[f64]>, C: AsRef<[u32]>>(
         &'a self,
         rows: usize,
@@ -164,7 +193,7 @@ impl Conditioned {
         block.width = self.width;
         // A whitened basis mixes all columns, so the coded ones are written out too.
         let spread = self.whitening.is_some();
-        block.dense.reshape(rows, if spread { self.width } else { self.dense.len() });
+        block.dense.reshape(rows, self.whitening.as_ref().map_or(self.dense.len(), Matrix::rows));
         if spread {
             block.dense.as_mut_slice().fill(0.0);
         }

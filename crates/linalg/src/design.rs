@@ -1,6 +1,10 @@
 //! A design matrix as it comes from the data: dense columns, and factors as codes.
 
+use std::ops::Range;
+
 use loglik_blocks::Buffer;
+
+use crate::BAND;
 
 /// The columns of a model, sharing the data's own storage.
 #[derive(Clone, Debug, Default)]
@@ -37,6 +41,18 @@ pub enum Columns {
         /// The value that each row fills in; 1 if absent.
         multiplier: Option<Buffer<f64>>,
     },
+    /// Columns of which only [`BAND`] neighbours are not zero in any row: a spline's basis.
+    ///
+    /// They come after all others, and several may share columns if no row fills one twice. A
+    /// [`Basis`](crate::Basis) keeps them as they are, since it is a penalty that identifies them.
+    Banded {
+        /// Their places in the design.
+        columns: Range<usize>,
+        /// Each row's first entry, counted from the start of `columns`.
+        first: Buffer<u32>,
+        /// Each row's entries.
+        values: Buffer<[f64; BAND]>,
+    },
 }
 
 impl Design {
@@ -53,6 +69,17 @@ impl Design {
         })
     }
 
+    /// The design without its banded columns.
+    pub(crate) fn unbanded(&self) -> Self {
+        let mut rest = self.clone();
+        rest.columns.retain(|source| {
+            let Columns::Banded { columns, .. } = source else { return true };
+            rest.width = rest.width.min(columns.start);
+            false
+        });
+        rest
+    }
+
     /// One row, written out.
     pub fn row(&self, row: usize) -> Vec<f64> {
         let mut out = vec![0.0; self.width];
@@ -64,6 +91,10 @@ impl Design {
                     if let Some(&Some(column)) = columns.get(codes[row] as usize) {
                         out[column] = multiplier.as_ref().map_or(1.0, |values| values[row]);
                     }
+                }
+                Columns::Banded { columns, first, values } => {
+                    let places = out[columns.start + first[row] as usize..].iter_mut();
+                    places.zip(values[row]).for_each(|(out, value)| *out += value);
                 }
             }
         }

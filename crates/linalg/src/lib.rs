@@ -19,6 +19,7 @@
 //! assert_eq!(Conditioned::new(&design, &basis).gram().rows(), 2);
 //! ```
 
+mod band;
 mod basis;
 mod block;
 mod conditioned;
@@ -30,6 +31,7 @@ mod pass;
 mod rank;
 mod vector;
 
+pub use band::BAND;
 pub use basis::{Alias, Basis};
 pub use block::{Block, Products};
 pub use conditioned::Conditioned;

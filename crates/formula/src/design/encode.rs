@@ -23,6 +23,7 @@ pub struct Encoded {
     pub unusable: Vec<u32>,
 }
 
+/// `values` are those of the variables, and then of each smooth's.
 pub(super) fn encode(
     spec: &DesignSpec,
     rows: usize,
@@ -36,9 +37,14 @@ pub(super) fn encode(
     for term in spec.terms().iter().filter(|term| !term.columns.is_empty()) {
         add_term(term, values, rows, &mut columns);
     }
+    let mut rest = &values[spec.variables().len()..];
+    for (smooth, range) in spec.smooths() {
+        columns.extend(smooth.encode(rest, range)?);
+        rest = &rest[smooth.variables().count()..];
+    }
     let offsets = offsets.iter().map(|offset| offset.values().clone());
     let offset = offsets.reduce(|a, b| Buffer::from_fn(rows, |row| a[row] + b[row]));
-    Ok(Encoded { design: Design { rows, width: spec.names().len(), columns }, offset, unusable })
+    Ok(Encoded { design: Design { rows, width: spec.width(), columns }, offset, unusable })
 }
 
 /// Counts the products and crossed codes that interactions will store.
@@ -52,6 +58,10 @@ fn check_derived(spec: &DesignSpec, rows: usize) -> Result<()> {
         let products = if count > 1 && !term.columns.is_empty() { width } else { 0 };
         derived += products + usize::from(term.codings.len() - count > 1);
         check_room(spec.variables()[term.variables[0]].expr(), rows, derived)?;
+    }
+    for (smooth, _) in spec.smooths() {
+        derived += smooth.stored();
+        smooth.variables().try_for_each(|variable| check_room(variable.expr(), rows, derived))?;
     }
     Ok(())
 }

@@ -10,8 +10,10 @@ use serde::{Deserialize, Serialize, Serializer};
 use crate::error::{Error, ErrorKind, Result, corrupt};
 use crate::eval::value::check_room;
 use crate::eval::{Evaluator, describe_row};
-use crate::formula::Terms;
+use crate::formula::{SmoothTerm, Terms};
 use crate::frozen::{Frozen, Role, Shape, Unseen, Values};
+use crate::limits::MAX_COLUMNS;
+use crate::smooth::Smooth;
 
 pub use encode::Encoded;
 pub use inputs::{Input, InputKind};
@@ -24,6 +26,8 @@ struct Learnt {
     variables: Vec<Frozen>,
     terms: Vec<Vec<usize>>,
     offsets: Vec<Frozen>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    smooths: Vec<Smooth>,
     inputs: Vec<Input>,
 }
 
@@ -62,8 +66,15 @@ impl TryFrom<Learnt> for DesignSpec {
         {
             return Err(corrupt(empty.expr()));
         }
+        learnt.smooths.iter().try_for_each(Smooth::check)?;
         let (terms, names) = layout::lay_out(learnt.intercept, &learnt.variables, &learnt.terms)?;
-        Ok(Self { learnt, terms, names })
+        let spec = Self { learnt, terms, names };
+        if spec.width() > MAX_COLUMNS {
+            let message =
+                format!("the smooths take the design past {MAX_COLUMNS} columns; lower k");
+            return Err(Error::new(ErrorKind::Limit, message));
+        }
+        Ok(spec)
     }
 }
 
@@ -71,21 +82,38 @@ impl DesignSpec {
     /// Learns the coding from `table`, and encodes it. No row may miss a value: see
     /// [`drop_missing`](crate::drop_missing). Plain columns and codes are shared, not copied.
     pub fn learn(terms: &Terms, table: &Table) -> Result<(Self, Encoded)> {
+        Self::learn_with_smooths(terms, &[], table)
+    }
+
+    /// The same with the banded columns of `smooths` after the others. Only a penalty identifies them.
+    pub fn learn_with_smooths(
+        terms: &Terms,
+        smooths: &[SmoothTerm],
+        table: &Table,
+    ) -> Result<(Self, Encoded)> {
         let rows = table.rows();
         if rows == 0 {
             let message =
                 "no rows are left to fit; check --where, and the columns for missing values";
             return Err(Error::new(ErrorKind::Value, message));
         }
-        let (variables, values) = learn_variables(terms, table)?;
+        let (variables, mut values) = learn_variables(terms, table)?;
         let offsets = terms.offsets.iter().map(|offset| Frozen::learn_numbers(offset, table));
         let (offsets, offset_values): (Vec<Frozen>, Vec<_>) = offsets.collect::<Result<_>>()?;
-        let inputs = inputs::describe(variables.iter().chain(&offsets), table);
+        let (smooths, smooth_values): (Vec<Smooth>, Vec<_>) =
+            Smooth::learn_all(smooths, table)?.into_iter().unzip();
+        let smoothed = || smooths.iter().flat_map(Smooth::variables);
+        for (variable, own) in smoothed().zip(smooth_values.into_iter().flatten()) {
+            check_complete(variable, &own, table)?;
+            values.push(own);
+        }
+        let inputs = inputs::describe(variables.iter().chain(smoothed()).chain(&offsets), table);
         let learnt = Learnt {
             intercept: terms.intercept,
             variables,
             terms: terms.terms.clone(),
             offsets,
+            smooths,
             inputs,
         };
         for (offset, values) in learnt.offsets.iter().zip(&offset_values) {
@@ -107,7 +135,9 @@ impl DesignSpec {
 
     /// Encodes new rows, with a choice of what an unseen level does.
     pub fn encode_with(&self, table: &Table, unseen: Unseen) -> Result<Encoded> {
-        let values = self.variables().iter().map(|variable| variable.replay(table, unseen));
+        let smoothed = self.learnt.smooths.iter().flat_map(Smooth::variables);
+        let values =
+            self.variables().iter().chain(smoothed).map(|variable| variable.replay(table, unseen));
         let offsets = self.offsets().iter().map(|offset| offset.numbers(table));
         encode::encode(
             self,
@@ -117,9 +147,22 @@ impl DesignSpec {
         )
     }
 
-    /// The names of the columns, such as `(Intercept)` and `x:group[B]`.
+    /// The names of the columns, such as `(Intercept)` and `x:group[B]`. Those of smooths have none.
     pub fn names(&self) -> &[String] {
         &self.names
+    }
+
+    /// The number of columns: the named ones, and then those of the smooths.
+    pub fn width(&self) -> usize {
+        self.smooths().last().map_or(self.names.len(), |(_, columns)| columns.end)
+    }
+
+    /// The smooths, each with its columns.
+    pub fn smooths(&self) -> impl Iterator<Item = (&Smooth, std::ops::Range<usize>)> {
+        self.learnt.smooths.iter().scan(self.names.len(), |end, smooth| {
+            let start = std::mem::replace(end, *end + smooth.width());
+            Some((smooth, start..*end))
+        })
     }
 
     /// Whether the first column is an intercept.
@@ -142,7 +185,7 @@ impl DesignSpec {
         &self.learnt.offsets
     }
 
-    /// The data columns that the variables and offsets read, each once.
+    /// The data columns that the variables, smooths and offsets read, each once.
     pub fn inputs(&self) -> &[Input] {
         &self.learnt.inputs
     }
