@@ -1,7 +1,7 @@
 //! What a method offers while it still has its rows: fitting again.
 
 use loglik_linalg::Matrix;
-use loglik_optim::{Constraint, Sums};
+use loglik_optim::{Constraint, Solution, Sums};
 
 use crate::{Frame, Problem, Result};
 
@@ -56,6 +56,15 @@ pub struct Estimate {
     pub information: Option<Matrix>,
     /// Whether the estimate exists and was reached.
     pub converged: bool,
+}
+
+impl From<Solution> for Estimate {
+    fn from(solution: Solution) -> Self {
+        let converged = solution.converged();
+        let Solution { theta, value, gradient, information, .. } = solution;
+        let value = Some(value).filter(|value| !value.is_nan());
+        Self { theta, value, gradient: Some(gradient), information: Some(information), converged }
+    }
 }
 
 /// The independent units of a method.

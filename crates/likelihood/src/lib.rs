@@ -50,7 +50,7 @@ pub use model::{Denominator, Model, RandomEffects, ResidualCorrelation};
 pub use problem::Problem;
 pub use regression::{
     Accumulator, Assumption, Change, Formulas, Loaded, Observed, Part, Predictors, Regression,
-    RegressionSpec, ResponseSpec,
+    RegressionSpec, ResponseSpec, counted,
 };
 pub use settings::Settings;
 pub use words::{counted_noun, listed};

@@ -53,6 +53,34 @@ impl Block {
         vectorised(TransposedTimes(self, vector, out));
     }
 
+    /// Adds X'V to `out`, where V is these `rows` of `vectors`.
+    pub fn add_transposed_product(
+        &self,
+        vectors: &Matrix,
+        rows: std::ops::Range<usize>,
+        out: &mut Matrix,
+    ) {
+        let (dense, count) = (self.dense.columns(), vectors.columns());
+        let right = vectors.view().subrows(rows.start, rows.len());
+        matmul(
+            out.view_mut().subrows_mut(0, dense),
+            Accum::Add,
+            self.dense.view().transpose(),
+            right,
+            1.0,
+            Par::Seq,
+        );
+        for (j, entries) in
+            (0..count).flat_map(|j| self.coded.iter().map(move |entries| (j, entries)))
+        {
+            let out = out.column_mut(j);
+            vectors.column(j)[rows.clone()]
+                .iter()
+                .zip(entries.iter())
+                .for_each(|(v, (index, x))| out[index] += x * v);
+        }
+    }
+
     /// One row's entries, as (coordinate, value). Coordinates left out are zero, and some may repeat.
     #[inline]
     pub fn entries(&self, row: usize) -> impl Iterator<Item = (usize, f64)> {

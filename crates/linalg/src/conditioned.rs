@@ -106,6 +106,37 @@ impl Conditioned {
         copy
     }
 
+    /// The design of these coordinates alone, which must ascend. None if the basis mixes
+    /// the columns, or if some are banded.
+    pub fn narrow(&self, coordinates: &[usize]) -> Option<Self> {
+        let place = |index: usize| coordinates.binary_search(&index).ok();
+        let dense_at = |(index, coordinate): (usize, &usize)| {
+            let column = self.dense.get(*coordinate)?;
+            Some(Dense { index, ..column.clone() })
+        };
+        let narrow = |source: &Coded| {
+            let entry = |&(index, value): &(u32, f64)| {
+                Some((place(index as usize).filter(|_| value != 0.0)? as u32, value))
+            };
+            let (any, _) = source.entries.iter().find_map(entry)?;
+            let entries =
+                source.entries.iter().map(|old| entry(old).unwrap_or((any, 0.0))).collect();
+            Some(Coded {
+                entries,
+                codes: source.codes.clone(),
+                multiplier: source.multiplier.clone(),
+            })
+        };
+        (self.whitening.is_none() && self.banded.is_empty()).then(|| Self {
+            banded: Vec::new(),
+            rows: self.rows,
+            width: coordinates.len(),
+            dense: coordinates.iter().enumerate().map_while(dense_at).collect(),
+            coded: self.coded.iter().filter_map(narrow).collect(),
+            whitening: None,
+        })
+    }
+
     /// The number of rows.
     pub fn rows(&self) -> usize {
         self.rows

@@ -8,7 +8,8 @@ use loglik_blocks::map;
 
 use crate::basis::Kept;
 use crate::{
-    Alias, Basis, Block, Cholesky, Columns, Conditioned, Design, Matrix, Pass, Qr, axpy, dot, sum,
+    Alias, Basis, Block, Cholesky, Columns, Conditioned, Design, GrowingCholesky, Matrix, Pass, Qr,
+    axpy, dot, sum,
 };
 
 /// A column is dependent when less than this share of its centred length is its own.
@@ -106,9 +107,7 @@ impl<'a> Search<'a> {
         for &index in &self.order {
             let mut column: Vec<f64> =
                 triangle.kept.iter().map(|&kept| self.gram[(kept, index)]).collect();
-            for (k, earlier) in triangle.columns.iter().enumerate() {
-                column[k] = (column[k] - dot(&earlier[..k], &column)) / earlier[k];
-            }
+            triangle.factor.forward(&mut column);
             let own = self.gram[(index, index)] - dot(&column, &column);
             if own > SUSPECT * self.gram[(index, index)] && triangle.kept.len() < self.rows {
                 triangle.push(index, column, own.sqrt());
@@ -148,10 +147,8 @@ impl<'a> Search<'a> {
                 triangle.push(index, column, length);
             }
         }
-        let (size, root) = (triangle.kept.len(), (self.rows as f64).sqrt());
-        let lower = Matrix::from_fn(size, size, |i, j| {
-            triangle.columns[i].get(j).map_or(0.0, |r| r / root)
-        });
+        let mut lower = triangle.factor.lower();
+        lower.scale((self.rows as f64).sqrt().recip());
         self.finish(&triangle.kept, Some(lower), &dependences)
     }
 
@@ -236,22 +233,18 @@ impl<'a> Search<'a> {
 #[derive(Default)]
 struct Triangle {
     kept: Vec<usize>,
-    columns: Vec<Vec<f64>>,
+    factor: GrowingCholesky,
 }
 
 impl Triangle {
-    fn push(&mut self, index: usize, mut column: Vec<f64>, pivot: f64) {
-        column.push(pivot);
+    fn push(&mut self, index: usize, column: Vec<f64>, pivot: f64) {
         self.kept.push(index);
-        self.columns.push(column);
+        self.factor.push(column, pivot);
     }
 
     /// Back-substitutes a column's coordinates, to give the multiples of the kept columns.
     fn express(&self, index: usize, mut column: Vec<f64>) -> Dependence {
-        for (k, earlier) in self.columns.iter().enumerate().rev() {
-            column[k] /= earlier[k];
-            axpy(-column[k], &earlier[..k], &mut column);
-        }
+        self.factor.backward(&mut column);
         Dependence { index, multiples: self.kept.iter().copied().zip(column).collect() }
     }
 }

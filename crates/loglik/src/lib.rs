@@ -32,5 +32,6 @@ pub use spec::Spec;
 pub use {
     loglik_distributions as distributions, loglik_families as families, loglik_formula as formula,
     loglik_inference as inference, loglik_likelihood as likelihood, loglik_linalg as linalg,
-    loglik_optim as optim, loglik_report as report, loglik_table as table,
+    loglik_optim as optim, loglik_penalized as penalized, loglik_report as report,
+    loglik_table as table,
 };

@@ -43,14 +43,20 @@ impl Fitted {
             None => ("", ""),
         };
         match (family.kind, family.link()) {
-            (Kind::Normal, Link::Identity) if shape.starts_with("additive") => format!("{before}{shape}"),
+            (Kind::Normal, Link::Identity) if shape.starts_with("additive") => {
+                format!("{before}{shape}")
+            }
             (Kind::Normal, Link::Identity) => format!("{before}linear {shape}"),
-            (kind, link) => format!("{before}{}{after} {shape} with {link} link,", family_in_words(kind)),
+            (kind, link) => {
+                format!("{before}{}{after} {shape} with {link} link,", family_in_words(kind))
+            }
         }
     }
 
     fn method_in_words(&self) -> &'static str {
         match self.fit.method {
+            Method::LeastSquares if self.spec.penalty.is_some() => "penalised least squares",
+            _ if self.spec.penalty.is_some() => "penalised likelihood",
             Method::LeastSquares => "least squares",
             Method::Ml => "maximum likelihood",
             Method::Reml => "restricted maximum likelihood",
@@ -78,6 +84,7 @@ impl Fitted {
             ("power", number(regression.family.power)),
             ("censor_below", number(below)),
             ("censor_above", number(above)),
+            ("penalty", self.spec.penalty.as_ref().map(|penalty| penalty.name().into())),
             ("weights", rows.weights.clone()),
             ("frequency", rows.frequency.clone()),
             ("where", rows.filter.clone()),

@@ -49,7 +49,8 @@ impl Replacement {
     pub fn commit(mut self) -> io::Result<()> {
         let Some(target) = self.target else { return Ok(()) };
         let create = |path: &Path| File::create_new(path);
-        let mut named = tempfile::Builder::new().prefix(".loglik").make_in(folder(&target), create)?;
+        let mut named =
+            tempfile::Builder::new().prefix(".loglik").make_in(folder(&target), create)?;
         if let Ok(earlier) = fs::metadata(&target) {
             named.as_file().set_permissions(earlier.permissions())?;
         }

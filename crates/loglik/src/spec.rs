@@ -2,6 +2,7 @@
 
 use loglik_families::{FamilySpec, Kind, Link};
 use loglik_likelihood::{Assumption, Formulas, Method, RegressionSpec, Settings};
+use loglik_penalized::Penalty;
 use loglik_table::{ReadOptions, Selection, Source, Table};
 use serde::{Deserialize, Serialize};
 
@@ -16,6 +17,8 @@ pub struct Spec {
     pub regression: RegressionSpec,
     /// The likelihood; by default the usual one for the model.
     pub method: Option<Method>,
+    /// A penalty on the coefficients.
+    pub penalty: Option<Penalty>,
     /// The solver, the covariance, constraints and starts.
     pub settings: Settings,
 }
@@ -70,7 +73,11 @@ impl Spec {
         if !(self.settings.level > 0.0 && self.settings.level < 1.0) {
             return Err(Error::refused("--level is a probability between 0 and 1, such as 0.95"));
         }
-        let mut formulas = self.regression.parse(available)?;
+        let mut further = Selection::default();
+        if let Some(Penalty::Net(options)) = &self.penalty {
+            further.labels.extend(options.fold_column.clone());
+        }
+        let mut formulas = self.regression.parse_with(available, further)?;
         if self.method == Some(Method::Quasi) {
             formulas.assumption = Assumption::Variance;
         }

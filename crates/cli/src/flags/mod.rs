@@ -4,6 +4,7 @@
 mod family;
 mod inference;
 mod output;
+mod penalty;
 mod reading;
 mod rows;
 mod solving;
@@ -12,6 +13,7 @@ pub(crate) mod values;
 pub(crate) use family::Family;
 pub(crate) use inference::Inference;
 pub(crate) use output::Global;
+pub(crate) use penalty::Penalty;
 pub(crate) use reading::Reading;
 pub(crate) use rows::Rows;
 pub(crate) use solving::Solving;

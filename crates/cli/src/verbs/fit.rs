@@ -5,7 +5,7 @@ use loglik::Spec;
 
 use crate::Result;
 use crate::destination::Inputs;
-use crate::flags::{DATA, Family, Global, Inference, Reading, Rows, Solving};
+use crate::flags::{DATA, Family, Global, Inference, Penalty, Reading, Rows, Solving};
 use crate::printer::Printer;
 
 const EXAMPLES: &str = "\
@@ -27,6 +27,8 @@ pub(crate) struct Fit {
     #[command(flatten)]
     rows: Rows,
     #[command(flatten)]
+    penalty: Penalty,
+    #[command(flatten)]
     inference: Inference,
     #[command(flatten)]
     solving: Solving,
@@ -39,6 +41,7 @@ impl Fit {
         let mut spec = Spec::new(&self.formula);
         self.family.apply(&mut spec);
         self.rows.apply(&mut spec);
+        self.penalty.apply(&mut spec)?;
         self.inference.apply(&mut spec);
         self.solving.apply(&mut spec, global);
         Ok(spec)

@@ -100,15 +100,7 @@ impl Estimator for Independent {
             return self.refit_least_squares(&likelihood, request.start, options);
         }
         let solution = likelihood.climb(request.start, &Starts::default(), &options)?.solution;
-        let converged = self.has_come_to_rest(&solution);
-        let (gradient, information) = (Some(solution.gradient), Some(solution.information));
-        Ok(Estimate {
-            theta: solution.theta,
-            value: Some(solution.value),
-            gradient,
-            information,
-            converged,
-        })
+        Ok(Estimate { converged: self.has_come_to_rest(&solution), ..solution.into() })
     }
 
     fn score(&self, theta: &[f64]) -> Option<Sums> {

@@ -125,7 +125,7 @@ impl<'a> Accumulator<'a> {
 }
 
 /// Each value times its frequency. A row that does not count adds nothing, even if it is infinite.
-pub(crate) fn counted<'a>(
+pub fn counted<'a>(
     values: &'a [f64],
     frequency: Option<&[f64]>,
     scratch: &'a mut Vec<f64>,

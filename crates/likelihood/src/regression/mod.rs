@@ -16,7 +16,7 @@ use loglik_table::Table;
 use serde::{Deserialize, Serialize};
 
 pub use accumulator::Accumulator;
-pub(crate) use accumulator::counted;
+pub use accumulator::counted;
 pub use predictors::{Change, Loaded, Predictors};
 pub use response::{Observed, ResponseSpec};
 pub use spec::{Assumption, Formulas, RegressionSpec};

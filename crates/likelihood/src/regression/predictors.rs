@@ -99,7 +99,7 @@ impl Predictors {
     }
 
     /// Whether predictors `k` and `l` have the very same design.
-    pub(crate) fn share_design(&self, k: usize, l: usize) -> bool {
+    pub fn share_design(&self, k: usize, l: usize) -> bool {
         self.linear[k].design == self.linear[l].design
     }
 
@@ -172,6 +172,17 @@ impl Predictors {
                 Change::OffsetOnly => out.add(empty(self.rows()), offset, 1),
                 Change::Hold => out.add(empty(self.rows()), self.held(k, theta), 1),
             }
+        }
+        out
+    }
+
+    /// The same predictors, with `design` in place of the first one's, wherever that is used.
+    pub fn with_first_design(&self, design: Conditioned) -> Self {
+        let mut out = Self::default();
+        let mut design = Some(design);
+        for run in self.linear.chunk_by(|a, b| a.design == b.design) {
+            let own = design.take().unwrap_or_else(|| self.designs[run[0].design].clone());
+            out.add(own, run[0].offset.clone(), run.len());
         }
         out
     }

@@ -64,20 +64,22 @@ impl RegressionSpec {
 
     /// Parses the formulas, for data with these column names.
     pub fn parse(&self, names: &[String]) -> Result<Formulas> {
-        let rows = self.rows.weights.iter().chain(&self.rows.frequency).chain(&self.rows.clusters);
-        self.parse_apart_from(names, &rows.cloned().collect::<Vec<_>>())
+        self.parse_with(names, Selection::default())
     }
 
-    /// The same, where a dot stands for none of the `reserved` columns, which have another use.
-    pub fn parse_apart_from(&self, names: &[String], reserved: &[String]) -> Result<Formulas> {
-        let mean = expand(&Formula::parse(&self.formula)?, names, reserved)?;
+    /// The same for a method that needs `further` columns in every row, such as groups and times.
+    /// A dot stands for none of them, nor for the weights, frequencies or clusters.
+    pub fn parse_with(&self, names: &[String], further: Selection) -> Result<Formulas> {
+        let rows = self.rows.weights.iter().chain(&self.rows.frequency).chain(&self.rows.clusters);
+        let mut reserved: Vec<String> =
+            rows.chain(&further.columns).chain(&further.labels).cloned().collect();
+        let mean = expand(&Formula::parse(&self.formula)?, names, &reserved)?;
         let Some(response) = &mean.response else {
             return Err(Error::Refused(format!(
                 "the formula needs a response before the ~, as in y {}",
                 self.formula
             )));
         };
-        let mut reserved = reserved.to_vec();
         reserved.extend(response.expressions().into_iter().flat_map(Expr::names).map(String::from));
         let part = |flag: &str, text: &Option<String>| {
             text.as_deref().map(|text| one_sided(flag, text, names, &reserved)).transpose()
@@ -105,8 +107,7 @@ impl RegressionSpec {
             }
             family.censoring = Censoring::Intervals;
         }
-        let (assumption, rows, further) =
-            (Assumption::Distribution, self.rows.clone(), Selection::default());
+        let (assumption, rows) = (Assumption::Distribution, self.rows.clone());
         Ok(Formulas { mean, scale, zero: zero.or(hurdle), family, assumption, rows, further })
     }
 }

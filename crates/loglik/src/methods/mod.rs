@@ -1,5 +1,7 @@
 //! Sends a specification to the crate that fits it.
 
+mod penalized;
+
 use loglik_likelihood::{Estimator, Fit, Formulas, Independent, Problem};
 use loglik_table::Table;
 
@@ -14,6 +16,9 @@ pub(crate) struct Estimated {
 
 pub(crate) fn estimate(spec: &Spec, table: &Table) -> Result<Estimated> {
     let formulas = spec.formulas(table.names())?;
+    if let Some(penalty) = &spec.penalty {
+        return penalized::estimate(spec, penalty, &formulas, table);
+    }
     if !formulas.mean.random.is_empty() || !formulas.mean.smooths.is_empty() {
         return Err(Error::refused("this method takes fixed effects only"));
     }

@@ -1,0 +1,130 @@
+//! The elastic net as an objective and a step for the shared solver.
+//!
+//! The ridge part is smooth, so it joins the objective; the step handles the lasso part. The
+//! curvature serves for as many steps, and as many weights, as it keeps them contracting fast.
+
+use loglik_likelihood::Likelihood;
+use loglik_linalg::dot;
+use loglik_optim::{Objective, Order, Step, Sums};
+
+use super::active_set::ActiveSet;
+use super::sweeps::Sweeps;
+
+/// A step that leaves more than this share of the last one's gain calls for a new curvature.
+const SLOW: f64 = 0.1;
+
+/// A likelihood less `sum(ridge * theta^2) / 2`.
+pub(super) struct Ridged<'a> {
+    pub(super) likelihood: Likelihood<'a>,
+    pub(super) ridge: &'a [f64],
+}
+
+impl Ridged<'_> {
+    pub(super) fn penalty(&self, theta: &[f64]) -> f64 {
+        0.5 * self.ridge.iter().zip(theta).map(|(ridge, value)| ridge * value * value).sum::<f64>()
+    }
+}
+
+impl Objective for Ridged<'_> {
+    fn dimension(&self) -> usize {
+        self.ridge.len()
+    }
+
+    fn evaluate(&self, theta: &[f64], order: Order) -> Sums {
+        let mut sums = self.likelihood.evaluate(theta, order);
+        sums.value -= self.penalty(theta);
+        sums.gradient
+            .iter_mut()
+            .enumerate()
+            .for_each(|(j, slope)| *slope -= self.ridge[j] * theta[j]);
+        if let Some(information) = &mut sums.information {
+            self.ridge.iter().enumerate().for_each(|(j, ridge)| information[(j, j)] += ridge);
+        }
+        sums
+    }
+}
+
+enum Curvature {
+    /// With the ridge that it includes.
+    Factored(ActiveSet, Vec<f64>),
+    ByRows(Sweeps),
+}
+
+/// Proximal Newton steps for `sum(bounds * |theta|)`.
+pub(super) struct NetStep<'a> {
+    likelihood: Likelihood<'a>,
+    bounds: Vec<f64>,
+    ridge: Vec<f64>,
+    curvature: Option<Curvature>,
+    last_gain: f64,
+}
+
+impl<'a> NetStep<'a> {
+    pub(super) fn new(likelihood: Likelihood<'a>) -> Self {
+        Self {
+            likelihood,
+            bounds: Vec::new(),
+            ridge: Vec::new(),
+            curvature: None,
+            last_gain: f64::INFINITY,
+        }
+    }
+
+    /// Whether so many variables are better swept than factored.
+    pub(super) fn is_wide(variables: usize, rows: usize) -> bool {
+        variables > 500 && variables > 3 * rows
+    }
+
+    /// Moves on to another weight of the penalty.
+    pub(super) fn weigh(&mut self, bounds: Vec<f64>, ridge: &[f64]) {
+        (self.bounds, self.ridge, self.last_gain) = (bounds, ridge.to_vec(), f64::INFINITY);
+        self.curvature = self.curvature.take().map(|curvature| match curvature {
+            Curvature::Factored(set, old)
+                if old.iter().zip(ridge).any(|(old, new)| *new < 0.85 * old) =>
+            {
+                let change: Vec<f64> = ridge.iter().zip(&old).map(|(new, old)| new - old).collect();
+                Curvature::Factored(set.stiffened(&change), ridge.to_vec())
+            }
+            unchanged => unchanged,
+        });
+    }
+
+    fn measure(&self, theta: &[f64]) -> Curvature {
+        if Self::is_wide(theta.len(), self.likelihood.response.len()) {
+            return Curvature::ByRows(Sweeps::new(&self.likelihood, theta));
+        }
+        let information = self.likelihood.expected_information(theta).unwrap_or_default();
+        Curvature::Factored(ActiveSet::new(information).stiffened(&self.ridge), self.ridge.clone())
+    }
+}
+
+impl Step for NetStep<'_> {
+    fn penalty(&self, theta: &[f64]) -> f64 {
+        self.bounds
+            .iter()
+            .zip(theta)
+            .filter(|(_, value)| **value != 0.0)
+            .map(|(bound, value)| bound * value.abs())
+            .sum()
+    }
+
+    fn propose(&mut self, theta: &[f64], sums: &Sums) -> Vec<f64> {
+        let mut curvature = self.curvature.take().unwrap_or_else(|| self.measure(theta));
+        let target = match &mut curvature {
+            Curvature::Factored(set, _) => set.solve(theta, &sums.gradient, &self.bounds),
+            Curvature::ByRows(sweeps) => {
+                sweeps.solve(theta, &sums.gradient, &self.bounds, &self.ridge)
+            }
+        };
+        let step: Vec<f64> = target.iter().zip(theta).map(|(to, from)| to - from).collect();
+        let gain = dot(&sums.gradient, &step) - self.penalty(&target) + self.penalty(theta);
+        let slow = gain > SLOW * self.last_gain && gain > 1e-12 * sums.value.abs();
+        (self.curvature, self.last_gain) =
+            if slow { (None, f64::INFINITY) } else { (Some(curvature), gain) };
+        target
+    }
+
+    fn order(&self) -> Order {
+        Order::Gradient
+    }
+}
