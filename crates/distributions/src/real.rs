@@ -60,6 +60,13 @@ pub trait Real:
         self.lift([exp_m1, exp, exp, exp])
     }
 
+    /// exp(x) - 1 - x: half the gamma deviance of a ratio whose logarithm is x.
+    #[inline(always)]
+    fn exp_excess(self) -> Self {
+        let (exp, exp_m1) = elementary::exp_and_exp_m1(self.value());
+        self.lift([exp_m1 - self.value(), exp_m1, exp, exp])
+    }
+
     /// The natural logarithm.
     #[inline(always)]
     fn ln(self) -> Self {

@@ -25,6 +25,17 @@ impl<R: Real> Tails<R> {
         Self { lower, upper: lower.ln_1m_exp() }
     }
 
+    /// The shares of `first` and `second` in their sum.
+    #[inline(always)]
+    pub fn of_shares(first: Positive<R>, second: Positive<R>) -> Self {
+        let less = first.ln.value() < second.ln.value();
+        let small = R::select(less, first.value, second.value);
+        let greater = -(small * R::select(less, second.value, first.value).recip()).ln_1p();
+        let gap = first.ln - second.ln;
+        let lesser = greater + R::select(less, gap, -gap);
+        Self { lower: R::select(less, lesser, greater), upper: R::select(less, greater, lesser) }
+    }
+
     /// The tails at a point below every possible value.
     #[inline(always)]
     pub fn below_all() -> Self {

@@ -1,0 +1,92 @@
+//! Quantiles by solving for a log-tail, which is nearly linear or quadratic however far out.
+
+use crate::{Real, Standard, Tails, Univariate};
+
+/// How far the tails `at` are beyond `target`, judged on the target's lesser tail.
+fn excess(at: Tails, target: Tails) -> f64 {
+    if target.lower < target.upper { at.lower - target.lower } else { target.upper - at.upper }
+}
+
+fn values<R: Real>(tails: Tails<R>) -> Tails {
+    Tails { lower: tails.lower.value(), upper: tails.upper.value() }
+}
+
+/// The t at which the increasing `tails` meet `target`, sought from `start` in growing steps.
+pub(crate) fn solve<R: Real>(
+    target: Tails,
+    (start, step): (f64, f64),
+    tails: impl Fn(f64) -> Tails<R>,
+) -> f64 {
+    if target.lower.min(target.upper) == f64::NEG_INFINITY {
+        return f64::INFINITY.copysign(target.lower - target.upper);
+    }
+    let point = |t: f64| (t, excess(values(tails(t)), target));
+    let mut near = point(start);
+    let mut step = -step.copysign(near.1);
+    let mut far = point(start + step);
+    while near.1 * far.1 > 0.0 && far.0.is_finite() {
+        step *= 2.0;
+        (near, far) = (far, point(far.0 + step));
+    }
+    if near.1.is_nan() || far.1.is_nan() { f64::NAN } else { narrow(near, far, point) }
+}
+
+/// Regula falsi with the Illinois rule, and bisection where an end's value is infinite.
+fn narrow(mut a: (f64, f64), mut b: (f64, f64), point: impl Fn(f64) -> (f64, f64)) -> f64 {
+    for iteration in 0..200 {
+        if a.1 == 0.0 {
+            return a.0;
+        }
+        let secant = b.0 - b.1 * (b.0 - a.0) / (b.1 - a.1);
+        let trusted = (a.1 - b.1).is_finite() && (iteration < 10 || iteration % 2 == 0);
+        let next = if trusted { secant } else { 0.5 * (a.0 + b.0) };
+        if b.1 == 0.0 || !b.0.is_finite() || (b.0 - a.0).abs() <= 1e-15 * b.0.abs().max(0.1) {
+            break;
+        }
+        let next = point(next);
+        a = if next.1 * b.1 > 0.0 { (a.0, 0.5 * a.1) } else { b };
+        b = next;
+    }
+    b.0
+}
+
+/// A start for the logarithm of a positive variable, and a step of about its spread.
+fn logarithmic_start<R: Real>(law: &impl Univariate<R>, target: Tails) -> (f64, f64) {
+    let mean = law.mean().value();
+    let spread = (law.variance().value().sqrt() / mean).clamp(1e-12, 1.0);
+    let start = mean.ln() + spread * Standard::Normal.quantile(target).clamp(-5.0, 5.0);
+    if start.is_finite() { (start, 0.5 * spread) } else { (0.0, 1.0) }
+}
+
+/// The quantile of a continuous variable above zero.
+pub(crate) fn positive<R: Real>(law: &impl Univariate<R>, target: Tails) -> f64 {
+    solve(target, logarithmic_start(law, target), |t| law.log_tails(t.exp().into())).exp()
+}
+
+/// The quantile of a count of at most `most`.
+pub(crate) fn count<R: Real>(law: &impl Univariate<R>, most: f64, target: Tails) -> f64 {
+    let spread = law.variance().value().sqrt();
+    let guess = law.mean().value() + spread * Standard::Normal.quantile(target).clamp(-5.0, 5.0);
+    if target.upper == f64::NEG_INFINITY {
+        return most;
+    } else if target.lower == f64::NEG_INFINITY {
+        return 0.0;
+    } else if !guess.is_finite() {
+        return guess.abs();
+    }
+    // The allowance makes the quantile of a value's own rounded tail that value.
+    let allowance = 1e-13 * (1.0 - target.lower.min(target.upper));
+    let reached = |k: f64| excess(values(law.log_tails(k.into())), target) >= -allowance;
+    let (mut low, mut high, mut step) = (-1.0, guess.round().clamp(0.0, most), spread.ceil() + 1.0);
+    while high < most && !reached(high) {
+        (low, high, step) = (high, (high + step).min(most), 2.0 * step);
+    }
+    loop {
+        let middle = (0.5 * (low + high)).floor().max(high - step);
+        if middle <= low || middle >= high {
+            return high;
+        }
+        (low, high) = if reached(middle) { (low, middle) } else { (middle, high) };
+        step *= 2.0;
+    }
+}
