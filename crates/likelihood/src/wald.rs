@@ -1,11 +1,17 @@
-//! The reference distribution of a Wald statistic.
+//! The reference distribution of a Wald statistic: Student's t on `df`, or the normal without.
+
+use loglik_distributions::{StudentT, Univariate};
+
+fn reference(df: Option<f64>) -> StudentT<f64> {
+    StudentT::with_df(df.unwrap_or(f64::INFINITY))
+}
 
 /// The multiple of a standard error that gives an interval of this confidence level.
-pub fn critical_value(_level: f64, _df: Option<f64>) -> f64 {
-    f64::NAN
+pub fn critical_value(level: f64, df: Option<f64>) -> f64 {
+    -reference(df).quantile(0.5 * (1.0 - level))
 }
 
 /// The chance of a statistic at least this far from zero.
-pub fn two_sided_p(_statistic: f64, _df: Option<f64>) -> f64 {
-    f64::NAN
+pub fn two_sided_p(statistic: f64, df: Option<f64>) -> f64 {
+    2.0 * reference(df).sf(statistic.abs())
 }
