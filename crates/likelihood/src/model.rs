@@ -39,7 +39,7 @@ pub struct Denominator {
 
 /// Normal effects of groups on the first linear predictor. Each method gives one value for each row
 /// of the table, NaN where a needed value is missing.
-pub trait RandomEffects {
+pub trait RandomEffects: Sync {
     /// The columns that the effects need.
     fn columns(&self) -> Selection;
 
@@ -54,7 +54,7 @@ pub trait RandomEffects {
 }
 
 /// The dependence of normal, or latent normal, errors within groups or in space.
-pub trait ResidualCorrelation {
+pub trait ResidualCorrelation: Sync {
     /// The columns that the structure needs.
     fn columns(&self) -> Selection;
 

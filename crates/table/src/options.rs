@@ -38,7 +38,8 @@ impl Progress {
         Self(Arc::new(report))
     }
 
-    pub(crate) fn report(&self, done: u64, total: Option<u64>) {
+    /// Passes on that `done` of the `total` steps are finished.
+    pub fn report(&self, done: u64, total: Option<u64>) {
         (self.0)(done, total);
     }
 }

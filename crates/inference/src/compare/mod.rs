@@ -1,0 +1,5 @@
+//! The result of comparing models.
+
+mod types;
+
+pub use types::*;

@@ -1,0 +1,5 @@
+//! The options and results of average marginal effects.
+
+mod types;
+
+pub use types::*;

@@ -1,0 +1,5 @@
+//! The options and results of least-squares means.
+
+mod types;
+
+pub use types::*;

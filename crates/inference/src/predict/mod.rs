@@ -1,0 +1,5 @@
+//! What can be asked of a prediction, and what comes back.
+
+mod types;
+
+pub use types::*;

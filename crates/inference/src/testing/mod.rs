@@ -1,0 +1,5 @@
+//! The kinds of test, and their results.
+
+mod types;
+
+pub use types::*;
