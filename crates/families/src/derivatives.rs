@@ -98,6 +98,13 @@ impl Derivatives {
         self.take_arrays(1).fill(0.0);
     }
 
+    /// Counts each row `times` over, if that is given. Every count must be positive.
+    pub fn repeat(&mut self, times: Option<&[f64]>) {
+        if let Some(times) = times {
+            self.for_each_array(|_, array| array.iter_mut().zip(times).for_each(|(x, n)| *x *= n));
+        }
+    }
+
     pub(crate) fn order(&self) -> usize {
         self.order
     }

@@ -44,7 +44,7 @@ pub use fit::{
     Method, Parameter, PathPoint, RandomEffect, Sample, SmoothTerm, Statistics, Summary, Vcov,
 };
 pub use frame::{Frame, RowChoice};
-pub use independent::{Independent, RowScores};
+pub use independent::{Independent, RowScores, no_start};
 pub use likelihood::{Likelihood, RowBlock};
 pub use model::{Denominator, Model, RandomEffects, ResidualCorrelation};
 pub use problem::Problem;

@@ -1,6 +1,7 @@
 //! A fitted model: what was asked for, what was learnt, and the estimates.
 
 use loglik_likelihood::{Fit, Model, Regression};
+use loglik_mixed::generalised::GeneralisedModel;
 use serde::{Deserialize, Serialize};
 
 use crate::Spec;
@@ -24,6 +25,8 @@ pub struct Fitted {
 pub enum Structure {
     /// A regression whose predictions need nothing but its own parts.
     Regression(Box<Regression>),
+    /// A regression of any family, with random effects.
+    Generalised(Box<GeneralisedModel>),
 }
 
 impl Structure {
@@ -31,6 +34,7 @@ impl Structure {
     pub fn model(&self) -> &dyn Model {
         match self {
             Self::Regression(regression) => regression.as_ref(),
+            Self::Generalised(model) => model.as_ref(),
         }
     }
 }

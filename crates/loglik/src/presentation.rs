@@ -85,6 +85,7 @@ impl Fitted {
             ("censor_below", number(below)),
             ("censor_above", number(above)),
             ("penalty", self.spec.penalty.as_ref().map(|penalty| penalty.name().into())),
+            ("quadrature", self.spec.quadrature.map(|points| points.to_string())),
             ("weights", rows.weights.clone()),
             ("frequency", rows.frequency.clone()),
             ("where", rows.filter.clone()),

@@ -19,6 +19,10 @@ pub struct Spec {
     pub method: Option<Method>,
     /// A penalty on the coefficients.
     pub penalty: Option<Penalty>,
+    /// The quadrature points of a generalised mixed model; by default enough to be accurate.
+    pub quadrature: Option<usize>,
+    /// Whether the fit lists the predicted random effects.
+    pub effects: bool,
     /// The solver, the covariance, constraints and starts.
     pub settings: Settings,
 }

@@ -3,6 +3,7 @@
 
 mod family;
 mod inference;
+mod mixed;
 mod output;
 mod penalty;
 mod reading;
@@ -12,6 +13,7 @@ pub(crate) mod values;
 
 pub(crate) use family::Family;
 pub(crate) use inference::Inference;
+pub(crate) use mixed::Mixed;
 pub(crate) use output::Global;
 pub(crate) use penalty::Penalty;
 pub(crate) use reading::Reading;

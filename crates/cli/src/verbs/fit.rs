@@ -5,7 +5,7 @@ use loglik::Spec;
 
 use crate::Result;
 use crate::destination::Inputs;
-use crate::flags::{DATA, Family, Global, Inference, Penalty, Reading, Rows, Solving};
+use crate::flags::{DATA, Family, Global, Inference, Mixed, Penalty, Reading, Rows, Solving};
 use crate::printer::Printer;
 
 const EXAMPLES: &str = "\
@@ -25,6 +25,8 @@ pub(crate) struct Fit {
     #[command(flatten)]
     family: Family,
     #[command(flatten)]
+    mixed: Mixed,
+    #[command(flatten)]
     rows: Rows,
     #[command(flatten)]
     penalty: Penalty,
@@ -40,6 +42,7 @@ impl Fit {
     fn spec(&self, global: &Global) -> Result<Spec> {
         let mut spec = Spec::new(&self.formula);
         self.family.apply(&mut spec);
+        self.mixed.apply(&mut spec);
         self.rows.apply(&mut spec);
         self.penalty.apply(&mut spec)?;
         self.inference.apply(&mut spec);

@@ -45,14 +45,10 @@ impl<'a> Verdict<'a> {
         fit: &mut Fit,
     ) -> Self {
         let mut verdict = Self::new(&summit.solution, &summit.constraints);
-        let Solution { theta, status, .. } = &summit.solution;
-        // Only a climb that went astray gives cause, so that ordinary fits do not pay for the proof.
-        if *status != Status::Converged {
-            let finished = matches!(status, Status::Diverging | Status::Singular);
-            let recession = RowRecession { likelihood, theta, finished };
-            if let Some(separation) = Separation::find(&recession, theta, &summit.constraints) {
-                verdict.separate(separation, fit);
-            }
+        if let Some(separation) = likelihood.separation(summit) {
+            verdict.separate(separation, fit);
+        }
+        if !summit.solution.converged() {
             verdict.limit_constants(likelihood, start, fit);
         }
         verdict.conclude(fit);
@@ -179,6 +175,20 @@ impl<'a> Verdict<'a> {
     /// The number of parameters that the constraints leave free.
     pub fn free(&self) -> usize {
         self.solution.theta.len().saturating_sub(self.solution.active.len())
+    }
+}
+
+impl Likelihood<'_> {
+    /// The separation of the rows, if the climb that ended at `summit` ran into one.
+    pub fn separation(&self, summit: &Summit) -> Option<Separation> {
+        let Solution { theta, status, .. } = &summit.solution;
+        // Only a climb that went astray gives cause, so that ordinary fits do not pay for the proof.
+        if *status == Status::Converged {
+            return None;
+        }
+        let finished = matches!(status, Status::Diverging | Status::Singular);
+        let recession = RowRecession { likelihood: self, theta, finished };
+        Separation::find(&recession, theta, &summit.constraints)
     }
 }
 

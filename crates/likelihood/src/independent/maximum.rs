@@ -4,7 +4,7 @@ use loglik_families::{Information, Limit, Role};
 use loglik_optim::{Solution, Status};
 
 use super::{Independent, RowScores, has_least_squares};
-use crate::{Code, Criterion, Error, Fit, Likelihood, Result, Sandwich, Summit, Vcov, Verdict};
+use crate::{Code, Criterion, Error, Fit, Likelihood, Problem, Result, Sandwich, Summit, Vcov, Verdict};
 
 impl Independent {
     pub(super) fn maximum_likelihood(&self, fit: &mut Fit) -> Result<()> {
@@ -76,11 +76,13 @@ impl Independent {
         }
         Verdict::of_rows(likelihood, summit, start, fit)
     }
+}
 
+impl Problem {
     /// Whether a climb reached a maximum, or a limit at which only a boundary parameter still moves.
-    pub(super) fn has_come_to_rest(&self, solution: &Solution) -> bool {
+    pub fn has_come_to_rest(&self, solution: &Solution) -> bool {
         let settled = |(k, predictor): (usize, &loglik_families::Predictor)| {
-            let drift = &solution.drift[self.problem.predictors.coordinates(k)];
+            let drift = &solution.drift[self.predictors.coordinates(k)];
             let harmless = |drift: &f64| match drift.partial_cmp(&0.0) {
                 Some(std::cmp::Ordering::Greater) => predictor.upper == Limit::Boundary,
                 Some(std::cmp::Ordering::Less) => {
@@ -89,16 +91,16 @@ impl Independent {
                 _ => true,
             };
             drift.iter().all(|drift| *drift == 0.0)
-                || self.problem.predictors.design(k).is_constant() && drift.iter().all(harmless)
+                || self.predictors.design(k).is_constant() && drift.iter().all(harmless)
         };
         solution.converged()
             || solution.status == Status::Diverging
-                && self.problem.family.predictors().iter().enumerate().all(settled)
+                && self.family.predictors().iter().enumerate().all(settled)
     }
 }
 
 /// Explains a start at which some row is impossible.
-pub(super) fn no_start(error: loglik_optim::Error) -> Error {
+pub fn no_start(error: loglik_optim::Error) -> Error {
     match error {
         loglik_optim::Error::StartOutsideDomain { .. } => Error::Data(
             "the starting values put the mean of some row outside its range; give --start, add an intercept, or \

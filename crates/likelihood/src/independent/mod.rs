@@ -8,6 +8,7 @@ mod statistics;
 use loglik_families::Link;
 use loglik_optim::{Objective, Options, Order, Starts, Sums};
 
+pub use maximum::no_start;
 pub use scores::RowScores;
 
 use crate::{
@@ -100,7 +101,7 @@ impl Estimator for Independent {
             return self.refit_least_squares(&likelihood, request.start, options);
         }
         let solution = likelihood.climb(request.start, &Starts::default(), &options)?.solution;
-        Ok(Estimate { converged: self.has_come_to_rest(&solution), ..solution.into() })
+        Ok(Estimate { converged: self.problem.has_come_to_rest(&solution), ..solution.into() })
     }
 
     fn score(&self, theta: &[f64]) -> Option<Sums> {

@@ -65,6 +65,17 @@ impl Predictors {
         self.designs.push(design);
     }
 
+    /// The predictors of these rows, which may repeat.
+    pub fn select(&self, rows: &[u32]) -> Self {
+        let mut linear = self.linear.clone();
+        for own in &mut linear {
+            if let Offset::Rows(offset) = &mut own.offset {
+                *offset = offset.select(rows);
+            }
+        }
+        Self { designs: self.designs.iter().map(|design| design.select(rows)).collect(), linear }
+    }
+
     /// The number of predictors, K.
     pub fn count(&self) -> usize {
         self.linear.len()

@@ -38,6 +38,12 @@ pub struct Observed {
 }
 
 impl Observed {
+    /// The responses of these rows, which may repeat.
+    pub fn select(&self, rows: &[u32]) -> Self {
+        let pick = |values: &Option<Buffer<f64>>| values.as_ref().map(|all| all.select(rows));
+        Self { y: self.y.select(rows), upper: pick(&self.upper), weight: pick(&self.weight) }
+    }
+
     /// The rows as a family takes them.
     pub fn rows(&self) -> Rows<'_> {
         Rows { y: &self.y, upper: self.upper.as_deref(), weight: self.weight.as_deref() }

@@ -1,5 +1,6 @@
 //! Sends a specification to the crate that fits it.
 
+mod generalised;
 mod penalized;
 
 use loglik_likelihood::{Estimator, Fit, Formulas, Independent, Problem};
@@ -16,8 +17,12 @@ pub(crate) struct Estimated {
 
 pub(crate) fn estimate(spec: &Spec, table: &Table) -> Result<Estimated> {
     let formulas = spec.formulas(table.names())?;
+    generalised::check_options(spec, &formulas)?;
     if let Some(penalty) = &spec.penalty {
         return penalized::estimate(spec, penalty, &formulas, table);
+    }
+    if generalised::applies(spec, &formulas) {
+        return generalised::estimate(spec, &formulas, table);
     }
     if !formulas.mean.random.is_empty() || !formulas.mean.smooths.is_empty() {
         return Err(Error::refused("this method takes fixed effects only"));

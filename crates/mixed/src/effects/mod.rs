@@ -9,7 +9,7 @@ mod products;
 mod replication;
 mod reporting;
 mod saved;
-mod small;
+pub(crate) mod small;
 mod solve;
 mod terms;
 #[cfg(test)]

@@ -1,0 +1,86 @@
+//! The models that random effects cannot enter, and the data that cannot determine them.
+
+use loglik_families::Support;
+use loglik_likelihood::{Code, Divergence, Error, Fit, Problem, Result, listed};
+use loglik_table::Factor;
+
+use crate::effects::{Effects, Grouping, RandomTerms, is_nested};
+
+/// Whether each row is one draw from a few ordered classes, whose spread its mean settles.
+fn is_single_draw(problem: &Problem) -> bool {
+    match problem.family.properties().support {
+        Support::Proportion | Support::ClosedUnit => {
+            problem.observed.weight.as_ref().is_none_or(|trials| trials.iter().all(|&trials| trials == 1.0))
+        }
+        Support::Ordered(_) => problem.observed.weight.is_none(),
+        _ => false,
+    }
+}
+
+/// Refuses a family or a grouping whose effects have no meaning.
+pub fn admit(problem: &Problem, terms: &RandomTerms, effects: &Effects) -> Result<()> {
+    let support = problem.family.properties().support;
+    if let Support::Unordered(_) = support {
+        return Err(Error::Refused(
+            "--family multinomial takes no random effects, since each level would need its own: use --cluster for \
+             grouped rows, --family ordinal if the levels have an order, or --family binomial on two of them"
+                .into(),
+        ));
+    }
+    let lone = effects.groupings().iter().position(|grouping| grouping.levels as f64 == problem.frame.nobs());
+    match lone.filter(|_| support == Support::Real || is_single_draw(problem)) {
+        Some(index) => Err(Error::Data(format!(
+            "each group of `{}` has one row, so its effect cannot be told from that row's own variation: drop its \
+             random term, or group by a column that rows share",
+            terms.name(index)
+        ))),
+        None => Ok(()),
+    }
+}
+
+/// Records that no estimate exists if a binary or ordinal response never varies within the groups of
+/// some factor, and says whether that is so. An approximation would show a maximum all the same.
+pub fn diagnose_pure_groups(problem: &Problem, terms: &RandomTerms, effects: &Effects, fit: &mut Fit) -> bool {
+    let y: &[f64] = &problem.observed.y;
+    let classes = match problem.family.properties().support {
+        Support::Proportion | Support::ClosedUnit => y.iter().all(|&y| y == 0.0 || y == 1.0),
+        support => support.levels().is_some(),
+    };
+    let is_pure = |grouping: &Grouping| {
+        let mut firsts = vec![None; grouping.levels];
+        grouping.columns.iter().any(Option::is_none)
+            && grouping.codes.iter().zip(y).all(|(&code, y)| firsts[code as usize].get_or_insert(y) == &y)
+    };
+    let varies = classes && y.iter().any(|value| *value != y[0]);
+    let Some(index) = effects.groupings().iter().position(|grouping| varies && is_pure(grouping)) else { return false };
+    let (group, mut named) = (terms.name(index), Vec::new());
+    fit.coefficients.iter_mut().for_each(|coefficient| coefficient.diverges = Some(Divergence::Either));
+    for parameter in &mut fit.parameters {
+        let grows = named.is_empty() && parameter.group.as_ref() == Some(&group);
+        (parameter.diverges, parameter.on_bound) = (Some(if grows { Divergence::Up } else { Divergence::Either }), true);
+        named.extend(grows.then(|| parameter.label()));
+    }
+    let message = format!(
+        "The response is constant within every group of `{group}`, so the likelihood rises as {} goes to infinity, \
+         and the coefficients with it. Fit one row for each group without that random term, or use --cluster.",
+        listed(&named)
+    );
+    fit.diagnose(Code::Separation, message, named);
+    true
+}
+
+/// The clusters of the independent groups, each of which must lie within one cluster.
+pub(super) fn clusters_of_groups(clusters: &[Factor], outer: &Grouping, name: &str) -> Result<Vec<Factor>> {
+    let of_groups = |cluster: &Factor| {
+        if !is_nested(&outer.codes, outer.levels, &cluster.codes) {
+            return Err(Error::Refused(format!(
+                "--cluster splits a group of `{name}`, whose rows share an effect: cluster by `{name}`, or by a \
+                 column that its groups lie within"
+            )));
+        }
+        let mut codes = vec![0; outer.levels];
+        outer.codes.iter().zip(cluster.codes.iter()).for_each(|(&group, &code)| codes[group as usize] = code);
+        Ok(Factor { codes: codes.into(), levels: cluster.levels.clone() })
+    };
+    clusters.iter().map(of_groups).collect()
+}

@@ -1,0 +1,225 @@
+//! Maximises the integrated likelihood, with as many points as it needs.
+
+use loglik_likelihood::{Code, Error, Fit, Result, no_start};
+use loglik_linalg::{Matrix, axpy};
+use loglik_optim::{Objective, Options, Order, Solution, Status, Sums, maximise, restricted_covariance};
+
+use super::laplace::Laplace;
+use super::quadrature::{Quadrature, Sorted};
+use crate::effects::Effects;
+
+/// The rules that the default tries in turn.
+const LADDER: [usize; 10] = [3, 5, 7, 11, 17, 25, 41, 65, 101, 161];
+/// The most nodes in one group that the default takes.
+const BUDGET: usize = 5_000;
+const MOST_POINTS: usize = 200;
+const MOST_NODES: usize = 100_000;
+/// A rule is accurate if the next moves the log-likelihood, and the estimate in standard errors, by less.
+const ACCURATE: f64 = 5e-3;
+/// If the budget ends with the estimate moving by this many standard errors, it has not been found.
+const UNSETTLED: f64 = 1.0;
+/// The information at fixed nodes serves if it is within this share of the exact one.
+const CLOSE: f64 = 1e-3;
+/// Steps on that information are fast unless it is wrong, and then there is no use in many.
+const ROUGH_STEPS: usize = 60;
+
+fn nodes(points: usize, width: usize) -> usize {
+    points.saturating_pow(width as u32)
+}
+
+/// The numbers of points to try in turn: those `asked` for, or else all that the budget allows.
+pub(super) fn rules(asked: Option<usize>, effects: &Effects) -> Result<Vec<usize>> {
+    let width = match effects.groupings() {
+        [only] => Some(only.width()),
+        _ => None,
+    };
+    match (asked, width) {
+        (Some(1), _) | (None, None) => Ok(vec![1]),
+        (None, Some(width)) => {
+            let ladder = LADDER.into_iter().skip(3_usize.saturating_sub(width));
+            let rules: Vec<usize> = ladder.filter(|&points| nodes(points, width) <= BUDGET).collect();
+            Ok(if rules.is_empty() { vec![1] } else { rules })
+        }
+        (Some(0), _) => Err(Error::Refused("--quadrature needs at least 1 point, which is Laplace's approximation".into())),
+        (Some(points), None) => Err(Error::Refused(format!(
+            "--quadrature {points} needs one grouping factor, since with nested or crossed ones the integral does not \
+             split by group: use --quadrature 1, which is Laplace's approximation"
+        ))),
+        (Some(points), Some(width)) if points > MOST_POINTS || nodes(points, width) > MOST_NODES => {
+            let most = (1..=MOST_POINTS).take_while(|&points| nodes(points, width) <= MOST_NODES).count();
+            Err(Error::Limit(format!(
+                "--quadrature {points} takes {points}^{width} nodes in each group, and the limits are {MOST_POINTS} \
+                 points and {MOST_NODES} nodes: use --quadrature {most} or fewer, or leave the option out"
+            )))
+        }
+        (Some(points), Some(_)) => Ok(vec![points]),
+    }
+}
+
+/// The likelihood under any number of points.
+pub(super) struct Integral<'a> {
+    laplace: &'a Laplace<'a>,
+    /// Absent where only Laplace's approximation is used.
+    sorted: Option<Sorted>,
+}
+
+/// The maximum under the last rule that was tried.
+pub(super) struct Maximum {
+    pub(super) solution: Solution,
+    pub(super) points: usize,
+    /// How far the rule before it was off, in standard errors, if no rule was shown to be accurate.
+    doubt: Option<f64>,
+}
+
+/// An objective whose information is left to differences of its exact gradient.
+struct Differenced<'a>(&'a dyn Objective);
+
+impl Objective for Differenced<'_> {
+    fn dimension(&self) -> usize {
+        self.0.dimension()
+    }
+
+    fn evaluate(&self, theta: &[f64], order: Order) -> Sums {
+        self.0.evaluate(theta, order.min(Order::Gradient))
+    }
+
+    fn expected_information(&self, theta: &[f64]) -> Option<Matrix> {
+        self.0.expected_information(theta)
+    }
+}
+
+impl<'a> Integral<'a> {
+    /// Prepares for rules of at most `points`.
+    pub(super) fn new(laplace: &'a Laplace<'a>, points: usize) -> Self {
+        let joint = laplace.joint;
+        Self { laplace, sorted: (points > 1).then(|| Sorted::new(&joint.likelihood, &joint.effects.groupings()[0])) }
+    }
+
+    fn quadrature(&self, points: usize) -> Option<Quadrature<'_>> {
+        Some(Quadrature::new(self.laplace, self.sorted.as_ref()?, points))
+    }
+
+    /// Lends the likelihood under one rule, with its exact information.
+    pub(super) fn with_objective<T>(&self, points: usize, work: impl FnOnce(&dyn Objective) -> T) -> T {
+        match self.quadrature(points) {
+            Some(quadrature) => work(&Differenced(&quadrature)),
+            None => work(self.laplace),
+        }
+    }
+
+    /// The scores of the groups of the `outermost` grouping, one in each column.
+    pub(super) fn scores(&self, points: usize, theta: &[f64], outermost: usize) -> Option<Matrix> {
+        match self.quadrature(points) {
+            Some(quadrature) => quadrature.scores(theta),
+            None => self.laplace.scores(theta, outermost),
+        }
+    }
+
+    /// Climbs under each of `rules` in turn, until the next would change nothing.
+    pub(super) fn maximise(&self, rules: &[usize], start: &[f64], options: &Options) -> Result<Maximum> {
+        let rough = Options { max_iterations: ROUGH_STEPS, ..options.clone() };
+        let (mut best, mut doubt) = (None::<Maximum>, None);
+        for (index, &points) in rules.iter().enumerate() {
+            let Some(quadrature) = self.quadrature(points).filter(|_| points > 2) else { break };
+            let from = best.as_ref().map_or(start, |best| &best.solution.theta);
+            let solution = maximise(&quadrature, from, &rough).map_err(no_start)?;
+            let solution = continued(best.map(|best| best.solution), solution);
+            let finer = rules.get(index + 1).and_then(|&finer| self.quadrature(finer));
+            let change = finer.map(|finer| change_under(&finer, &quadrature, &solution, options));
+            let accurate = change.is_some_and(|(shift, gain)| shift.max(gain) < ACCURATE);
+            doubt = change.map(|(shift, _)| shift).or(doubt).filter(|_| !accurate);
+            if (accurate || change.is_none()) && has_exact_information(&quadrature, &solution, options) {
+                return Ok(Maximum { solution, points, doubt });
+            }
+            best = Some(Maximum { solution, points, doubt });
+            if accurate {
+                break;
+            }
+        }
+        let points = best.as_ref().map_or(rules[0], |best| best.points);
+        let from = best.as_ref().map_or(start, |best| &best.solution.theta);
+        let solution = self.with_objective(points, |objective| {
+            maximise(objective, from, &Options { curvature: objective.expected_information(from), ..options.clone() })
+        });
+        let solution = continued(best.map(|best| best.solution), solution.map_err(no_start)?);
+        Ok(Maximum { solution, points, doubt })
+    }
+}
+
+/// The end of a climb, counting the steps of the one that led to its start.
+fn continued(earlier: Option<Solution>, mut later: Solution) -> Solution {
+    let Some(earlier) = earlier else { return later };
+    later.trace.iter_mut().for_each(|step| step.iteration += earlier.iterations);
+    later.trace.splice(0..0, earlier.trace);
+    Solution { iterations: earlier.iterations + later.iterations, ..later }
+}
+
+/// The covariance at the end of a climb, along the directions that have come to rest.
+fn resting_covariance(solution: &Solution, options: &Options) -> Option<Matrix> {
+    let active = solution.active.iter().map(|&index| options.constraints[index].clone());
+    let loose = solution.flat.iter().chain(Some(&solution.drift).filter(|drift| !drift.is_empty()));
+    let fixed: Vec<_> = active.chain(loose.map(|along| loglik_optim::Constraint::equality(along.clone(), 0.0))).collect();
+    restricted_covariance(&solution.information, &fixed, &Vec::from_iter(0..fixed.len()))
+}
+
+/// How far a `finer` rule would move the estimate, in standard errors, and the log-likelihood.
+fn change_under(finer: &dyn Objective, rule: &dyn Objective, solution: &Solution, options: &Options) -> (f64, f64) {
+    let mut sums = finer.evaluate(&solution.theta, Order::Gradient);
+    axpy(-1.0, &solution.gradient, &mut sums.gradient);
+    let covariance = resting_covariance(solution, options).or_else(|| {
+        let information = rule.expected_information(&solution.theta)?;
+        resting_covariance(&Solution { information, ..solution.clone() }, options)
+    });
+    match covariance.filter(|_| sums.is_finite()) {
+        Some(covariance) => (covariance.quadratic_form(&sums.gradient).abs().sqrt(), (sums.value - solution.value).abs()),
+        None => (f64::INFINITY, f64::INFINITY),
+    }
+}
+
+/// Tests the information at fixed nodes against one difference of the exact gradient, along a
+/// direction that moves every parameter by about the same share of its standard error.
+fn has_exact_information(rule: &dyn Objective, solution: &Solution, options: &Options) -> bool {
+    const SPACING: f64 = 2e-5;
+    let at_rest = matches!(solution.status, Status::Converged | Status::Diverging);
+    let Some(covariance) = resting_covariance(solution, options).filter(|_| at_rest) else { return false };
+    let pulls: Vec<f64> = solution.information.diagonal().iter().map(|entry| SPACING * entry.abs().sqrt()).collect();
+    let (step, mut beside) = (covariance.times(&pulls), solution.theta.clone());
+    axpy(1.0, &step, &mut beside);
+    let mut miss = rule.evaluate(&beside, Order::Gradient).gradient;
+    axpy(-1.0, &solution.gradient, &mut miss);
+    axpy(1.0, &solution.information.times(&step), &mut miss);
+    miss.len() == step.len() && covariance.quadratic_form(&miss) < (CLOSE * SPACING).powi(2)
+}
+
+impl Maximum {
+    /// Says how the effects were integrated out. `chosen` is whether the user asked for that rule.
+    pub(super) fn describe(&self, effects: &Effects, chosen: bool, fit: &mut Fit) {
+        let laplace = "The likelihood is Laplace's approximation";
+        let bias = "It is biased where groups have few rows of a binary or small-count response.";
+        fit.notes.push(match (self.points, effects.groupings()) {
+            (1, [_]) if chosen => format!("{laplace}. {bias} Without --quadrature the points are chosen to be accurate."),
+            (1, [only]) => format!(
+                "{laplace}, since quadrature over {} effects in each group would pass the budget of {BUDGET} nodes. {bias}",
+                only.width()
+            ),
+            (1, _) => format!("{laplace}, since the integral over several grouping factors does not split by group. {bias}"),
+            (points, _) => format!("The likelihood is integrated by adaptive quadrature with {points} points for each effect."),
+        });
+        match self.doubt {
+            Some(shift) if shift >= UNSETTLED && effects.groupings()[0].width() == 1 => {
+                let message = format!(
+                    "The estimates still move as the quadrature grows to {} points, as they do when the groups all but \
+                     determine the response and the standard deviation has no finite estimate. Simplify the model, or \
+                     use --cluster in place of the random term.",
+                    self.points
+                );
+                fit.diagnose(Code::NotConverged, message, Vec::new());
+            }
+            Some(shift) if shift >= 10.0 * ACCURATE => fit.notes.push(format!(
+                "The budget of nodes allows no more points, and the last increase moved the estimates by up to \
+                 {shift:.2} standard errors. Check them with a larger --quadrature."
+            )),
+            _ => {}
+        }
+    }
+}
