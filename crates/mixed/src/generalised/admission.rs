@@ -9,9 +9,11 @@ use crate::effects::{Effects, Grouping, RandomTerms, is_nested};
 /// Whether each row is one draw from a few ordered classes, whose spread its mean settles.
 fn is_single_draw(problem: &Problem) -> bool {
     match problem.family.properties().support {
-        Support::Proportion | Support::ClosedUnit => {
-            problem.observed.weight.as_ref().is_none_or(|trials| trials.iter().all(|&trials| trials == 1.0))
-        }
+        Support::Proportion | Support::ClosedUnit => problem
+            .observed
+            .weight
+            .as_ref()
+            .is_none_or(|trials| trials.iter().all(|&trials| trials == 1.0)),
         Support::Ordered(_) => problem.observed.weight.is_none(),
         _ => false,
     }
@@ -27,7 +29,10 @@ pub fn admit(problem: &Problem, terms: &RandomTerms, effects: &Effects) -> Resul
                 .into(),
         ));
     }
-    let lone = effects.groupings().iter().position(|grouping| grouping.levels as f64 == problem.frame.nobs());
+    let lone = effects
+        .groupings()
+        .iter()
+        .position(|grouping| grouping.levels as f64 == problem.frame.nobs());
     match lone.filter(|_| support == Support::Real || is_single_draw(problem)) {
         Some(index) => Err(Error::Data(format!(
             "each group of `{}` has one row, so its effect cannot be told from that row's own variation: drop its \
@@ -40,7 +45,12 @@ pub fn admit(problem: &Problem, terms: &RandomTerms, effects: &Effects) -> Resul
 
 /// Records that no estimate exists if a binary or ordinal response never varies within the groups of
 /// some factor, and says whether that is so. An approximation would show a maximum all the same.
-pub fn diagnose_pure_groups(problem: &Problem, terms: &RandomTerms, effects: &Effects, fit: &mut Fit) -> bool {
+pub fn diagnose_pure_groups(
+    problem: &Problem,
+    terms: &RandomTerms,
+    effects: &Effects,
+    fit: &mut Fit,
+) -> bool {
     let y: &[f64] = &problem.observed.y;
     let classes = match problem.family.properties().support {
         Support::Proportion | Support::ClosedUnit => y.iter().all(|&y| y == 0.0 || y == 1.0),
@@ -49,15 +59,25 @@ pub fn diagnose_pure_groups(problem: &Problem, terms: &RandomTerms, effects: &Ef
     let is_pure = |grouping: &Grouping| {
         let mut firsts = vec![None; grouping.levels];
         grouping.columns.iter().any(Option::is_none)
-            && grouping.codes.iter().zip(y).all(|(&code, y)| firsts[code as usize].get_or_insert(y) == &y)
+            && grouping
+                .codes
+                .iter()
+                .zip(y)
+                .all(|(&code, y)| firsts[code as usize].get_or_insert(y) == &y)
     };
     let varies = classes && y.iter().any(|value| *value != y[0]);
-    let Some(index) = effects.groupings().iter().position(|grouping| varies && is_pure(grouping)) else { return false };
+    let Some(index) = effects.groupings().iter().position(|grouping| varies && is_pure(grouping))
+    else {
+        return false;
+    };
     let (group, mut named) = (terms.name(index), Vec::new());
-    fit.coefficients.iter_mut().for_each(|coefficient| coefficient.diverges = Some(Divergence::Either));
+    fit.coefficients
+        .iter_mut()
+        .for_each(|coefficient| coefficient.diverges = Some(Divergence::Either));
     for parameter in &mut fit.parameters {
         let grows = named.is_empty() && parameter.group.as_ref() == Some(&group);
-        (parameter.diverges, parameter.on_bound) = (Some(if grows { Divergence::Up } else { Divergence::Either }), true);
+        (parameter.diverges, parameter.on_bound) =
+            (Some(if grows { Divergence::Up } else { Divergence::Either }), true);
         named.extend(grows.then(|| parameter.label()));
     }
     let message = format!(
@@ -70,7 +90,11 @@ pub fn diagnose_pure_groups(problem: &Problem, terms: &RandomTerms, effects: &Ef
 }
 
 /// The clusters of the independent groups, each of which must lie within one cluster.
-pub(super) fn clusters_of_groups(clusters: &[Factor], outer: &Grouping, name: &str) -> Result<Vec<Factor>> {
+pub(super) fn clusters_of_groups(
+    clusters: &[Factor],
+    outer: &Grouping,
+    name: &str,
+) -> Result<Vec<Factor>> {
     let of_groups = |cluster: &Factor| {
         if !is_nested(&outer.codes, outer.levels, &cluster.codes) {
             return Err(Error::Refused(format!(
@@ -79,7 +103,11 @@ pub(super) fn clusters_of_groups(clusters: &[Factor], outer: &Grouping, name: &s
             )));
         }
         let mut codes = vec![0; outer.levels];
-        outer.codes.iter().zip(cluster.codes.iter()).for_each(|(&group, &code)| codes[group as usize] = code);
+        outer
+            .codes
+            .iter()
+            .zip(cluster.codes.iter())
+            .for_each(|(&group, &code)| codes[group as usize] = code);
         Ok(Factor { codes: codes.into(), levels: cluster.levels.clone() })
     };
     clusters.iter().map(of_groups).collect()

@@ -2,7 +2,9 @@
 
 use loglik_likelihood::{Code, Error, Fit, Result, no_start};
 use loglik_linalg::{Matrix, axpy};
-use loglik_optim::{Objective, Options, Order, Solution, Status, Sums, maximise, restricted_covariance};
+use loglik_optim::{
+    Objective, Options, Order, Solution, Status, Sums, maximise, restricted_covariance,
+};
 
 use super::laplace::Laplace;
 use super::quadrature::{Quadrature, Sorted};
@@ -37,16 +39,22 @@ pub(super) fn rules(asked: Option<usize>, effects: &Effects) -> Result<Vec<usize
         (Some(1), _) | (None, None) => Ok(vec![1]),
         (None, Some(width)) => {
             let ladder = LADDER.into_iter().skip(3_usize.saturating_sub(width));
-            let rules: Vec<usize> = ladder.filter(|&points| nodes(points, width) <= BUDGET).collect();
+            let rules: Vec<usize> =
+                ladder.filter(|&points| nodes(points, width) <= BUDGET).collect();
             Ok(if rules.is_empty() { vec![1] } else { rules })
         }
-        (Some(0), _) => Err(Error::Refused("--quadrature needs at least 1 point, which is Laplace's approximation".into())),
+        (Some(0), _) => Err(Error::Refused(
+            "--quadrature needs at least 1 point, which is Laplace's approximation".into(),
+        )),
         (Some(points), None) => Err(Error::Refused(format!(
             "--quadrature {points} needs one grouping factor, since with nested or crossed ones the integral does not \
              split by group: use --quadrature 1, which is Laplace's approximation"
         ))),
-        (Some(points), Some(width)) if points > MOST_POINTS || nodes(points, width) > MOST_NODES => {
-            let most = (1..=MOST_POINTS).take_while(|&points| nodes(points, width) <= MOST_NODES).count();
+        (Some(points), Some(width))
+            if points > MOST_POINTS || nodes(points, width) > MOST_NODES =>
+        {
+            let most =
+                (1..=MOST_POINTS).take_while(|&points| nodes(points, width) <= MOST_NODES).count();
             Err(Error::Limit(format!(
                 "--quadrature {points} takes {points}^{width} nodes in each group, and the limits are {MOST_POINTS} \
                  points and {MOST_NODES} nodes: use --quadrature {most} or fewer, or leave the option out"
@@ -92,7 +100,11 @@ impl<'a> Integral<'a> {
     /// Prepares for rules of at most `points`.
     pub(super) fn new(laplace: &'a Laplace<'a>, points: usize) -> Self {
         let joint = laplace.joint;
-        Self { laplace, sorted: (points > 1).then(|| Sorted::new(&joint.likelihood, &joint.effects.groupings()[0])) }
+        Self {
+            laplace,
+            sorted: (points > 1)
+                .then(|| Sorted::new(&joint.likelihood, &joint.effects.groupings()[0])),
+        }
     }
 
     fn quadrature(&self, points: usize) -> Option<Quadrature<'_>> {
@@ -100,7 +112,11 @@ impl<'a> Integral<'a> {
     }
 
     /// Lends the likelihood under one rule, with its exact information.
-    pub(super) fn with_objective<T>(&self, points: usize, work: impl FnOnce(&dyn Objective) -> T) -> T {
+    pub(super) fn with_objective<T>(
+        &self,
+        points: usize,
+        work: impl FnOnce(&dyn Objective) -> T,
+    ) -> T {
         match self.quadrature(points) {
             Some(quadrature) => work(&Differenced(&quadrature)),
             None => work(self.laplace),
@@ -116,7 +132,12 @@ impl<'a> Integral<'a> {
     }
 
     /// Climbs under each of `rules` in turn, until the next would change nothing.
-    pub(super) fn maximise(&self, rules: &[usize], start: &[f64], options: &Options) -> Result<Maximum> {
+    pub(super) fn maximise(
+        &self,
+        rules: &[usize],
+        start: &[f64],
+        options: &Options,
+    ) -> Result<Maximum> {
         let rough = Options { max_iterations: ROUGH_STEPS, ..options.clone() };
         let (mut best, mut doubt) = (None::<Maximum>, None);
         for (index, &points) in rules.iter().enumerate() {
@@ -128,7 +149,9 @@ impl<'a> Integral<'a> {
             let change = finer.map(|finer| change_under(&finer, &quadrature, &solution, options));
             let accurate = change.is_some_and(|(shift, gain)| shift.max(gain) < ACCURATE);
             doubt = change.map(|(shift, _)| shift).or(doubt).filter(|_| !accurate);
-            if (accurate || change.is_none()) && has_exact_information(&quadrature, &solution, options) {
+            if (accurate || change.is_none())
+                && has_exact_information(&quadrature, &solution, options)
+            {
                 return Ok(Maximum { solution, points, doubt });
             }
             best = Some(Maximum { solution, points, doubt });
@@ -139,7 +162,11 @@ impl<'a> Integral<'a> {
         let points = best.as_ref().map_or(rules[0], |best| best.points);
         let from = best.as_ref().map_or(start, |best| &best.solution.theta);
         let solution = self.with_objective(points, |objective| {
-            maximise(objective, from, &Options { curvature: objective.expected_information(from), ..options.clone() })
+            maximise(
+                objective,
+                from,
+                &Options { curvature: objective.expected_information(from), ..options.clone() },
+            )
         });
         let solution = continued(best.map(|best| best.solution), solution.map_err(no_start)?);
         Ok(Maximum { solution, points, doubt })
@@ -158,12 +185,19 @@ fn continued(earlier: Option<Solution>, mut later: Solution) -> Solution {
 fn resting_covariance(solution: &Solution, options: &Options) -> Option<Matrix> {
     let active = solution.active.iter().map(|&index| options.constraints[index].clone());
     let loose = solution.flat.iter().chain(Some(&solution.drift).filter(|drift| !drift.is_empty()));
-    let fixed: Vec<_> = active.chain(loose.map(|along| loglik_optim::Constraint::equality(along.clone(), 0.0))).collect();
+    let fixed: Vec<_> = active
+        .chain(loose.map(|along| loglik_optim::Constraint::equality(along.clone(), 0.0)))
+        .collect();
     restricted_covariance(&solution.information, &fixed, &Vec::from_iter(0..fixed.len()))
 }
 
 /// How far a `finer` rule would move the estimate, in standard errors, and the log-likelihood.
-fn change_under(finer: &dyn Objective, rule: &dyn Objective, solution: &Solution, options: &Options) -> (f64, f64) {
+fn change_under(
+    finer: &dyn Objective,
+    rule: &dyn Objective,
+    solution: &Solution,
+    options: &Options,
+) -> (f64, f64) {
     let mut sums = finer.evaluate(&solution.theta, Order::Gradient);
     axpy(-1.0, &solution.gradient, &mut sums.gradient);
     let covariance = resting_covariance(solution, options).or_else(|| {
@@ -171,7 +205,10 @@ fn change_under(finer: &dyn Objective, rule: &dyn Objective, solution: &Solution
         resting_covariance(&Solution { information, ..solution.clone() }, options)
     });
     match covariance.filter(|_| sums.is_finite()) {
-        Some(covariance) => (covariance.quadratic_form(&sums.gradient).abs().sqrt(), (sums.value - solution.value).abs()),
+        Some(covariance) => (
+            covariance.quadratic_form(&sums.gradient).abs().sqrt(),
+            (sums.value - solution.value).abs(),
+        ),
         None => (f64::INFINITY, f64::INFINITY),
     }
 }
@@ -181,8 +218,11 @@ fn change_under(finer: &dyn Objective, rule: &dyn Objective, solution: &Solution
 fn has_exact_information(rule: &dyn Objective, solution: &Solution, options: &Options) -> bool {
     const SPACING: f64 = 2e-5;
     let at_rest = matches!(solution.status, Status::Converged | Status::Diverging);
-    let Some(covariance) = resting_covariance(solution, options).filter(|_| at_rest) else { return false };
-    let pulls: Vec<f64> = solution.information.diagonal().iter().map(|entry| SPACING * entry.abs().sqrt()).collect();
+    let Some(covariance) = resting_covariance(solution, options).filter(|_| at_rest) else {
+        return false;
+    };
+    let pulls: Vec<f64> =
+        solution.information.diagonal().iter().map(|entry| SPACING * entry.abs().sqrt()).collect();
     let (step, mut beside) = (covariance.times(&pulls), solution.theta.clone());
     axpy(1.0, &step, &mut beside);
     let mut miss = rule.evaluate(&beside, Order::Gradient).gradient;

@@ -69,7 +69,9 @@ impl Laplace<'_> {
     fn gradient(&self, coefficients: &[f64], factors: &[Matrix], mode: &Mode<'_>) -> Vec<f64> {
         let Joint { likelihood, effects, .. } = self.joint;
         let adjoint = Adjoint::new(self.joint, mode);
-        let start = || (Accumulator::new(likelihood.predictors, Order::Gradient), vec![0.0; effects.size()]);
+        let start = || {
+            (Accumulator::new(likelihood.predictors, Order::Gradient), vec![0.0; effects.size()])
+        };
         let add = |(sums, totals): &mut (Accumulator<'_>, Vec<f64>), mut block: RowBlock<'_>| {
             adjoint.scores(&mut block, |block, k, scores| {
                 sums.add_score(block.loaded, k, scores);
@@ -81,7 +83,8 @@ impl Laplace<'_> {
         let (sums, totals) = likelihood.fold(coefficients, false, start, add, |left, right| {
             (left.0.merge(right.0), added(left.1, right.1))
         });
-        let (own, mixed) = (effects.outer_sums(mode.score, mode.score), effects.outer_sums(&totals, mode.score));
+        let (own, mixed) =
+            (effects.outer_sums(mode.score, mode.score), effects.outer_sums(&totals, mode.score));
         let slopes = adjoint.inverse.slopes();
         let in_factor = |g: usize| factor_gradient(&own[g], &mixed[g], &slopes[g], &factors[g]);
         let in_factors: Vec<Matrix> = (0..factors.len()).map(in_factor).collect();
@@ -95,10 +98,13 @@ impl Laplace<'_> {
         let (outer, predictors) = (&effects.groupings()[outermost], likelihood.predictors);
         self.joint.at_mode(coefficients, &factors, |mode| {
             let adjoint = Adjoint::new(self.joint, mode);
-            let (mut scores, mut totals) = (Matrix::zeros(theta.len(), outer.levels), vec![0.0; effects.size()]);
+            let (mut scores, mut totals) =
+                (Matrix::zeros(theta.len(), outer.levels), vec![0.0; effects.size()]);
             self.joint.each_block(coefficients, |mut block| {
                 adjoint.scores(&mut block, |block, k, values| {
-                    for (row, (&code, value)) in outer.codes[block.rows.clone()].iter().zip(values).enumerate() {
+                    for (row, (&code, value)) in
+                        outer.codes[block.rows.clone()].iter().zip(values).enumerate()
+                    {
                         let own = &mut scores.column_mut(code as usize)[predictors.coordinates(k)];
                         block.loaded.block(k).entries(row).for_each(|(j, x)| own[j] += x * value);
                     }
@@ -108,7 +114,13 @@ impl Laplace<'_> {
                 });
             });
             for (index, factor) in factors.iter().enumerate() {
-                self.add_factor_scores(&adjoint, &totals, (index, factor), &outer.codes, &mut scores);
+                self.add_factor_scores(
+                    &adjoint,
+                    &totals,
+                    (index, factor),
+                    &outer.codes,
+                    &mut scores,
+                );
             }
             scores
         })
@@ -122,19 +134,27 @@ impl Laplace<'_> {
         outer: &[u32],
         scores: &mut Matrix,
     ) {
-        let (grouping, first) = (&self.joint.effects.groupings()[index], self.joint.effects.range(index).start);
+        let (grouping, first) =
+            (&self.joint.effects.groupings()[index], self.joint.effects.range(index).start);
         let mut parents = vec![0; grouping.levels];
-        grouping.codes.iter().zip(outer).for_each(|(&own, &parent)| parents[own as usize] = parent as usize);
+        grouping
+            .codes
+            .iter()
+            .zip(outer)
+            .for_each(|(&own, &parent)| parents[own as usize] = parent as usize);
         let Some(eigen) = SymmetricEigen::new(&factor.product_transposed(factor)) else { return };
         let least = 1e-12 * eigen.values[grouping.width() - 1];
         let precision = eigen.apply(|value| if value > least { value.recip() } else { 0.0 });
         for (level, parent) in parents.into_iter().enumerate() {
             let at = first + level * grouping.width();
             let score = &adjoint.mode.score[at..];
-            let outer_with = |left: &[f64]| Matrix::from_fn(factor.rows(), factor.rows(), |i, j| left[i] * score[j]);
+            let outer_with = |left: &[f64]| {
+                Matrix::from_fn(factor.rows(), factor.rows(), |i, j| left[i] * score[j])
+            };
             let mut slope = precision.clone();
             slope.add_scaled(-1.0, &precision.around(&adjoint.inverse.block(index, level)));
-            let gradient = factor_gradient(&outer_with(score), &outer_with(&totals[at..]), &slope, factor);
+            let gradient =
+                factor_gradient(&outer_with(score), &outer_with(&totals[at..]), &slope, factor);
             let own = &mut scores.column_mut(parent)[self.joint.likelihood.dimension()..];
             for (score, entry) in own.iter_mut().zip(self.covariances.entries()) {
                 if entry.grouping == index {
@@ -158,12 +178,18 @@ impl Laplace<'_> {
         self.joint.each_block(coefficients, |mut block| {
             self.joint.evaluate(&mut block, mode.effects, 2);
             for (index, grouping) in effects.groupings().iter().enumerate() {
-                let (first, codes) = (effects.range(index).start, &grouping.codes[block.rows.clone()]);
+                let (first, codes) =
+                    (effects.range(index).start, &grouping.codes[block.rows.clone()]);
                 for (k, column) in pairs(likelihood.predictors.count(), grouping.width()) {
-                    let (z, second) = (grouping.column(column, block.rows.clone()), block.derivatives.second(0, k));
+                    let (z, second) = (
+                        grouping.column(column, block.rows.clone()),
+                        block.derivatives.second(0, k),
+                    );
                     for (row, &code) in codes.iter().enumerate() {
-                        let own = mixed.column_mut(first + code as usize * grouping.width() + column);
-                        let (own, weight) = (&mut own[likelihood.predictors.coordinates(k)], z[row] * second[row]);
+                        let own =
+                            mixed.column_mut(first + code as usize * grouping.width() + column);
+                        let (own, weight) =
+                            (&mut own[likelihood.predictors.coordinates(k)], z[row] * second[row]);
                         block.loaded.block(k).entries(row).for_each(|(j, x)| own[j] += x * weight);
                     }
                 }
@@ -182,7 +208,8 @@ impl Laplace<'_> {
             for first in effects.range(entry.grouping).step_by(factor.rows()) {
                 variates[(j, first + entry.row)] += mode.spherical[first + entry.column];
                 for i in 0..factor.rows() {
-                    variates[(j, first + i)] += factor[(i, entry.column)] * mode.score[first + entry.row];
+                    variates[(j, first + i)] +=
+                        factor[(i, entry.column)] * mode.score[first + entry.row];
                 }
             }
         }
@@ -201,7 +228,9 @@ impl<'a> Adjoint<'a> {
         let pull = joint.totals(mode.rows, |block, out| {
             joint.evaluate(block, mode.effects, 3);
             let terms = block.derivatives.third(0, 0, 0).iter().zip(&variances[block.rows.clone()]);
-            out.iter_mut().zip(terms).for_each(|(out, (third, variance))| *out = 0.5 * third * variance);
+            out.iter_mut()
+                .zip(terms)
+                .for_each(|(out, (third, variance))| *out = 0.5 * third * variance);
         });
         let mut shift = Matrix::from_fn(1, pull.len(), |_, j| pull[j]);
         mode.factorisation.covariance_times(&mut shift);
@@ -209,13 +238,21 @@ impl<'a> Adjoint<'a> {
     }
 
     /// Gives `visit` the total derivative of the approximation in each predictor of each row.
-    fn scores(&self, block: &mut RowBlock<'_>, mut visit: impl FnMut(&RowBlock<'_>, usize, &[f64])) {
+    fn scores(
+        &self,
+        block: &mut RowBlock<'_>,
+        mut visit: impl FnMut(&RowBlock<'_>, usize, &[f64]),
+    ) {
         self.joint.evaluate(block, self.mode.effects, 3);
-        let (shift, scores) = (&mut [0.0; BLOCK_ROWS][..block.rows.len()], &mut [0.0; BLOCK_ROWS][..block.rows.len()]);
+        let (shift, scores) = (
+            &mut [0.0; BLOCK_ROWS][..block.rows.len()],
+            &mut [0.0; BLOCK_ROWS][..block.rows.len()],
+        );
         self.joint.effects.add_times(&self.shift, block.rows.clone(), shift);
         let (derivatives, variances) = (&*block.derivatives, &self.variances[block.rows.clone()]);
         for k in 0..derivatives.predictors() {
-            let (first, second, third) = (derivatives.first(k), derivatives.second(0, k), derivatives.third(0, 0, k));
+            let (first, second, third) =
+                (derivatives.first(k), derivatives.second(0, k), derivatives.third(0, 0, k));
             for (i, score) in scores.iter_mut().enumerate() {
                 *score = first[i] + shift[i] * second[i] + 0.5 * variances[i] * third[i];
             }

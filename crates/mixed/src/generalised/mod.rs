@@ -12,8 +12,8 @@ mod start;
 mod tests;
 
 use loglik_likelihood::{
-    Code, Constraints, Criterion, Divergence, Error, Fit, Formulas, Method, Model, Problem, RandomEffects, Regression,
-    Result, Sandwich, Settings, Vcov, Verdict,
+    Code, Constraints, Criterion, Divergence, Error, Fit, Formulas, Method, Model, Problem,
+    RandomEffects, Regression, Result, Sandwich, Settings, Vcov, Verdict,
 };
 use loglik_linalg::Matrix;
 use loglik_optim::{Constraint, Options, Solution, Starts, maximise_from_several};
@@ -98,13 +98,30 @@ impl Generalised {
         admit(&problem, &terms, &effects)?;
         let rules = integral::rules(integration.points, &effects)?;
         let mut fit = problem.blank_fit(Method::Ml);
-        let mut estimator = Self { problem, terms, effects, options: settings.options(), points: rules[0], unit: 1.0 };
+        let mut estimator = Self {
+            problem,
+            terms,
+            effects,
+            options: settings.options(),
+            points: rules[0],
+            unit: 1.0,
+        };
         let saved = estimator.estimate(&rules, integration, settings, &mut fit)?;
         fit.summarise(settings.level);
-        Ok((fit, GeneralisedModel { regression: estimator.problem.regression.clone(), effects: saved }, estimator))
+        Ok((
+            fit,
+            GeneralisedModel { regression: estimator.problem.regression.clone(), effects: saved },
+            estimator,
+        ))
     }
 
-    fn estimate(&mut self, rules: &[usize], asked: Integration, settings: &Settings, fit: &mut Fit) -> Result<SavedEffects> {
+    fn estimate(
+        &mut self,
+        rules: &[usize],
+        asked: Integration,
+        settings: &Settings,
+        fit: &mut Fit,
+    ) -> Result<SavedEffects> {
         let (vcov, clusters) = self.covariance_kind(settings.vcov)?;
         let (likelihood, covariances) = (self.problem.likelihood(), &self.terms.covariances);
         let (first, dimension) = (self.first(), self.first() + covariances.dimension());
@@ -112,7 +129,10 @@ impl Generalised {
         let fixed = FixedEffects::fit(&likelihood, &constraints.on_theta)?;
         let guess = fixed.covariance_start(&likelihood, &self.effects, covariances);
         self.unit = guess.iter().copied().fold(0.0, f64::max);
-        let held = fixed.held.iter().map(|held| Constraint { weights: padded(&held.weights, dimension), ..*held });
+        let held = fixed
+            .held
+            .iter()
+            .map(|held| Constraint { weights: padded(&held.weights, dimension), ..*held });
         self.options.constraints = constraints.on_theta.iter().cloned().chain(held).collect();
 
         let mut listing = fit.clone();
@@ -125,7 +145,8 @@ impl Generalised {
         let joint = Joint::new(likelihood, &self.effects);
         let laplace = Laplace { joint: &joint, covariances };
         let integral = Integral::new(&laplace, rules[0]);
-        let maximum = integral.maximise(rules, &self.search(&joint, &start, settings, fit), &self.options)?;
+        let maximum =
+            integral.maximise(rules, &self.search(&joint, &start, settings, fit), &self.options)?;
         let (solution, working) = (&maximum.solution, self.settled(&maximum.solution));
         self.points = maximum.points;
         self.report(&working, fit);
@@ -143,22 +164,31 @@ impl Generalised {
         verdict.conclude(fit);
         let parameters = verdict.free() + fixed.held.len();
         if !fit.diagnostics.iter().any(|found| found.code == Code::Unbounded) {
-            fit.criterion = Criterion::Likelihood { loglik: solution.value, parameters: parameters as f64 };
+            fit.criterion =
+                Criterion::Likelihood { loglik: solution.value, parameters: parameters as f64 };
         }
         if let Some(bread) = &verdict.inverse(&solution.information, fit) {
             let outermost = self.effects.outermost().filter(|_| needs_scores(vcov));
-            let scores = outermost.and_then(|outermost| integral.scores(self.points, &solution.theta, outermost));
+            let scores = outermost
+                .and_then(|outermost| integral.scores(self.points, &solution.theta, outermost));
             let units = &scores.unwrap_or_else(|| Matrix::zeros(dimension, 0));
             Sandwich { bread, parameters, units, clusters: &clusters }.apply(vcov, fit)?;
             let slopes = jacobian(&|working| self.reported(working), &working);
             fit.covariance = fit.covariance.take().map(|covariance| slopes.around(&covariance));
         }
-        let saved = joint.at_mode(&working[..first], &covariances.factors(&working[first..]), |mode| {
-            let saved = self.saved(&working, mode.effects);
-            let inverse = asked.effects.then(|| mode.factorisation.selected_inverse());
-            (inverse.map(|inverse| saved.listed(&|index, level| inverse.block(index, level), 1.0)), saved)
-        });
-        let (listed, saved) = saved.unwrap_or_else(|| (None, self.saved(&working, &vec![0.0; self.effects.size()])));
+        let saved =
+            joint.at_mode(&working[..first], &covariances.factors(&working[first..]), |mode| {
+                let saved = self.saved(&working, mode.effects);
+                let inverse = asked.effects.then(|| mode.factorisation.selected_inverse());
+                (
+                    inverse.map(|inverse| {
+                        saved.listed(&|index, level| inverse.block(index, level), 1.0)
+                    }),
+                    saved,
+                )
+            });
+        let (listed, saved) =
+            saved.unwrap_or_else(|| (None, self.saved(&working, &vec![0.0; self.effects.size()])));
         fit.random_effects = listed.unwrap_or_default();
         Ok(saved)
     }
@@ -173,7 +203,10 @@ impl Generalised {
         match self.effects.outermost() {
             Some(index) => {
                 let (outer, name) = (&self.effects.groupings()[index], self.terms.name(index));
-                Ok((vcov, admission::clusters_of_groups(&self.problem.frame.clusters, outer, &name)?))
+                Ok((
+                    vcov,
+                    admission::clusters_of_groups(&self.problem.frame.clusters, outer, &name)?,
+                ))
             }
             None if needs_scores(vcov) => Err(Error::Refused(format!(
                 "--vcov {vcov} needs independent groups, and crossed random effects leave none: use --vcov observed \
@@ -184,11 +217,19 @@ impl Generalised {
     }
 
     /// The highest maximum of Laplace's approximation from several starts, if they were asked for.
-    fn search(&self, joint: &Joint<'_>, start: &[f64], settings: &Settings, fit: &mut Fit) -> Vec<f64> {
+    fn search(
+        &self,
+        joint: &Joint<'_>,
+        start: &[f64],
+        settings: &Settings,
+        fit: &mut Fit,
+    ) -> Vec<f64> {
         let Some(count) = settings.starts.filter(|&count| count > 1) else { return start.to_vec() };
         let laplace = Laplace { joint: &joint.forgetful(), covariances: &self.terms.covariances };
         let starts = Starts { count, seed: settings.seed, ..Starts::default() };
-        let Ok(search) = maximise_from_several(&laplace, start, &starts, &self.options) else { return start.to_vec() };
+        let Ok(search) = maximise_from_several(&laplace, start, &starts, &self.options) else {
+            return start.to_vec();
+        };
         // The signs of Λ's columns are free, so one maximum appears several times.
         let mut maxima: Vec<f64> = search.maxima.iter().map(|maximum| maximum.value).collect();
         maxima.dedup_by(|a, b| (*a - *b).abs() < 1e-5);
@@ -224,7 +265,10 @@ impl Generalised {
         let (coefficients, factors) = solution.theta.split_at(self.first());
         let mut factors: Vec<f64> = factors.iter().map(|entry| entry / self.unit).collect();
         let information = solution.information.diagonal().into_iter().skip(self.first());
-        self.terms.covariances.settle(&mut factors, &Vec::from_iter(information.map(|entry| entry * self.unit.powi(2))));
+        self.terms.covariances.settle(
+            &mut factors,
+            &Vec::from_iter(information.map(|entry| entry * self.unit.powi(2))),
+        );
         coefficients.iter().copied().chain(factors.iter().map(|entry| entry * self.unit)).collect()
     }
 
@@ -234,7 +278,13 @@ impl Generalised {
     }
 
     fn saved(&self, working: &[f64], modes: &[f64]) -> SavedEffects {
-        SavedEffects::new(self.terms.clone(), &self.effects, modes, (&working[self.first()..], 1.0), self.first())
+        SavedEffects::new(
+            self.terms.clone(),
+            &self.effects,
+            modes,
+            (&working[self.first()..], 1.0),
+            self.first(),
+        )
     }
 }
 

@@ -66,8 +66,15 @@ impl<'a> Joint<'a> {
         let Likelihood { family, predictors, .. } = self.likelihood;
         let held = predictors.changed(predictors.count(), coefficients, |_| Change::Hold);
         let rows = self.likelihood.with(family, &held);
-        let mut search =
-            Search { joint: self, rows, factors, finish, enough: TOLERANCE, next: None, found: None };
+        let mut search = Search {
+            joint: self,
+            rows,
+            factors,
+            finish,
+            enough: TOLERANCE,
+            next: None,
+            found: None,
+        };
         let latest = || self.latest.as_ref()?.lock().ok();
         let known = latest().map(|mode| mode.clone()).filter(|mode| !mode.is_empty());
         let mode = known.and_then(|start| search.run(&start));
@@ -110,7 +117,14 @@ impl<'a> Joint<'a> {
             self.likelihood.predictors.load(rows.clone(), coefficients, &mut loaded);
             let (response, eta) = (self.likelihood.response.slice(rows.clone()), &loaded.eta());
             let frequency = self.likelihood.frequency.map(|all| &all[rows.clone()]);
-            visit(RowBlock { rows, loaded: &loaded, eta, response, frequency, derivatives: &mut derivatives });
+            visit(RowBlock {
+                rows,
+                loaded: &loaded,
+                eta,
+                response,
+                frequency,
+                derivatives: &mut derivatives,
+            });
         }
     }
 
@@ -120,16 +134,25 @@ impl<'a> Joint<'a> {
         coefficients: &[f64],
         effects: &[f64],
     ) -> Linearised {
-        let start = || Linearised { value: 0.0, score: vec![0.0; effects.len()], weights: Vec::new() };
+        let start =
+            || Linearised { value: 0.0, score: vec![0.0; effects.len()], weights: Vec::new() };
         let add = |sums: &mut Linearised, mut block: RowBlock<'_>| {
             self.evaluate(&mut block, effects, 2);
             sums.value += sum(block.derivatives.value());
             sums.weights.extend(block.derivatives.second(0, 0).iter().map(|second| -second));
-            self.effects.add_transposed_times(block.derivatives.first(0), block.rows, &mut sums.score);
+            self.effects.add_transposed_times(
+                block.derivatives.first(0),
+                block.rows,
+                &mut sums.score,
+            );
         };
         rows.fold(coefficients, false, start, add, |mut left, right| {
             left.weights.extend(right.weights);
-            Linearised { value: left.value + right.value, score: added(left.score, right.score), ..left }
+            Linearised {
+                value: left.value + right.value,
+                score: added(left.score, right.score),
+                ..left
+            }
         })
     }
 }
@@ -157,7 +180,8 @@ impl<T, F: Fn(&Mode<'_>) -> T> Search<'_, T, F> {
         self.enough = TOLERANCE;
         let solution = solve_equations(self, start, &options).ok()?;
         // Rounding may keep the decrement above the tolerance.
-        if self.found.is_none() && matches!(solution.status, Status::Converged | Status::Diverging) {
+        if self.found.is_none() && matches!(solution.status, Status::Converged | Status::Diverging)
+        {
             self.enough = f64::INFINITY;
             self.refresh(&solution.theta);
         }
@@ -173,18 +197,28 @@ impl<T, F: Fn(&Mode<'_>) -> T> Equations for Search<'_, T, F> {
     fn refresh(&mut self, spherical: &[f64]) -> bool {
         let design = self.joint.effects;
         let effects = &design.transform(self.factors, spherical);
-        let Linearised { value, score, mut weights } = self.joint.linearise(&self.rows, &[], effects);
+        let Linearised { value, score, mut weights } =
+            self.joint.linearise(&self.rows, &[], effects);
         if !value.is_finite() {
             return false;
         }
         let mut gradient = design.transposed_transform(self.factors, &score);
         axpy(-1.0, spherical, &mut gradient);
         let products = &design.cross_products(Some(&weights));
-        let step = if let Some(factorisation) = &Factorisation::new(design, products, self.factors) {
+        let step = if let Some(factorisation) = &Factorisation::new(design, products, self.factors)
+        {
             let step = factorisation.solve(&gradient);
             if dot(&step, &gradient) <= self.enough {
                 let value = value - 0.5 * dot(spherical, spherical);
-                let mode = Mode { rows: &self.rows, value, spherical, effects, score: &score, products, factorisation };
+                let mode = Mode {
+                    rows: &self.rows,
+                    value,
+                    spherical,
+                    effects,
+                    score: &score,
+                    products,
+                    factorisation,
+                };
                 self.found = Some((self.finish)(&mode));
             }
             Some(step)
@@ -192,7 +226,8 @@ impl<T, F: Fn(&Mode<'_>) -> T> Equations for Search<'_, T, F> {
             // Away from its mode a density that is not log-concave can curve upwards.
             weights.iter_mut().for_each(|weight| *weight = weight.max(0.0));
             let products = design.cross_products(Some(&weights));
-            Factorisation::new(design, &products, self.factors).map(|factor| factor.solve(&gradient))
+            Factorisation::new(design, &products, self.factors)
+                .map(|factor| factor.solve(&gradient))
         };
         self.next = step.map(|step| Update::Step { score: gradient, step });
         true

@@ -10,23 +10,38 @@ use super::{Generalised, Resample};
 use crate::effects::{Effects, maximise_where};
 
 impl Generalised {
-    fn with_integral<T>(&self, rows: Likelihood<'_>, effects: &Effects, work: impl FnOnce(&Integral<'_>) -> T) -> T {
-        let laplace = Laplace { joint: &Joint::new(rows, effects), covariances: &self.terms.covariances };
+    fn with_integral<T>(
+        &self,
+        rows: Likelihood<'_>,
+        effects: &Effects,
+        work: impl FnOnce(&Integral<'_>) -> T,
+    ) -> T {
+        let laplace =
+            Laplace { joint: &Joint::new(rows, effects), covariances: &self.terms.covariances };
         work(&Integral::new(&laplace, self.points))
     }
 
     fn climb(&self, integral: &Integral<'_>, request: &Refit<'_>) -> Result<Estimate> {
-        let on_covariances = |constraint: &Constraint| constraint.weights[self.first()..].iter().any(|&w| w != 0.0);
-        let (curved, linear): (Vec<_>, Vec<_>) = request.constraints.iter().cloned().partition(on_covariances);
+        let on_covariances =
+            |constraint: &Constraint| constraint.weights[self.first()..].iter().any(|&w| w != 0.0);
+        let (curved, linear): (Vec<_>, Vec<_>) =
+            request.constraints.iter().cloned().partition(on_covariances);
         let mut options = Options { trace: false, ..self.options.clone() };
         options.constraints.extend(linear);
         if !curved.is_empty() {
             let start = self.working(&loglik_optim::project(request.start, &curved)?);
             return integral.with_objective(self.points, |objective| {
-                maximise_where(objective, &|working| self.reported(working), &curved, &start, &options)
+                maximise_where(
+                    objective,
+                    &|working| self.reported(working),
+                    &curved,
+                    &start,
+                    &options,
+                )
             });
         }
-        let solution = integral.maximise(&[self.points], &self.working(request.start), &options)?.solution;
+        let solution =
+            integral.maximise(&[self.points], &self.working(request.start), &options)?.solution;
         Ok(Estimate {
             theta: self.reported(&self.settled(&solution)),
             value: Some(solution.value),
@@ -48,13 +63,19 @@ impl Estimator for Generalised {
             return self.with_integral(self.problem.likelihood(), &self.effects, climb);
         };
         let resample = Resample::new(&self.problem, &self.effects, frequency)?;
-        self.with_integral(resample.likelihood(self.problem.family.as_ref()), &resample.effects, climb)
+        self.with_integral(
+            resample.likelihood(self.problem.family.as_ref()),
+            &resample.effects,
+            climb,
+        )
     }
 
     fn resampling(&self) -> Resampling<'_> {
         match self.effects.outermost() {
             Some(index) => Resampling::Groups(&self.effects.groupings()[index].codes),
-            None => Resampling::Refused("crossed random effects leave no independent groups to resample"),
+            None => Resampling::Refused(
+                "crossed random effects leave no independent groups to resample",
+            ),
         }
     }
 

@@ -30,9 +30,15 @@ impl FixedEffects {
     /// Fits the rows as independent, under `constraints` on the coefficients.
     pub fn fit(likelihood: &Likelihood<'_>, constraints: &[Constraint]) -> Result<Self> {
         let (plain, size) = (likelihood.start(), likelihood.predictors.dimension());
-        let narrowed = |given: &Constraint| Constraint { weights: given.weights[..size].to_vec(), ..*given };
-        let options = Options { constraints: constraints.iter().map(narrowed).collect(), ..Options::default() };
-        let summit = likelihood.climb(&plain, &Starts::default(), &options).map_err(loglik_likelihood::no_start)?;
+        let narrowed =
+            |given: &Constraint| Constraint { weights: given.weights[..size].to_vec(), ..*given };
+        let options = Options {
+            constraints: constraints.iter().map(narrowed).collect(),
+            ..Options::default()
+        };
+        let summit = likelihood
+            .climb(&plain, &Starts::default(), &options)
+            .map_err(loglik_likelihood::no_start)?;
         let separation = likelihood.separation(&summit);
         let (mut far, mut held) = (summit.solution.theta.clone(), Vec::new());
         if summit.solution.converged() && summit.constraints.len() == constraints.len() {
@@ -42,13 +48,29 @@ impl FixedEffects {
         for direction in separation.iter().flat_map(Separation::directions) {
             held.push(Constraint::equality(direction.clone(), dot(direction, &far)));
         }
-        Ok(Self { start: project(&plain, &[&held[..], &options.constraints].concat())?, separation, held })
+        Ok(Self {
+            start: project(&plain, &[&held[..], &options.constraints].concat())?,
+            separation,
+            held,
+        })
     }
 
     /// Independent effects of the size that the spread of the groups' scores suggests.
-    pub fn covariance_start(&self, likelihood: &Likelihood<'_>, effects: &Effects, covariances: &Covariances) -> Vec<f64> {
-        let rows = Joint::new(*likelihood, effects).linearise(likelihood, &self.start, &vec![0.0; effects.size()]);
-        let has_units = matches!(likelihood.family.link(), Link::Identity | Link::Inverse | Link::InverseSquared | Link::Sqrt);
+    pub fn covariance_start(
+        &self,
+        likelihood: &Likelihood<'_>,
+        effects: &Effects,
+        covariances: &Covariances,
+    ) -> Vec<f64> {
+        let rows = Joint::new(*likelihood, effects).linearise(
+            likelihood,
+            &self.start,
+            &vec![0.0; effects.size()],
+        );
+        let has_units = matches!(
+            likelihood.family.link(),
+            Link::Identity | Link::Inverse | Link::InverseSquared | Link::Sqrt
+        );
         let deviation = |index: usize, column: usize| {
             let grouping = &effects.groupings()[index];
             let mut precisions = vec![0.0; grouping.levels];
@@ -56,7 +78,8 @@ impl FixedEffects {
                 precisions[code as usize] += weight.max(0.0) * grouping.value(column, row).powi(2);
             }
             // A group's score has the variance p + p^2 sd^2, where p is its precision.
-            let scores = rows.score[effects.range(index)].iter().skip(column).step_by(grouping.width());
+            let scores =
+                rows.score[effects.range(index)].iter().skip(column).step_by(grouping.width());
             let excess: f64 = scores.zip(&precisions).map(|(score, p)| score * score - p).sum();
             let squares = dot(&precisions, &precisions);
             // Zero is a stationary point, so the start keeps clear of it.
@@ -67,7 +90,9 @@ impl FixedEffects {
                 false => 1.0,
             }
         };
-        let diagonal = |entry: crate::effects::Entry| (entry.row == entry.column).then(|| deviation(entry.grouping, entry.row));
+        let diagonal = |entry: crate::effects::Entry| {
+            (entry.row == entry.column).then(|| deviation(entry.grouping, entry.row))
+        };
         covariances.entries().map(|entry| diagonal(entry).unwrap_or(0.0)).collect()
     }
 }

@@ -32,7 +32,8 @@ fn model(formula: &str, kind: Kind) -> RegressionSpec {
 }
 
 fn one_factor_models() -> Vec<(&'static str, RegressionSpec)> {
-    let mut probit = model("cbind(incidence, size - incidence) ~ period + (period | herd)", Kind::Binomial);
+    let mut probit =
+        model("cbind(incidence, size - incidence) ~ period + (period | herd)", Kind::Binomial);
     probit.family.link = Some(Link::Probit);
     probit.rows.frequency = Some("period".into());
     let mut inflated = model("incidence ~ offset(log(size)) + (period || herd)", Kind::Poisson);
@@ -46,7 +47,8 @@ fn one_factor_models() -> Vec<(&'static str, RegressionSpec)> {
 
 fn assert_close(found: &[f64], expected: &[f64], tolerance: f64) {
     assert_eq!(found.len(), expected.len());
-    let close = found.iter().zip(expected).all(|(a, b)| (a - b).abs() <= tolerance * (1.0 + b.abs()));
+    let close =
+        found.iter().zip(expected).all(|(a, b)| (a - b).abs() <= tolerance * (1.0 + b.abs()));
     assert!(close, "{found:?} is not {expected:?}");
 }
 
@@ -69,7 +71,8 @@ fn laplace_has_the_exact_gradient() {
 fn a_coarse_rule_has_the_exact_gradient() {
     for (data, spec) in one_factor_models() {
         at_some_point(data, &spec, |laplace, theta| {
-            let found = Integral::new(laplace, 2).with_objective(2, |rule| check_derivatives(rule, theta));
+            let found =
+                Integral::new(laplace, 2).with_objective(2, |rule| check_derivatives(rule, theta));
             assert!(found.largest() < 1e-5, "{}: {found:?}", spec.formula);
         });
     }
@@ -79,7 +82,8 @@ fn a_coarse_rule_has_the_exact_gradient() {
 fn a_fine_rule_has_the_exact_information() {
     for (data, spec) in one_factor_models() {
         at_some_point(data, &spec, |laplace, theta| {
-            let sorted = Sorted::new(&laplace.joint.likelihood, &laplace.joint.effects.groupings()[0]);
+            let sorted =
+                Sorted::new(&laplace.joint.likelihood, &laplace.joint.effects.groupings()[0]);
             let found = check_derivatives(&Quadrature::new(laplace, &sorted, 15), theta);
             assert!(found.largest() < 1e-3, "{}: {found:?}", spec.formula);
         });
@@ -90,20 +94,33 @@ fn a_fine_rule_has_the_exact_information() {
 fn one_point_is_laplace_group_by_group() {
     for (data, spec) in one_factor_models() {
         at_some_point(data, &spec, |laplace, theta| {
-            let sorted = Sorted::new(&laplace.joint.likelihood, &laplace.joint.effects.groupings()[0]);
+            let sorted =
+                Sorted::new(&laplace.joint.likelihood, &laplace.joint.effects.groupings()[0]);
             let rule = Quadrature::new(laplace, &sorted, 1);
             let value = |objective: &dyn Objective| objective.evaluate(theta, Order::Value).value;
             assert_close(&[value(&rule)], &[value(laplace)], 1e-10);
-            assert_close(rule.scores(theta).unwrap().as_slice(), laplace.scores(theta, 0).unwrap().as_slice(), 1e-7);
+            assert_close(
+                rule.scores(theta).unwrap().as_slice(),
+                laplace.scores(theta, 0).unwrap().as_slice(),
+                1e-7,
+            );
         });
     }
 }
 
 #[test]
 fn the_scores_of_nested_groups_sum_to_the_gradient() {
-    at_some_point("wine", &model("rating ~ contact + (1 | judge / temp)", Kind::Ordinal), |laplace, theta| {
-        let scores = laplace.scores(theta, laplace.joint.effects.outermost().unwrap()).unwrap();
-        assert_eq!(scores.columns(), 9);
-        assert_close(&totals(&scores), &laplace.evaluate(theta, Order::Gradient).gradient, 1e-8);
-    });
+    at_some_point(
+        "wine",
+        &model("rating ~ contact + (1 | judge / temp)", Kind::Ordinal),
+        |laplace, theta| {
+            let scores = laplace.scores(theta, laplace.joint.effects.outermost().unwrap()).unwrap();
+            assert_eq!(scores.columns(), 9);
+            assert_close(
+                &totals(&scores),
+                &laplace.evaluate(theta, Order::Gradient).gradient,
+                1e-8,
+            );
+        },
+    );
 }

@@ -71,8 +71,11 @@ impl<'a> Grid<'a> {
         let (values, seconds) = (self.centre.value(), self.centre.second(0, 0));
         let groups = self.roots.chunks_exact_mut(width * width).zip(self.modes.chunks_exact(width));
         for (rows, (root, mode)) in self.batch.groups.iter().zip(groups) {
-            self.peaks.push(values[rows.clone()].iter().sum::<f64>() - 0.5 * small::inner(width, mode, mode));
-            let loadings = || rows.clone().zip(self.loadings[rows.start * width..].chunks_exact(width));
+            self.peaks.push(
+                values[rows.clone()].iter().sum::<f64>() - 0.5 * small::inner(width, mode, mode),
+            );
+            let loadings =
+                || rows.clone().zip(self.loadings[rows.start * width..].chunks_exact(width));
             for (i, j) in (0..width * width).map(|k| (k / width, k % width)) {
                 let curvature: f64 = loadings().map(|(row, s)| seconds[row] * s[i] * s[j]).sum();
                 root[i * width + j] = f64::from(i == j) - curvature;
@@ -89,7 +92,13 @@ impl<'a> Grid<'a> {
     }
 
     /// The rows' derivatives at the node `z`, frequencies included.
-    pub(super) fn evaluate(&self, z: &[f64], order: usize, first: &mut Vec<f64>, out: &mut Derivatives) {
+    pub(super) fn evaluate(
+        &self,
+        z: &[f64],
+        order: usize,
+        first: &mut Vec<f64>,
+        out: &mut Derivatives,
+    ) {
         first.clone_from(&self.middle);
         z.iter().enumerate().for_each(|(j, &z)| axpy(z, self.steps.column(j), first));
         let mut eta = self.fixed.clone();
@@ -120,7 +129,8 @@ impl<'a> Grid<'a> {
 fn take_root(width: usize, a: &mut [f64]) {
     for i in 0..width {
         for j in 0..=i {
-            let left = a[i * width + j] - (0..j).map(|k| a[i * width + k] * a[j * width + k]).sum::<f64>();
+            let left =
+                a[i * width + j] - (0..j).map(|k| a[i * width + k] * a[j * width + k]).sum::<f64>();
             a[i * width + j] = if i == j { left.sqrt() } else { left / a[j * width + j] };
         }
         a[i * width + i + 1..(i + 1) * width].fill(0.0);

@@ -42,7 +42,10 @@ impl<'a> NodeScores<'a> {
     ) -> Self {
         let mut tiles = Vec::new();
         for predictor in 0..predictors.count() {
-            let (design, mut coordinates) = (loaded.block(predictor).to_matrix(), Vec::from_iter(predictors.coordinates(predictor)));
+            let (design, mut coordinates) = (
+                loaded.block(predictor).to_matrix(),
+                Vec::from_iter(predictors.coordinates(predictor)),
+            );
             if predictor == 0 {
                 coordinates.extend((0..entries.len()).map(|j| predictors.dimension() + j));
             }
@@ -52,20 +55,24 @@ impl<'a> NodeScores<'a> {
                     let lanes = rows.iter_mut().map(|row| &mut row[lane]);
                     match column.checked_sub(design.columns()) {
                         None => lanes.zip(design.column(column)).for_each(|(out, x)| *out = *x),
-                        Some(j) => lanes.zip(batch.column(entries[j].row)).for_each(|(out, z)| *out = z),
+                        Some(j) => {
+                            lanes.zip(batch.column(entries[j].row)).for_each(|(out, z)| *out = z)
+                        }
                     }
                 }
                 tiles.push(Tile { predictor, coordinates: coordinates.to_vec(), rows });
             }
         }
-        let scores = Matrix::zeros(predictors.dimension() + entries.len(), nodes * batch.groups.len());
+        let scores =
+            Matrix::zeros(predictors.dimension() + entries.len(), nodes * batch.groups.len());
         Self { batch, entries, tiles, scores, weights: Vec::new() }
     }
 
     /// Takes in one node: its weight and its effects in each group, and the rows' derivatives.
     pub(super) fn push(&mut self, weights: &[f64], effects: &Matrix, at_node: &Derivatives) {
         let size = self.scores.rows();
-        let scores = &mut self.scores.as_mut_slice()[self.weights.len() * size..][..weights.len() * size];
+        let scores =
+            &mut self.scores.as_mut_slice()[self.weights.len() * size..][..weights.len() * size];
         for tile in &self.tiles {
             let (groups, first) = (&self.batch.groups[..], at_node.first(tile.predictor));
             vectorised(GroupSums { tile, groups, first, size, scores });
@@ -100,7 +107,10 @@ impl<'a> NodeScores<'a> {
                 loaded.block(k).add_transposed_times(&curvatures(k).collect::<Vec<_>>(), out);
             }
             row.extend(self.entries[..=j].iter().map(|other| {
-                curvatures(count + other.column).zip(self.batch.column(other.row)).map(|(a, z)| a * z).sum::<f64>()
+                curvatures(count + other.column)
+                    .zip(self.batch.column(other.row))
+                    .map(|(a, z)| a * z)
+                    .sum::<f64>()
             }));
             row.iter().enumerate().for_each(|(i, value)| information[(first + j, i)] += value);
         }
@@ -111,13 +121,18 @@ impl<'a> NodeScores<'a> {
         let groups = || (0..masses.len()).cycle();
         self.weights.iter_mut().zip(groups()).for_each(|(weight, group)| *weight /= masses[group]);
         let mut means = Matrix::zeros(size, masses.len());
-        for ((score, &weight), group) in self.scores.as_slice().chunks_exact(size).zip(&self.weights).zip(groups()) {
+        for ((score, &weight), group) in
+            self.scores.as_slice().chunks_exact(size).zip(&self.weights).zip(groups())
+        {
             small::add(weight, score, means.column_mut(group));
         }
         let scores = self.scores.as_mut_slice().chunks_exact_mut(size);
         for ((score, weight), group) in scores.zip(&self.weights).zip(groups()) {
             let root = weight.sqrt();
-            score.iter_mut().zip(means.column(group)).for_each(|(score, mean)| *score = root * (*score - mean));
+            score
+                .iter_mut()
+                .zip(means.column(group))
+                .for_each(|(score, mean)| *score = root * (*score - mean));
         }
         self.scores.product_transposed(&self.scores)
     }
@@ -141,7 +156,11 @@ impl Kernel for GroupSums<'_> {
             for (row, first) in self.tile.rows[rows.clone()].iter().zip(&self.first[rows.clone()]) {
                 (0..LANES).for_each(|lane| sums[lane] += first * row[lane]);
             }
-            self.tile.coordinates.iter().zip(sums).for_each(|(&coordinate, sum)| score[coordinate] = sum);
+            self.tile
+                .coordinates
+                .iter()
+                .zip(sums)
+                .for_each(|(&coordinate, sum)| score[coordinate] = sum);
         }
     }
 }

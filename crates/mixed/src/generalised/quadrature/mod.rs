@@ -70,7 +70,11 @@ impl<'a> Quadrature<'a> {
         let modes = joint.at_mode(coefficients, &factors, |mode| mode.spherical.to_vec())?;
         let leaf = |batches: Range<usize>| {
             let rows = Accumulator::new(joint.likelihood.predictors, order);
-            let mut totals = Totals { rows, rest: Sums::zeros(theta.len(), order), scores: by_group.then(Vec::new) };
+            let mut totals = Totals {
+                rows,
+                rest: Sums::zeros(theta.len(), order),
+                scores: by_group.then(Vec::new),
+            };
             let mut loaded = Loaded::default();
             for run in &self.batches[batches] {
                 let batch = self.sorted.batch(run);
@@ -82,8 +86,15 @@ impl<'a> Quadrature<'a> {
         let tasks = (joint.effects.rows() * self.rule.nodes() / LEAST_TASK).clamp(1, MOST_TASKS);
         fold(self.batches.len(), self.batches.len().div_ceil(tasks), leaf, |left, right| {
             let (left, right) = (left?, right?);
-            let scores = left.scores.zip(right.scores).map(|(left, right)| left.into_iter().chain(right).collect());
-            Some(Totals { rows: left.rows.merge(right.rows), rest: left.rest.merge(right.rest), scores })
+            let scores = left
+                .scores
+                .zip(right.scores)
+                .map(|(left, right)| left.into_iter().chain(right).collect());
+            Some(Totals {
+                rows: left.rows.merge(right.rows),
+                rest: left.rest.merge(right.rest),
+                scores,
+            })
         })
     }
 
@@ -97,17 +108,25 @@ impl<'a> Quadrature<'a> {
     ) -> Option<()> {
         let likelihood = &self.laplace.joint.likelihood;
         let (predictors, design) = (likelihood.predictors, (likelihood.predictors, loaded));
-        let grid = Grid::new(batch, (likelihood.family, loaded.eta()), point, 2 + usize::from(order > Order::Value))?;
-        let mut at_nodes =
-            (order == Order::Hessian).then(|| NodeScores::new(batch, design, &self.entries, self.rule.nodes()));
+        let grid = Grid::new(
+            batch,
+            (likelihood.family, loaded.eta()),
+            point,
+            2 + usize::from(order > Order::Value),
+        )?;
+        let mut at_nodes = (order == Order::Hessian)
+            .then(|| NodeScores::new(batch, design, &self.entries, self.rule.nodes()));
         let posterior = Posterior::new(&grid, &self.rule, order, at_nodes.as_mut());
         let integrals = grid.peaks.iter().zip(&posterior.masses).enumerate();
-        totals.rest.value += integrals.map(|(group, (peak, mass))| peak + (mass * grid.volume(group)).ln()).sum::<f64>();
+        totals.rest.value += integrals
+            .map(|(group, (peak, mass))| peak + (mass * grid.volume(group)).ln())
+            .sum::<f64>();
         if order == Order::Value {
             return Some(());
         }
         let scores = Scores::new(&grid, &posterior, &self.entries);
-        (0..predictors.count()).for_each(|k| totals.rows.add_score(loaded, k, scores.rows.column(k)));
+        (0..predictors.count())
+            .for_each(|k| totals.rows.add_score(loaded, k, scores.rows.column(k)));
         for group in 0..batch.groups.len() {
             let own = totals.rest.gradient[predictors.dimension()..].iter_mut();
             own.zip(scores.factors.column(group)).for_each(|(total, score)| *total += score);
@@ -117,12 +136,21 @@ impl<'a> Quadrature<'a> {
             at_nodes.finish(design, &posterior, information);
         }
         if let Some(all) = &mut totals.scores {
-            all.extend((0..batch.groups.len()).map(|group| self.group_score(batch, loaded, &scores, group)));
+            all.extend(
+                (0..batch.groups.len())
+                    .map(|group| self.group_score(batch, loaded, &scores, group)),
+            );
         }
         Some(())
     }
 
-    fn group_score(&self, batch: &Batch<'_>, loaded: &Loaded, scores: &Scores, group: usize) -> (u32, Vec<f64>) {
+    fn group_score(
+        &self,
+        batch: &Batch<'_>,
+        loaded: &Loaded,
+        scores: &Scores,
+        group: usize,
+    ) -> (u32, Vec<f64>) {
         let predictors = self.laplace.joint.likelihood.predictors;
         let mut score = vec![0.0; predictors.dimension()];
         for k in 0..predictors.count() {

@@ -22,7 +22,12 @@ pub(super) struct Posterior {
 
 impl Posterior {
     /// Integrates. The scores at each node go to `scores`, if it is given.
-    pub(super) fn new(grid: &Grid<'_>, rule: &Rule, order: Order, mut scores: Option<&mut NodeScores<'_>>) -> Self {
+    pub(super) fn new(
+        grid: &Grid<'_>,
+        rule: &Rule,
+        order: Order,
+        mut scores: Option<&mut NodeScores<'_>>,
+    ) -> Self {
         let (batch, width, groups) = (grid.batch, grid.batch.width, grid.batch.groups.len());
         let mut posterior = Self {
             masses: vec![0.0; groups],
@@ -30,14 +35,16 @@ impl Posterior {
             rows: Derivatives::default(),
         };
         posterior.rows.reset(batch.rows.len(), grid.centre.predictors() + width, order as usize);
-        let (mut z, mut effects, mut weights) = (vec![0.0; width], Matrix::zeros(groups, width), Vec::new());
+        let (mut z, mut effects, mut weights) =
+            (vec![0.0; width], Matrix::zeros(groups, width), Vec::new());
         let (mut at_node, mut by_row) = (Derivatives::default(), Vec::new());
         for node in 0..rule.nodes() {
             let log_weight = rule.node(node, &mut z);
             grid.evaluate(&z, order as usize, &mut by_row, &mut at_node);
             grid.effects(&z, &mut effects);
             // The integrand is highest at the mode, so these ratios do not overflow.
-            let (values, groups) = (at_node.value(), batch.groups.iter().zip(&grid.peaks).enumerate());
+            let (values, groups) =
+                (at_node.value(), batch.groups.iter().zip(&grid.peaks).enumerate());
             weights.clear();
             weights.extend(groups.map(|(group, (rows, peak))| {
                 let length: f64 = (0..width).map(|j| effects[(group, j)].powi(2)).sum();
@@ -65,7 +72,9 @@ impl Posterior {
         for i in 0..width {
             add_weighted(z[i], by_row, at_node.first(0), self.rows.get_mut(&[count + i]));
             axpy(z[i], weights, self.moments.column_mut(i));
-            (0..width).for_each(|j| axpy(z[i] * z[j], weights, self.moments.column_mut(width * (i + 1) + j)));
+            (0..width).for_each(|j| {
+                axpy(z[i] * z[j], weights, self.moments.column_mut(width * (i + 1) + j))
+            });
         }
     }
 
@@ -82,7 +91,9 @@ impl Posterior {
                 add_weighted(1.0, by_row, at_node.second(k, l), self.rows.get_mut(&[k, l]));
             }
         }
-        let times = |left: &[f64], j: usize| left.iter().zip(effects.column(j)).map(|(a, b)| a * b).collect::<Vec<_>>();
+        let times = |left: &[f64], j: usize| {
+            left.iter().zip(effects.column(j)).map(|(a, b)| a * b).collect::<Vec<_>>()
+        };
         for i in 0..effects.columns() {
             let weights = times(weights, i);
             grid.batch.spread(&weights, by_row);
@@ -91,7 +102,12 @@ impl Posterior {
             }
             for j in 0..=i {
                 grid.batch.spread(&times(&weights, j), by_row);
-                add_weighted(1.0, by_row, at_node.second(0, 0), self.rows.get_mut(&[count + i, count + j]));
+                add_weighted(
+                    1.0,
+                    by_row,
+                    at_node.second(0, 0),
+                    self.rows.get_mut(&[count + i, count + j]),
+                );
             }
         }
     }

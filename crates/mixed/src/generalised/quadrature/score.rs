@@ -36,8 +36,13 @@ impl Scores {
         let (batch, count) = (grid.batch, grid.centre.predictors());
         let (rows, width) = (batch.rows.len(), batch.width);
         let zeros = |length| vec![0.0; length];
-        let mut response =
-            Response { grid, posterior, bend: zeros(width * width), shift: zeros(width), scratch: zeros(width * width) };
+        let mut response = Response {
+            grid,
+            posterior,
+            bend: zeros(width * width),
+            shift: zeros(width),
+            scratch: zeros(width * width),
+        };
         let mut factors = Matrix::zeros(entries.len(), batch.groups.len());
         let (mut bends, mut shifts) = (zeros(rows), zeros(rows));
         by_width!(width, |width| for group in 0..batch.groups.len() {
@@ -49,7 +54,8 @@ impl Scores {
         });
         let mut scores = Matrix::zeros(rows, count);
         for k in 0..count {
-            let (first, second, third) = (posterior.rows.first(k), grid.centre.second(0, k), grid.centre.third(0, 0, k));
+            let (first, second, third) =
+                (posterior.rows.first(k), grid.centre.second(0, k), grid.centre.third(0, 0, k));
             for (i, score) in scores.column_mut(k).iter_mut().enumerate() {
                 *score = first[i] + shifts[i] * second[i] - bends[i] * third[i];
             }
@@ -64,8 +70,12 @@ impl Response<'_> {
     fn gradient_moment(&self, width: usize, group: usize, i: usize, j: Option<usize>) -> f64 {
         let (grid, moments) = (self.grid, &self.posterior.moments);
         let first = self.posterior.rows.first(j.map_or(0, |j| grid.centre.predictors() + j));
-        let pull: f64 = grid.batch.groups[group].clone().map(|row| grid.loadings[row * width + i] * first[row]).sum();
-        let (root, at) = (&grid.roots[(group * width + i) * width..], j.map_or(0, |j| width * (j + 1)));
+        let pull: f64 = grid.batch.groups[group]
+            .clone()
+            .map(|row| grid.loadings[row * width + i] * first[row])
+            .sum();
+        let (root, at) =
+            (&grid.roots[(group * width + i) * width..], j.map_or(0, |j| width * (j + 1)));
         let spread: f64 = (0..=i).map(|k| root[k] * moments[(group, at + k)]).sum();
         pull - spread - grid.modes[group * width + i] * j.map_or(1.0, |j| moments[(group, j)])
     }
@@ -78,13 +88,15 @@ impl Response<'_> {
             self.scratch[i * width + j] = self.gradient_moment(width, group, i, Some(j));
         }
         for (i, j) in lower() {
-            let entry: f64 = (i..width).map(|k| root[k * width + i] * self.scratch[k * width + j]).sum();
+            let entry: f64 =
+                (i..width).map(|k| root[k * width + i] * self.scratch[k * width + j]).sum();
             self.bend[i * width + j] = entry + f64::from(i == j);
             self.bend[j * width + i] = self.bend[i * width + j];
         }
         small::product(width, root, &self.bend, &mut self.scratch);
         for (i, j) in (0..width * width).map(|k| (k / width, k % width)) {
-            self.bend[i * width + j] = -0.5 * small::inner(width, &self.scratch[i * width..], &root[j * width..]);
+            self.bend[i * width + j] =
+                -0.5 * small::inner(width, &self.scratch[i * width..], &root[j * width..]);
         }
     }
 
@@ -95,7 +107,8 @@ impl Response<'_> {
         let rows = &grid.batch.groups[group];
         let loadings = || rows.clone().zip(grid.loadings[rows.start * width..].chunks_exact(width));
         for (row, s) in loadings() {
-            bends[row] = (0..width).map(|i| s[i] * small::inner(width, &self.bend[i * width..], s)).sum();
+            bends[row] =
+                (0..width).map(|i| s[i] * small::inner(width, &self.bend[i * width..], s)).sum();
         }
         for i in 0..width {
             let turn: f64 = loadings().map(|(row, s)| bends[row] * third[row] * s[i]).sum();
@@ -110,11 +123,24 @@ impl Response<'_> {
     }
 
     #[inline(always)]
-    fn factor_score(&self, width: usize, group: usize, entry: &Entry, (bends, shifts): (&[f64], &[f64])) -> f64 {
+    fn factor_score(
+        &self,
+        width: usize,
+        group: usize,
+        entry: &Entry,
+        (bends, shifts): (&[f64], &[f64]),
+    ) -> f64 {
         let (grid, expected, j) = (self.grid, &self.posterior.rows, entry.column);
-        let (first, second, third) = (grid.centre.first(0), grid.centre.second(0, 0), grid.centre.third(0, 0, 0));
-        let (mode, root, mean) = (grid.modes[group * width + j], &grid.roots[(group * width + j) * width..], expected.first(0));
-        let rows = || grid.batch.groups[group].clone().map(|row| (row, grid.batch.z[row * width + entry.row]));
+        let (first, second, third) =
+            (grid.centre.first(0), grid.centre.second(0, 0), grid.centre.third(0, 0, 0));
+        let (mode, root, mean) = (
+            grid.modes[group * width + j],
+            &grid.roots[(group * width + j) * width..],
+            expected.first(0),
+        );
+        let rows = || {
+            grid.batch.groups[group].clone().map(|row| (row, grid.batch.z[row * width + entry.row]))
+        };
         let at_mode = rows().map(|(row, z)| {
             let bent = small::inner(width, &self.bend[j * width..], &grid.loadings[row * width..]);
             let score = mean[row] + shifts[row] * second[row] - bends[row] * third[row];

@@ -50,13 +50,27 @@ impl Sorted {
         levels.sort_by_key(|&level| sizes[level as usize]);
         let mut ranks = vec![0; levels.len()];
         levels.iter().enumerate().for_each(|(rank, &level)| ranks[level as usize] = rank);
-        let members = Lists::new(levels.len(), codes.iter().map(|&code| ranks[code as usize]).zip(0..));
+        let members =
+            Lists::new(levels.len(), codes.iter().map(|&code| ranks[code as usize]).zip(0..));
         let order: &[u32] = members.items();
-        let pick = |values: &[f64]| order.iter().map(|&row| values[row as usize]).collect::<Vec<_>>();
-        let z = order.iter().flat_map(|&row| (0..width).map(move |j| grouping.value(j, row as usize))).collect();
+        let pick =
+            |values: &[f64]| order.iter().map(|&row| values[row as usize]).collect::<Vec<_>>();
+        let z = order
+            .iter()
+            .flat_map(|&row| (0..width).map(move |j| grouping.value(j, row as usize)))
+            .collect();
         let Rows { y, upper, weight } = likelihood.response;
         let (y, upper, weight) = (pick(y), upper.map(pick), weight.map(pick));
-        Self { y, upper, weight, frequency: likelihood.frequency.map(pick), levels, members, width, z }
+        Self {
+            y,
+            upper,
+            weight,
+            frequency: likelihood.frequency.map(pick),
+            levels,
+            members,
+            width,
+            z,
+        }
     }
 
     pub(in crate::generalised) fn width(&self) -> usize {
@@ -71,7 +85,10 @@ impl Sorted {
     pub(super) fn cut(&self, most: usize) -> Vec<Range<usize>> {
         let (mut runs, mut first) = (Vec::new(), 0);
         for end in 1..=self.groups() {
-            if self.rows(&(first..end)).len() >= BATCH_ROWS || end - first >= most || end == self.groups() {
+            if self.rows(&(first..end)).len() >= BATCH_ROWS
+                || end - first >= most
+                || end == self.groups()
+            {
                 runs.push(first..end);
                 first = end;
             }
@@ -85,7 +102,9 @@ impl Sorted {
 
     pub(super) fn batch(&self, run: &Range<usize>) -> Batch<'_> {
         let rows = self.rows(run);
-        let within = |group| self.members.range(group).start - rows.start..self.members.range(group).end - rows.start;
+        let within = |group| {
+            self.members.range(group).start - rows.start..self.members.range(group).end - rows.start
+        };
         let groups: Vec<Range<usize>> = run.clone().map(within).collect();
         let mut group_of = vec![0; rows.len()];
         groups.iter().zip(0..).for_each(|(own, group)| group_of[own.clone()].fill(group));
