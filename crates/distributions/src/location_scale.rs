@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// A [`Standard`] error named by a type, so that a loop is compiled for it alone.
-pub trait ErrorShape: Copy + Send + Sync + 'static {
+pub trait ErrorShape: Copy + std::fmt::Debug + Send + Sync + 'static {
     /// The error's distribution.
     const STANDARD: Standard;
 }

@@ -117,6 +117,27 @@ impl Derivatives {
         self.take_arrays(self.slots.len())
     }
 
+    /// Like [`Self::dense`], for the second derivatives alone.
+    pub(crate) fn dense_seconds(&mut self, rows: usize, predictors: usize) -> &mut [f64] {
+        self.reset(rows, predictors, 2);
+        let seconds = &mut self.slots[count(predictors, 1)..];
+        seconds.iter_mut().zip(1..).for_each(|(slot, array)| *slot = array);
+        self.take_arrays(count(predictors, 2) - count(predictors, 1))
+    }
+
+    /// Makes the value and the first derivatives zero.
+    pub(crate) fn keep_seconds(&mut self) {
+        self.slots[..count(self.predictors, 1)].fill(0);
+    }
+
+    /// Plain memory of this length, with whatever it last held.
+    pub(crate) fn scratch(&mut self, length: usize) -> &mut [f64] {
+        if self.arrays.len() < length {
+            self.arrays.resize(length, 0.0);
+        }
+        &mut self.arrays[..length]
+    }
+
     /// Lends `work` another set of arrays, which is kept for the next block.
     pub(crate) fn with_spare<T>(&mut self, work: impl FnOnce(&mut Self, &mut Self) -> T) -> T {
         let mut spare = self.spare.pop().unwrap_or_default();
@@ -125,15 +146,10 @@ impl Derivatives {
         result
     }
 
-    /// Calls `change` on every array that is not known to be zero, with its derivative's order.
-    pub(crate) fn for_each_array(&mut self, mut change: impl FnMut(usize, &mut [f64])) {
-        let mut order = 0;
-        for (position, &slot) in self.slots.iter().enumerate() {
-            order += usize::from(position == count(self.predictors, order));
-            if slot != 0 {
-                change(order, &mut self.arrays[slot as usize * self.rows..][..self.rows]);
-            }
-        }
+    /// Calls `change` on every array that is not known to be zero.
+    pub(crate) fn for_each_array(&mut self, change: impl FnMut(&mut [f64])) {
+        let arrays = &mut self.arrays[self.rows..self.used * self.rows];
+        arrays.chunks_exact_mut(self.rows.max(1)).for_each(change);
     }
 
     fn take_arrays(&mut self, arrays: usize) -> &mut [f64] {

@@ -1,16 +1,24 @@
 //! Response distributions and links, as log-likelihoods of linear predictors.
 
+mod catalogue;
+mod categorical;
+mod check;
 mod derivatives;
+mod engine;
 mod error;
+mod expectation;
 mod family;
 mod kind;
+mod laws;
 mod link;
 mod predictor;
 mod properties;
+mod quasi;
 mod recession;
 mod rows;
 mod spec;
 mod summary;
+mod wrappers;
 
 pub use derivatives::Derivatives;
 pub use error::{BadRow, Error};

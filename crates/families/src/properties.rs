@@ -89,6 +89,37 @@ pub enum Dispersion {
     Plain,
 }
 
+impl Properties {
+    /// The commonest case: a concave likelihood of a mean and these constants, with no wrapper.
+    pub(crate) fn new(
+        name: &'static str,
+        link: Link,
+        support: Support,
+        constants: &[Predictor],
+    ) -> Self {
+        let ratio = match (link, support) {
+            (Link::Logit, _) => Some("odds ratio"),
+            (Link::Log, Support::Proportion | Support::ClosedUnit) => Some("risk ratio"),
+            (Link::Log, Support::Count | Support::NonNegative) => Some("rate ratio"),
+            (Link::Log, _) => Some("mean ratio"),
+            _ => None,
+        };
+        Self {
+            name,
+            link,
+            predictors: [&[Predictor::MEAN], constants].concat(),
+            support,
+            weights: Weights::Multiplier,
+            censoring: Censoring::None,
+            likelihood: true,
+            concave: true,
+            dispersion: None,
+            information: Information::Closed,
+            ratio,
+        }
+    }
+}
+
 impl Support {
     /// Whether every possible value has a probability of its own.
     pub fn is_discrete(self) -> bool {

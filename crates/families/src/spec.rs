@@ -1,10 +1,8 @@
 //! A family as the user states it, which a saved model keeps.
 
-use std::sync::Arc;
-
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Family, Kind, Link};
+use crate::{Kind, Link};
 
 /// A family with its link and wrappers.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -70,22 +68,14 @@ impl FamilySpec {
     pub fn link(&self) -> Link {
         self.link.unwrap_or(self.kind.default_link())
     }
+}
 
-    /// Builds the family, or says why the combination has no meaning.
-    pub fn build(&self) -> Result<Arc<dyn Family>, Error> {
-        Err(Error::Link { kind: self.kind, link: self.link() })
-    }
-
-    /// Builds the quasi family with this family's variance function, or says why there is none.
-    pub fn build_quasi(&self) -> Result<Arc<dyn Family>, Error> {
-        self.build()
-    }
-
-    /// Builds the quasi family with this link and the user's variance as a function of the mean.
-    pub fn build_with_variance(
-        &self,
-        _variance: impl Fn(f64) -> f64 + Send + Sync + 'static,
-    ) -> Result<Arc<dyn Family>, Error> {
-        self.build()
+impl Censoring {
+    /// The lower and upper limits; infinite where there is none.
+    pub fn limits(self) -> (f64, f64) {
+        let Censoring::Limits { below, above } = self else {
+            return (f64::NEG_INFINITY, f64::INFINITY);
+        };
+        (below.unwrap_or(f64::NEG_INFINITY), above.unwrap_or(f64::INFINITY))
     }
 }

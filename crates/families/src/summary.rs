@@ -1,6 +1,16 @@
 //! A summary of the response that merges over blocks, from which families take their start.
 //! Moments merge as in Chan, Golub and LeVeque (1983), The American Statistician 37.
 
+use loglik_distributions::Real;
+
+use crate::{
+    Link, Rows, Support, Weights,
+    engine::{
+        lanes::{Column, map_rows},
+        linked::Space,
+    },
+};
+
 /// The weighted mean and variance of some numbers.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Moments {
@@ -19,7 +29,7 @@ pub struct Summary {
     pub rows: f64,
     /// The moments of the response. A censored row counts as a value within its bounds.
     pub response: Moments,
-    /// The moments of the logarithm of the positive responses, for a lifetime family.
+    /// The moments of the logarithm of the positive responses, for a family of positive numbers.
     pub logarithm: Moments,
     /// The weight of the rows that are zero.
     pub zeros: f64,
@@ -35,6 +45,16 @@ impl Moments {
         if self.weight > 0.0 { self.squares / self.weight } else { 0.0 }
     }
 
+    fn of(values: &[f64], weights: &[f64]) -> Self {
+        // Centring on one of the values makes the variance of a constant exactly zero.
+        let Some(origin) = weights.iter().position(|&w| w > 0.0).map(|i| values[i]) else {
+            return Self::default();
+        };
+        let weight = weighted_sum(values, weights, |_| 1.0);
+        let mean = origin + weighted_sum(values, weights, |x| x - origin) / weight;
+        Self { weight, mean, squares: weighted_sum(values, weights, |x| (x - mean).square()) }
+    }
+
     fn merge(self, other: Self) -> Self {
         let weight = self.weight + other.weight;
         if weight <= 0.0 {
@@ -46,7 +66,100 @@ impl Moments {
     }
 }
 
+/// Four running sums keep the additions from waiting on one another.
+fn weighted_sum(values: &[f64], weights: &[f64], of: impl Fn(f64) -> f64) -> f64 {
+    let term = |x: f64, weight: f64| if weight > 0.0 { weight * of(x) } else { 0.0 };
+    let ((runs, rest), (run_weights, rest_weights)) =
+        (values.as_chunks::<4>(), weights.as_chunks::<4>());
+    let mut sums = [0.0; 4];
+    for (run, weights) in runs.iter().zip(run_weights) {
+        (0..4).for_each(|i| sums[i] += term(run[i], weights[i]));
+    }
+    rest.iter().zip(rest_weights).map(|(&x, &w)| term(x, w)).chain(sums).sum()
+}
+
 impl Summary {
+    pub(crate) fn of(support: Support, rows: Rows, frequency: Option<&[f64]>) -> Self {
+        let mut weights = rows.weight.map_or_else(|| vec![1.0; rows.len()], <[f64]>::to_vec);
+        weights.iter_mut().zip(frequency.unwrap_or(&[])).for_each(|(w, f)| *w *= f);
+        let (mut least, mut most) = (f64::INFINITY, f64::NEG_INFINITY);
+        let mut levels = vec![0.0; support.levels().unwrap_or(0)];
+        for (&y, &weight) in rows.y.iter().zip(&weights).filter(|(_, weight)| **weight > 0.0) {
+            (least, most) = (if y < least { y } else { least }, if y > most { y } else { most });
+            if !levels.is_empty()
+                && let Some(sum) = levels.get_mut(y as usize)
+            {
+                *sum += weight;
+            }
+        }
+        let mut summary = Self {
+            rows: weighted_sum(&weights, frequency.unwrap_or(&vec![1.0; rows.len()]), |w| {
+                f64::from(w > 0.0)
+            }),
+            response: Moments::of(rows.y, &weights),
+            logarithm: Moments::default(),
+            zeros: weighted_sum(rows.y, &weights, |y| f64::from(y == 0.0)),
+            extremes: (least <= most).then_some((least, most)),
+            levels,
+        };
+        if support == Support::Positive {
+            let mut logarithms = vec![0.0; rows.len()];
+            map_rows(
+                rows.len(),
+                &[Column::Values(rows.y)],
+                &mut logarithms,
+                #[inline(always)]
+                |&[y]| [Real::ln(y)],
+            );
+            weights.iter_mut().zip(rows.y).for_each(|(w, &y)| *w = if y > 0.0 { *w } else { 0.0 });
+            summary.logarithm = Moments::of(&logarithms, &weights);
+        }
+        summary
+    }
+
+    /// The summary of the rows that are not zero, if there are any.
+    pub(crate) fn without_zeros(&self) -> Self {
+        let Moments { weight: all, mean, squares } = self.response;
+        let weight = all - self.zeros;
+        if weight <= 1e-12 * all {
+            return self.clone();
+        }
+        let squares = (squares - mean * mean * all * self.zeros / weight).max(0.0);
+        let response = Moments { weight, mean: mean * all / weight, squares };
+        Self { rows: self.rows * weight / all, response, zeros: 0.0, ..self.clone() }
+    }
+
+    /// The mean response; or, if the link cannot give that mean, a nearby one that it can.
+    pub(crate) fn inner_mean(&self, space: Space, link: Link) -> f64 {
+        let mean = self.response.mean;
+        let margin = 0.5 / (self.rows + 1.0);
+        let unit = space == Space::Unit || link.latent().is_some();
+        let signed = link == Link::Identity || (link == Link::Inverse && mean != 0.0);
+        if unit && mean >= 1.0 {
+            1.0 - margin
+        } else if mean > 0.0 || (space == Space::Real && signed) {
+            mean
+        } else if space == Space::Real && !unit {
+            0.1 * self.spread(Weights::Multiplier).sqrt()
+        } else {
+            margin
+        }
+    }
+
+    pub(crate) fn linked_mean(&self, space: Space, link: Link) -> f64 {
+        link.apply(self.inner_mean(space, link))
+    }
+
+    /// The variance of a row of weight 1; or, if the response is constant, something positive.
+    pub(crate) fn spread(&self, weights: Weights) -> f64 {
+        let response = self.response;
+        let rows = if weights == Weights::Precision { self.rows } else { response.weight };
+        [response.squares / rows, response.mean.square()]
+            .into_iter()
+            .find(|&x| x > 0.0)
+            .unwrap_or(1.0)
+    }
+
     /// The summary of both sets of rows.
     #[must_use]
     pub fn merge(mut self, other: Self) -> Self {

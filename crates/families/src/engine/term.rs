@@ -1,0 +1,233 @@
+//! Differentiates a function of up to three variables for every row of a block, with num-dual.
+
+use loglik_distributions::Real;
+use num_dual::{Dual2_64, Dual3_64, HyperDual64, HyperHyperDual64};
+
+use super::lanes::{Column, map_rows};
+use crate::{Derivatives, Rows, derivatives::each_index};
+
+/// A function of one row's data and a few variables, written once for every kind of number.
+pub(crate) trait Term {
+    /// How many of the variables it reads.
+    const VARIABLES: usize;
+
+    /// Whether it is a log-likelihood, so that NaN means a point outside the domain.
+    const LIKELIHOOD: bool = true;
+
+    fn at<R: Real>(&self, data: Data, variables: [R; 3]) -> R;
+}
+
+const INPUTS: usize = 14;
+
+/// The columns that a term may read.
+#[derive(Clone, Copy)]
+pub(crate) struct Inputs<'a> {
+    rows: usize,
+    columns: [Column<'a>; INPUTS],
+}
+
+/// One row of [`Inputs`].
+#[derive(Clone, Copy)]
+pub(crate) struct Data<'a>(&'a [f64; INPUTS]);
+
+impl<'a> Inputs<'a> {
+    pub(crate) fn new(rows: usize, variables: &[&'a [f64]], weight: Option<&'a [f64]>) -> Self {
+        let mut columns = [Column::ZERO; INPUTS];
+        columns[..3].iter_mut().zip(variables).for_each(|(to, x)| *to = Column::Values(x));
+        columns[3] = Column::weights(weight);
+        Self { rows, columns }
+    }
+
+    pub(crate) fn of(rows: Rows<'a>, variables: &[&'a [f64]]) -> Self {
+        let mut inputs = Self::new(rows.len(), variables, rows.weight);
+        inputs.columns[4] = Column::Values(rows.y);
+        inputs.columns[5] = Column::Values(rows.upper.unwrap_or(rows.y));
+        inputs
+    }
+
+    /// The first variable.
+    pub(crate) fn first(&self) -> &'a [f64] {
+        if let Column::Values(values) = self.columns[0] { values } else { &[] }
+    }
+
+    /// Adds the jets of two functions of the first variable, from its link.
+    pub(crate) fn with_link(mut self, jets: [Column<'a>; 8]) -> Self {
+        self.columns[6..].copy_from_slice(&jets);
+        self
+    }
+
+    /// Fills `out` with the results of a plain function of each row.
+    pub(crate) fn map<const O: usize>(&self, out: &mut [f64], row: impl Fn(Data) -> [f64; O]) {
+        map_rows(
+            self.rows,
+            &self.columns,
+            out,
+            #[inline(always)]
+            |input| row(Data(input)),
+        );
+    }
+}
+
+impl Data<'_> {
+    #[inline(always)]
+    pub(crate) fn variables(self) -> [f64; 3] {
+        [self.0[0], self.0[1], self.0[2]]
+    }
+
+    #[inline(always)]
+    pub(crate) fn weight(self) -> f64 {
+        self.0[3]
+    }
+
+    #[inline(always)]
+    pub(crate) fn y(self) -> f64 {
+        self.0[4]
+    }
+
+    #[inline(always)]
+    pub(crate) fn upper(self) -> f64 {
+        self.0[5]
+    }
+
+    /// The link's two functions of the first variable, `eta`.
+    #[inline(always)]
+    pub(crate) fn mean<R: Real>(self, eta: R) -> [R; 2] {
+        let x = self.0;
+        [eta.lift([x[6], x[7], x[8], x[9]]), eta.lift([x[10], x[11], x[12], x[13]])]
+    }
+}
+
+/// A derivative that overflowed, made finite. It is NaN only where a factor has underflowed too.
+#[inline(always)]
+pub(crate) fn finite(derivative: f64) -> f64 {
+    if derivative.is_nan() { 0.0 } else { derivative.clamp(-1e300, 1e300) }
+}
+
+/// Gives a row outside the domain the value minus infinity and no slope, and bounds overflows.
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn tidy<T: Term, const N: usize>(mut parts: [f64; N]) -> [f64; N] {
+    if T::LIKELIHOOD {
+        let inside = parts[0].is_finite();
+        for i in 1..N {
+            parts[i] = if inside { finite(parts[i]) } else { 0.0 };
+        }
+        parts[0] = if inside { parts[0] } else { f64::NEG_INFINITY };
+    }
+    parts
+}
+
+#[inline(always)]
+fn seed(variable: usize, direction: usize) -> f64 {
+    if variable == direction { 1.0 } else { 0.0 }
+}
+
+/// The value and two derivatives in variable `k`.
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn along<T: Term>(term: &T, data: Data, k: usize) -> Dual2_64 {
+    let x = data.variables();
+    let variable = |i: usize| Dual2_64::new(x[i], seed(i, k), 0.0);
+    term.at(data, [variable(0), variable(1), variable(2)])
+}
+
+/// The mixed derivative in variables `k` and `l`.
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn across<T: Term>(term: &T, data: Data, k: usize, l: usize) -> f64 {
+    let x = data.variables();
+    let variable = |i: usize| HyperDual64::new(x[i], seed(i, k), seed(i, l), 0.0);
+    term.at(data, [variable(0), variable(1), variable(2)]).eps1eps2
+}
+
+/// Fills `out` with the term's derivatives up to `order`.
+pub(crate) fn differentiate<T: Term>(
+    term: &T,
+    inputs: &Inputs,
+    order: usize,
+    out: &mut Derivatives,
+) {
+    let arrays = out.dense(inputs.rows, T::VARIABLES, order);
+    if const { T::VARIABLES == 0 } || order == 0 {
+        inputs.map(
+            arrays,
+            #[inline(always)]
+            |data| tidy::<T, _>([term.at(data, data.variables())]),
+        );
+    } else if order <= 2 {
+        to_second(term, inputs, arrays);
+    } else if const { T::VARIABLES == 1 } {
+        inputs.map(
+            arrays,
+            #[inline(always)]
+            |data| {
+                let x = data.variables();
+                let f =
+                    term.at(data, [Dual3_64::new(x[0], 1.0, 0.0, 0.0), x[1].into(), x[2].into()]);
+                tidy::<T, _>([f.re, f.v1, f.v2, f.v3])
+            },
+        );
+    } else {
+        to_second(term, inputs, arrays);
+        mixed_thirds(term, inputs, out);
+    }
+}
+
+/// The passes of one row stand side by side, so the compiler shares their special functions.
+fn to_second<T: Term>(term: &T, inputs: &Inputs, arrays: &mut [f64]) {
+    if const { T::VARIABLES == 1 } {
+        inputs.map(
+            arrays,
+            #[inline(always)]
+            |data| {
+                let a = along(term, data, 0);
+                tidy::<T, _>([a.re, a.v1, a.v2])
+            },
+        );
+    } else if const { T::VARIABLES == 2 } {
+        inputs.map(
+            arrays,
+            #[inline(always)]
+            |data| {
+                let (a, b) = (along(term, data, 0), along(term, data, 1));
+                tidy::<T, _>([a.re, a.v1, b.v1, a.v2, across(term, data, 0, 1), b.v2])
+            },
+        );
+    } else if const { T::VARIABLES == 3 } {
+        inputs.map(
+            arrays,
+            #[inline(always)]
+            |data| {
+                let (a, b, c) = (along(term, data, 0), along(term, data, 1), along(term, data, 2));
+                let (ab, ac) = (across(term, data, 0, 1), across(term, data, 0, 2));
+                let bc = across(term, data, 1, 2);
+                tidy::<T, _>([a.re, a.v1, b.v1, c.v1, a.v2, ab, b.v2, ac, bc, c.v2])
+            },
+        );
+    }
+}
+
+/// One pass for each third derivative.
+fn mixed_thirds<T: Term>(term: &T, inputs: &Inputs, out: &mut Derivatives) {
+    each_index(T::VARIABLES, 3, |indices| {
+        let &[k, l, m] = indices else { return };
+        inputs.map(
+            out.get_mut(indices),
+            #[inline(always)]
+            |data| {
+                let x = data.variables();
+                let variable = |i: usize| {
+                    HyperHyperDual64::new(
+                        x[i],
+                        seed(i, k),
+                        seed(i, l),
+                        seed(i, m),
+                        0.0,
+                        0.0,
+                        0.0,
+                        0.0,
+                    )
+                };
+                let f = term.at(data, [variable(0), variable(1), variable(2)]);
+                [tidy::<T, _>([f.re, f.eps1eps2eps3])[1]]
+            },
+        );
+    });
+}

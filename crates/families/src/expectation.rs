@@ -1,0 +1,176 @@
+//! Expectations over one row's response, by summation or quadrature, for any family.
+//!
+//! A continuous part is mapped to the whole line and taken by the trapezoid rule after a sinh
+//! substitution, which suits light and heavy tails alike (Takahasi and Mori 1974).
+
+use loglik_distributions::Tails;
+
+use crate::{Derivatives, Family, Rows, Support, Weights, derivatives::each_index, engine::chain};
+
+const STEP: f64 = 1.0 / 16.0;
+const STEPS: i32 = 88;
+
+/// The logarithm of the probability that a sum leaves out at each end.
+const LN_NEGLECTED: f64 = -32.0;
+
+/// Responses, each with the width or the number of values that it stands for.
+type Nodes = Vec<(f64, f64)>;
+
+/// Responses and their probabilities.
+pub(crate) fn outcomes<F: Family + ?Sized>(
+    family: &F,
+    eta: &[f64],
+    weight: f64,
+) -> Option<(Vec<f64>, Vec<f64>)> {
+    let properties = family.properties();
+    let ((low, high), (below, above)) = (properties.support.range(), properties.censoring.limits());
+    let nodes = match properties.support.levels() {
+        Some(levels) => (0..levels).map(|level| (level as f64, 1.0)).collect(),
+        None if properties.support.is_discrete() => whole_numbers(family, eta, weight)?,
+        None => continuum(family, (low.max(below), high.min(above)), eta, weight)?,
+    };
+    let (y, widths): (Vec<f64>, Vec<f64>) = nodes.into_iter().unzip();
+    let mut values = Derivatives::default();
+    let own_weight = match properties.weights {
+        Weights::Multiplier => 1.0,
+        Weights::Trials => trials(Support::Proportion, weight),
+        Weights::Precision => weight,
+    };
+    evaluate_at(family, &y, eta, own_weight, 0, &mut values);
+    let masses = values.value().iter().zip(widths).map(|(value, width)| value.exp() * width);
+    let (y, mut masses): (Vec<f64>, Vec<f64>) =
+        y.into_iter().zip(masses).filter(|m| m.1 > 0.0).unzip();
+    let total: f64 = masses.iter().sum();
+    masses.iter_mut().for_each(|mass| *mass /= total);
+    Some((y, masses))
+}
+
+/// How many steps of a discrete response make 1.
+pub(crate) fn trials(support: Support, weight: f64) -> f64 {
+    if support == Support::Proportion && weight.fract() == 0.0 { weight } else { 1.0 }
+}
+
+/// Evaluates several responses at one row's predictors.
+pub(crate) fn evaluate_at<F: Family + ?Sized>(
+    family: &F,
+    y: &[f64],
+    eta: &[f64],
+    weight: f64,
+    order: usize,
+    out: &mut Derivatives,
+) {
+    let repeated: Vec<Vec<f64>> = eta.iter().map(|&eta| vec![eta; y.len()]).collect();
+    let eta: Vec<&[f64]> = repeated.iter().map(Vec::as_slice).collect();
+    let weights = (weight != 1.0).then(|| vec![weight; y.len()]);
+    family.evaluate(Rows { y, upper: None, weight: weights.as_deref() }, &eta, order, out);
+}
+
+/// Every likely value; where there are thousands, the middle ones of short runs.
+fn whole_numbers<F: Family + ?Sized>(family: &F, eta: &[f64], weight: f64) -> Option<Nodes> {
+    let trials = trials(family.properties().support, weight);
+    let at = |tails| Some((family.quantile_at(tails, eta, weight)? * trials).round());
+    // Zero is always taken, since a zero part can put it far from the rest.
+    let zero = family.tails(0.0, eta, weight)?;
+    let beyond = Tails::from_ln_lower(LN_NEGLECTED + zero.upper);
+    let first = if zero.lower < LN_NEGLECTED { at(beyond)? } else { 1.0 };
+    let (last, mut next) = (at(beyond.swapped())?.min(1e15), first.max(1.0));
+    let longest = (last - next) / 2000.0;
+    let mut nodes = vec![(0.0, 1.0)];
+    while next <= last {
+        let half = (0.5 * longest.min(next / 1000.0).min(last - next - 1.0)).floor().max(0.0);
+        nodes.push(((next + half) / trials, 2.0 * half + 1.0));
+        next += 2.0 * half + 1.0;
+    }
+    Some(nodes)
+}
+
+/// The ends that have a probability of their own, and a rule for what lies between.
+fn continuum<F: Family + ?Sized>(
+    family: &F,
+    (low, high): (f64, f64),
+    eta: &[f64],
+    weight: f64,
+) -> Option<Nodes> {
+    let (left, right) = (family.tails(low, eta, weight)?, family.tails_before(high, eta, weight)?);
+    let ends = [(low, left.lower), (high, right.upper)];
+    let mut nodes: Nodes =
+        ends.iter().filter(|end| end.1.is_finite()).map(|e| (e.0, 1.0)).collect();
+    let to_line = |y: f64| match (low.is_finite(), high.is_finite()) {
+        (true, true) => ((y - low) / (high - y)).ln(),
+        (true, false) => (y - low).ln(),
+        (false, true) => -(high - y).ln(),
+        (false, false) => y,
+    };
+    let from_line = |t: f64| match (low.is_finite(), high.is_finite()) {
+        (true, true) => {
+            (low + (high - low) / (1.0 + (-t).exp()), (high - low) / (2.0 + 2.0 * t.cosh()))
+        }
+        (true, false) => (low + t.exp(), t.exp()),
+        (false, true) => (high - (-t).exp(), (-t).exp()),
+        (false, false) => (t, 1.0),
+    };
+    let between = left.log_probability_up_to(right).exp();
+    let quartile = |share: f64| {
+        let lower = (left.lower.exp() + share * between).ln();
+        let upper = (right.upper.exp() + (1.0 - share) * between).ln();
+        family.quantile_at(Tails { lower, upper }, eta, weight).map(to_line)
+    };
+    let (first, third) = (quartile(0.25)?, quartile(0.75)?);
+    let (centre, spread) = (0.5 * (first + third), 0.5 * (third - first));
+    // On the whole line a tail may fall only as a power, so the rule goes further out.
+    let steps = if low.is_finite() && high.is_finite() { STEPS } else { 3 * STEPS };
+    for t in (-steps..=steps).map(|i| STEP * f64::from(i)) {
+        let (y, slope) = from_line(centre + spread * t.sinh());
+        if y > low && y < high {
+            nodes.push((y, STEP * spread * t.cosh() * slope));
+        }
+    }
+    Some(nodes)
+}
+
+/// The expected second derivatives, as minus the expected products of the scores.
+pub(crate) fn expected<F: Family + ?Sized>(
+    family: &F,
+    rows: Rows,
+    eta: &[&[f64]],
+    out: &mut Derivatives,
+) {
+    out.reset(rows.len(), eta.len(), 2);
+    let multiplies = family.properties().weights == Weights::Multiplier;
+    let mut scores = Derivatives::default();
+    for i in 0..rows.len() {
+        let (row, weight): (Vec<f64>, f64) =
+            (eta.iter().map(|eta| eta[i]).collect(), rows.row(i).weight);
+        let own_weight = if multiplies { 1.0 } else { weight };
+        let Some((y, masses)) = family.outcomes(&row, own_weight) else { continue };
+        evaluate_at(family, &y, &row, own_weight, 1, &mut scores);
+        each_index(eta.len(), 2, |indices| {
+            if let &[k, l] = indices {
+                let products = masses.iter().zip(scores.first(k)).zip(scores.first(l));
+                out.get_mut(indices)[i] = -products.map(|((p, a), b)| p * a * b).sum::<f64>();
+            }
+        });
+    }
+    chain::multiply(out, rows.weight.filter(|_| multiplies));
+}
+
+/// Minus the products of each row's scores: an unbiased estimate of its expected second derivatives.
+pub(crate) fn score_products<F: Family + ?Sized>(
+    family: &F,
+    rows: Rows,
+    eta: &[&[f64]],
+    out: &mut Derivatives,
+) {
+    let multiplies = family.properties().weights == Weights::Multiplier;
+    out.with_spare(|out, scores| {
+        let weight = rows.weight.filter(|_| !multiplies);
+        family.evaluate(Rows { weight, ..rows }, eta, 1, scores);
+        out.reset(rows.len(), eta.len(), 2);
+        each_index(eta.len(), 2, |indices| {
+            if let &[k, l] = indices {
+                chain::add_product(out.get_mut(indices), -1.0, [scores.first(k), scores.first(l)]);
+            }
+        });
+    });
+    chain::multiply(out, rows.weight.filter(|_| multiplies));
+}
