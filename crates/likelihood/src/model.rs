@@ -4,7 +4,7 @@ use loglik_linalg::Matrix;
 use loglik_table::{Selection, Table};
 use rand::Rng;
 
-use crate::{Fit, Regression, Result};
+use crate::{Estimand, Fit, Regression, Result};
 
 /// The structure of a fitted model, which with its [`Fit`] serves every use after the fit.
 pub trait Model: Send + Sync {
@@ -18,6 +18,11 @@ pub trait Model: Send + Sync {
 
     /// The correlation of the model's rows about their means.
     fn residual_correlation(&self) -> Option<&dyn ResidualCorrelation> {
+        None
+    }
+
+    /// The model's network, if its response is several binary nodes. It then has no regression.
+    fn network(&self) -> Option<&dyn Network> {
         None
     }
 
@@ -63,4 +68,25 @@ pub trait ResidualCorrelation: Sync {
 
     /// Correlated errors of variance 1, one for each row; NaN where a needed value is missing.
     fn draw(&self, theta: &[f64], table: &Table, rng: &mut dyn Rng) -> Result<Vec<f64>>;
+}
+
+/// Binary nodes, each of which has a logistic regression on the others.
+pub trait Network {
+    /// The nodes' names.
+    fn names(&self) -> Vec<String>;
+
+    /// The length of `theta`.
+    fn dimension(&self) -> usize;
+
+    /// The columns that the nodes need.
+    fn columns(&self) -> Selection;
+
+    /// The nodes of each row; none where one is missing.
+    fn observe(&self, table: &Table) -> Result<Vec<Option<Vec<bool>>>>;
+
+    /// The log odds of one `node`, given the `values` of the others.
+    fn log_odds(&self, values: &[bool], node: usize) -> Estimand;
+
+    /// Independent draws of all the nodes.
+    fn draw(&self, theta: &[f64], count: usize, rng: &mut dyn Rng) -> Result<Vec<Vec<bool>>>;
 }

@@ -2,6 +2,7 @@
 
 use loglik_likelihood::{Fit, Model, Regression};
 use loglik_mixed::generalised::GeneralisedModel;
+use loglik_pseudo::Nodes;
 use serde::{Deserialize, Serialize};
 
 use crate::Spec;
@@ -27,6 +28,8 @@ pub enum Structure {
     Regression(Box<Regression>),
     /// A regression of any family, with random effects.
     Generalised(Box<GeneralisedModel>),
+    /// An Ising network.
+    Network(Nodes),
 }
 
 impl Structure {
@@ -35,6 +38,7 @@ impl Structure {
         match self {
             Self::Regression(regression) => regression.as_ref(),
             Self::Generalised(model) => model.as_ref(),
+            Self::Network(nodes) => nodes,
         }
     }
 }

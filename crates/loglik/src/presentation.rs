@@ -18,10 +18,11 @@ impl Fitted {
     /// What the model is, for the heading of any result that comes from it.
     pub fn description(&self) -> Description {
         let family = self.structure.model().regression().map(|regression| &regression.family);
+        let network = self.structure.model().network().map(|_| Kind::Ising);
         Description {
             title: format!("{} by {}", capitalised(&self.model_in_words()), self.method_in_words()),
             formula: self.spec.regression.formula.clone(),
-            family: family.map(|family| family.kind.name().into()),
+            family: family.map(|family| family.kind).or(network).map(|kind| kind.name().into()),
             link: family.map(|family| family.link().name().into()),
             choices: self.choices(),
         }
@@ -29,6 +30,9 @@ impl Fitted {
 
     fn model_in_words(&self) -> String {
         let model = self.structure.model();
+        if model.network().is_some() {
+            return "Ising network".into();
+        }
         let Some(Regression { family, .. }) = model.regression() else { return "model".into() };
         let shape = match (self.fit.smooths.is_empty(), model.random_effects().is_some()) {
             (true, false) => "model",

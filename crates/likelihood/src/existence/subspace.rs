@@ -11,15 +11,23 @@ const NOISE: f64 = 1e-9;
 /// Each direction comes with its pivot: a coordinate at which it is 1 and the others are 0.
 pub(super) fn null_space(gram: &Matrix, tolerance: f64) -> Vec<(usize, Vec<f64>)> {
     let size = gram.rows();
-    let scale: Vec<f64> =
-        gram.diagonal().iter().map(|&entry| if entry > 0.0 { entry.sqrt() } else { 1.0 }).collect();
-    let scaled = Matrix::from_fn(size, size, |i, j| gram[(i, j)] / (scale[i] * scale[j]));
+    // A coordinate that meets no other is decided on sight, which spares a large decomposition.
+    let meets = |&j: &usize| (0..size).any(|i| i != j && gram[(i, j)] != 0.0);
+    let (joined, alone): (Vec<usize>, Vec<usize>) = (0..size).partition(meets);
+    let root = |&j: &usize| if gram[(j, j)] > 0.0 { gram[(j, j)].sqrt() } else { 1.0 };
+    let scale: Vec<f64> = joined.iter().map(root).collect();
+    let scaled = |i: usize, j: usize| gram[(joined[i], joined[j])] / (scale[i] * scale[j]);
+    let scaled = Matrix::from_fn(joined.len(), joined.len(), scaled);
     let Some(eigen) = SymmetricEigen::new(&scaled) else { return Vec::new() };
     let null = eigen.values.iter().take_while(|&&value| value <= tolerance).count();
     let direction = |j| {
-        eigen.vectors.column(j).iter().zip(&scale).map(|(entry, scale)| entry / scale).collect()
+        let mut direction = vec![0.0; size];
+        (0..joined.len()).for_each(|i| direction[joined[i]] = eigen.vectors[(i, j)] / scale[i]);
+        direction
     };
-    echelon((0..null).map(direction).collect())
+    let unit = |j: usize| (j, (0..size).map(|i| f64::from(i == j)).collect());
+    let units = alone.into_iter().filter(|&j| gram[(j, j)] <= 0.0).map(unit);
+    echelon((0..null).map(direction).collect()).into_iter().chain(units).collect()
 }
 
 /// Gauss-Jordan elimination, pivoting on each direction's largest entry.

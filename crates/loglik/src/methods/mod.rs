@@ -1,6 +1,7 @@
 //! Sends a specification to the crate that fits it.
 
 mod generalised;
+mod network;
 mod penalized;
 
 use loglik_likelihood::{Estimator, Fit, Formulas, Independent, Problem};
@@ -18,6 +19,9 @@ pub(crate) struct Estimated {
 pub(crate) fn estimate(spec: &Spec, table: &Table) -> Result<Estimated> {
     let formulas = spec.formulas(table.names())?;
     generalised::check_options(spec, &formulas)?;
+    if formulas.family.kind == crate::Kind::Ising {
+        return network::estimate(spec, &formulas, table);
+    }
     if let Some(penalty) = &spec.penalty {
         return penalized::estimate(spec, penalty, &formulas, table);
     }
