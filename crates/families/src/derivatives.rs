@@ -101,7 +101,7 @@ impl Derivatives {
     /// Counts each row `times` over, if that is given. Every count must be positive.
     pub fn repeat(&mut self, times: Option<&[f64]>) {
         if let Some(times) = times {
-            self.for_each_array(|_, array| array.iter_mut().zip(times).for_each(|(x, n)| *x *= n));
+            self.for_each_array(|array| array.iter_mut().zip(times).for_each(|(x, n)| *x *= n));
         }
     }
 
