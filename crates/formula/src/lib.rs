@@ -30,7 +30,7 @@ pub mod limits;
 mod rows;
 mod smooth;
 
-pub use design::{DesignSpec, Encoded, FactorSpec, Input, InputKind, Term};
+pub use design::{DesignSpec, Encoded, FactorSpec, Input, InputKind, Summand, Term};
 pub use error::{Error, ErrorKind};
 pub use expr::{Argument, BinaryOp, Expr, ExprKind, Sign, UnaryOp, quote_name};
 pub use formula::{BasisKind, Formula, RandomTerm, Response, SmoothMargin, SmoothTerm, Terms};

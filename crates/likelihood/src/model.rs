@@ -1,5 +1,6 @@
 //! What a fitted model offers without its rows: predictions and draws.
 
+use loglik_formula::Frozen;
 use loglik_linalg::Matrix;
 use loglik_table::{Selection, Table};
 use rand::Rng;
@@ -10,6 +11,11 @@ use crate::{Estimand, Fit, Regression, Result};
 pub trait Model: Send + Sync {
     /// The family and its linear predictors, whose coordinates lead the fit's `theta`.
     fn regression(&self) -> Option<&Regression>;
+
+    /// The expressions that make up the response; none if the model does not single one out.
+    fn response(&self) -> Vec<&Frozen> {
+        self.regression().map(|regression| regression.response.parts()).unwrap_or_default()
+    }
 
     /// The model's random effects.
     fn random_effects(&self) -> Option<&dyn RandomEffects> {
@@ -30,6 +36,12 @@ pub trait Model: Send + Sync {
     /// all zero; none for z and chi-squared tests.
     fn denominator(&self, fit: &Fit, _contrasts: &Matrix) -> Option<Denominator> {
         fit.df.map(|df| Denominator { df, scale: 1.0 })
+    }
+
+    /// Whether what the model holds beyond its regression is whole and belongs to `fit`, as it may
+    /// not after a saved file was edited. No other method may panic once this is true.
+    fn suits(&self, _fit: &Fit) -> bool {
+        true
     }
 }
 
@@ -53,6 +65,11 @@ pub trait RandomEffects: Sync {
 
     /// The variance of the effects of a new group at `theta`. Needs no grouping column.
     fn variance(&self, theta: &[f64], table: &Table) -> Result<Vec<f64>>;
+
+    /// The variance of the error of [`predicted`](Self::predicted). That of a new group bounds it.
+    fn prediction_variance(&self, theta: &[f64], table: &Table) -> Result<Vec<f64>> {
+        self.variance(theta, table)
+    }
 
     /// New effects, shared within each of the table's groups.
     fn draw(&self, theta: &[f64], table: &Table, rng: &mut dyn Rng) -> Result<Vec<f64>>;

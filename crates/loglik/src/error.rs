@@ -8,6 +8,24 @@ pub enum Error {
     /// The data, the formulas or the options are at fault.
     #[error(transparent)]
     Model(#[from] ModelError),
+    /// A saved model cannot be read or written.
+    #[error("cannot {action} `{path}`: {source}")]
+    Io {
+        /// "read" or "write".
+        action: &'static str,
+        /// The file.
+        path: String,
+        /// What the system said.
+        source: std::io::Error,
+    },
+    /// A file is not a saved model that this release can open.
+    #[error("{name} {fault}")]
+    Saved {
+        /// The file.
+        name: String,
+        /// What is wrong with it, and the way out.
+        fault: String,
+    },
 }
 
 /// The result of a request.
@@ -16,7 +34,10 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 impl Error {
     /// Whether the system failed, rather than the input being wrong.
     pub fn is_io(&self) -> bool {
-        matches!(self, Self::Model(ModelError::Table(error)) if error.is_io())
+        match self {
+            Self::Model(ModelError::Table(error)) => error.is_io(),
+            other => matches!(other, Self::Io { .. }),
+        }
     }
 
     /// The text at fault and the bytes of it to point at, if the fault is in a formula or an expression.

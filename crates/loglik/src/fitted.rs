@@ -6,9 +6,10 @@ use loglik_pseudo::Nodes;
 use serde::{Deserialize, Serialize};
 
 use crate::Spec;
+use crate::used_rows::UsedRows;
 
-/// A fitted model. It holds no rows.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// A fitted model. A fresh one shares the columns of its table; a saved one holds no rows.
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Fitted {
     /// What was asked for.
@@ -17,6 +18,7 @@ pub struct Fitted {
     pub structure: Structure,
     /// The estimates.
     pub fit: Fit,
+    pub(crate) rows: UsedRows,
 }
 
 /// The structure of each kind of model.

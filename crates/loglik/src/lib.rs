@@ -18,7 +18,10 @@ mod fitted;
 mod methods;
 mod presentation;
 mod replacement;
+mod saved;
 mod spec;
+mod used_rows;
+mod verbs;
 
 pub use error::{Error, Result};
 pub use fitted::{Fitted, Structure};
@@ -29,6 +32,7 @@ pub use loglik_optim::Solver;
 pub use loglik_table::{Column, Table};
 pub use replacement::Replacement;
 pub use spec::Spec;
+pub use verbs::compare;
 pub use {
     loglik_distributions as distributions, loglik_families as families, loglik_formula as formula,
     loglik_inference as inference, loglik_likelihood as likelihood, loglik_linalg as linalg,

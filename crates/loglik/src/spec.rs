@@ -1,11 +1,14 @@
 //! A model as the user states it.
 
 use loglik_families::{FamilySpec, Kind, Link};
+use loglik_inference::Refinement;
 use loglik_likelihood::{Assumption, Formulas, Method, RegressionSpec, Settings};
 use loglik_penalized::Penalty;
 use loglik_table::{ReadOptions, Selection, Source, Table};
 use serde::{Deserialize, Serialize};
 
+use crate::methods::Estimated;
+use crate::used_rows::UsedRows;
 use crate::{Error, Fitted, Result, methods};
 
 /// A model and how to fit it. Start from [`Spec::new`] and set what differs from the defaults.
@@ -25,6 +28,8 @@ pub struct Spec {
     pub effects: bool,
     /// The solver, the covariance, constraints and starts.
     pub settings: Settings,
+    /// Profile or bootstrap intervals, and the correction of bias.
+    pub refinement: Refinement,
 }
 
 impl Spec {
@@ -69,8 +74,11 @@ impl Spec {
     /// Fits the model to a table. An estimate that does not exist is no error: see
     /// [`Fit::failure`](crate::Fit::failure).
     pub fn fit(&self, table: &Table) -> Result<Fitted> {
-        let estimated = methods::estimate(self, table)?;
-        Ok(Fitted { spec: self.clone(), structure: estimated.structure, fit: estimated.fit })
+        let Estimated { mut fit, structure, estimator } = methods::estimate(self, table)?;
+        let (model, seed) = (structure.model(), self.settings.seed);
+        self.refinement.apply(&mut fit, model, estimator.as_ref(), seed)?;
+        let rows = UsedRows::fresh(self.selection(table.names())?, estimator.frame().clone());
+        Ok(Fitted { spec: self.clone(), structure, fit, rows })
     }
 
     pub(crate) fn formulas(&self, available: &[String]) -> Result<Formulas> {

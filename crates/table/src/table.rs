@@ -84,6 +84,16 @@ impl Table {
         Ok(self)
     }
 
+    /// The same rows with only the columns whose names pass `keep`.
+    pub fn keeping(&self, keep: impl Fn(&str) -> bool) -> Self {
+        let named = self.schema.names.iter().zip(self.columns.iter());
+        let (names, columns): (Vec<String>, Vec<Column>) =
+            named.filter(|(name, _)| keep(name)).map(|(name, x)| (name.clone(), x.clone())).unzip();
+        let positions = names.iter().cloned().zip(0..).collect();
+        let schema = Schema { names, positions, verbatim: self.schema.verbatim.clone() };
+        Self { schema: schema.into(), columns: columns.into(), ..self.clone() }
+    }
+
     /// Lets [`Table::factor`] take the labels of these columns as they are spelt.
     pub fn with_verbatim(mut self, names: &[String]) -> Self {
         Arc::make_mut(&mut self.schema).verbatim.extend_from_slice(names);

@@ -88,7 +88,7 @@ struct Indicators<'a> {
     stride: usize,
 }
 
-fn add_term(term: &Term, values: &[Values], rows: usize, out: &mut Vec<Columns>) {
+pub(super) fn add_term(term: &Term, values: &[Values], rows: usize, out: &mut Vec<Columns>) {
     let mut factors = Vec::new();
     // Each product of the numeric variables' columns, and the first column that it goes to.
     let mut products: Vec<(usize, Option<Buffer<f64>>)> = vec![(term.columns.start, None)];
@@ -133,11 +133,8 @@ fn numeric_columns(values: &Values) -> Vec<Buffer<f64>> {
         Values::Matrix(columns) => columns.clone(),
         Values::Column(Column::Numeric(x) | Column::Logical(x)) => vec![x.values().clone()],
         Values::Column(Column::Text(Factor { codes, levels })) => {
-            let ranks: Vec<f64> = (0..levels.len()).map(|rank| rank as f64).collect();
             let contrast = |degree| {
-                let polynomial = Orthonormal::learn(&ranks, degree);
-                let scores: Vec<f64> =
-                    ranks.iter().map(|&rank| polynomial.last(rank, &mut [])).collect();
+                let scores = polynomial_scores(levels.len(), degree);
                 Buffer::from_fn(codes.len(), |row| {
                     *scores.get(codes[row] as usize).unwrap_or(&f64::NAN)
                 })
@@ -145,6 +142,13 @@ fn numeric_columns(values: &Values) -> Vec<Buffer<f64>> {
             (1..levels.len()).map(contrast).collect()
         }
     }
+}
+
+/// The value at each level of an ordered factor's contrast of this degree.
+pub(super) fn polynomial_scores(levels: usize, degree: usize) -> Vec<f64> {
+    let ranks: Vec<f64> = (0..levels).map(|rank| rank as f64).collect();
+    let polynomial = Orthonormal::learn(&ranks, degree);
+    ranks.iter().map(|&rank| polynomial.last(rank, &mut [])).collect()
 }
 
 /// Each row's cell, and each cell's column within the term. A lone factor shares its codes;

@@ -3,6 +3,7 @@
 mod encode;
 mod inputs;
 mod layout;
+mod single_terms;
 
 use loglik_table::Table;
 use serde::{Deserialize, Serialize, Serializer};
@@ -18,6 +19,7 @@ use crate::smooth::Smooth;
 pub use encode::Encoded;
 pub use inputs::{Input, InputKind};
 pub use layout::Term;
+pub use single_terms::Summand;
 
 /// What is saved of a specification. Its layout follows from this.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,5 +1,105 @@
-//! The options and results of average marginal effects.
+//! Average marginal effects: slopes for numbers, and differences for factors and 0/1 columns.
+//!
+//! One pass over the rows serves every column. A column that is a term of its own and nothing else
+//! shares the sums of all such; for any other, only the terms that read it are encoded again.
 
+mod pass;
+mod plan;
+mod scenario;
 mod types;
 
-pub use types::*;
+use loglik_formula::Unseen;
+use loglik_likelihood::{Frame, Result, Summary, listed};
+
+use pass::Total;
+use plan::{Change, Plan};
+pub use types::{Effect, Margins, MarginsOptions};
+
+use crate::held::{describe_held, parse_held};
+use crate::inference::refused;
+use crate::replay::Replay;
+use crate::rows::inputs;
+use crate::{GroupEffects, Inference};
+
+impl Inference<'_> {
+    /// The effect of each column on the mean response, averaged over the rows of `frame` and over
+    /// any random effects.
+    pub fn margins(&self, frame: &Frame, options: &MarginsOptions) -> Result<Margins> {
+        let (replay, level) = (self.replay("margins")?, self.level(options.level)?);
+        let inputs = inputs(replay.regression);
+        let held = parse_held(&inputs, &options.at)?;
+        let plans = Plan::all(&replay, &inputs, &frame.table)?;
+        if plans.is_empty() {
+            return Err(refused("the model has no predictor, so it has no effects; use `predict`"));
+        }
+        let mut table = frame.table.clone();
+        for (input, value) in &held {
+            let column = value.repeated(input, table.rows());
+            table = table.with_column(&input.name, column)?;
+        }
+        let rows = replay.over(&table, GroupEffects::Marginal, Unseen::Refuse)?;
+        let totals = pass::totals(&replay, &plans, &table, &rows.predictors, frame)?;
+        // A slope on the link's own scale is the same in rows that have no prediction.
+        let predicted = replay.is_linear() || rows.usable.iter().all(|&usable| usable);
+
+        let mut effects = Vec::new();
+        for (plan, totals) in plans.iter().zip(totals) {
+            for (index, term) in plan.names().into_iter().enumerate() {
+                let count = replay.classes().len().max(1);
+                for (class, total) in totals.iter().skip(index * count).take(count).enumerate() {
+                    let summary = summarise(&replay, total, level).filter(|_| predicted);
+                    let level = replay.classes().get(class).cloned();
+                    effects.push(Effect {
+                        term: term.clone(),
+                        level,
+                        summary: summary.unwrap_or_default(),
+                    });
+                }
+            }
+        }
+        let mut notes = Vec::from_iter(describe_held(&held));
+        notes.extend(explain(&replay, &plans, &effects));
+        Ok(Margins { effects, notes })
+    }
+}
+
+fn summarise(replay: &Replay, total: &Total, level: f64) -> Option<Summary> {
+    Some(replay.inference.summary(total.value, &total.gradient(replay)?, level))
+}
+
+fn explain(replay: &Replay, plans: &[Plan], effects: &[Effect]) -> Vec<String> {
+    let named = |wanted: &dyn Fn(&Plan) -> bool| -> Vec<&String> {
+        plans.iter().filter(|plan| wanted(plan)).map(|plan| &plan.input.name).collect()
+    };
+    let mut notes = Vec::new();
+    let reference = |plan: &Plan| match &plan.change {
+        Change::Levels(values) => {
+            Some(format!("{} = `{}`", plan.input.name, values.first()?.label()))
+        }
+        _ => None,
+    };
+    let references: Vec<String> = plans.iter().filter_map(reference).collect();
+    if !references.is_empty() {
+        notes.push(format!("Differences are from {}.", references.join(", ")));
+    }
+    let stepped = named(&|plan| matches!(plan.change, Change::Steps));
+    if !stepped.is_empty() {
+        notes.push(format!(
+            "The model changes with {} only in steps, which have no slope; use `means` with --at.",
+            listed(&stepped)
+        ));
+    }
+    let missing =
+        |effect: &Effect| effect.summary.estimate.is_none() && !stepped.contains(&&effect.term);
+    if effects.iter().any(missing) {
+        notes.push(
+            "An effect is left out where it needs an empty cell or a dropped column, or where the model \
+             has no slope in some row."
+                .into(),
+        );
+    }
+    if replay.effects().is_some() && !replay.is_linear() {
+        notes.push("Effects are averaged over the distribution of the random effects.".into());
+    }
+    notes
+}

@@ -1,5 +1,276 @@
-//! What can be asked of a prediction, and what comes back.
+//! Predictions for new rows, with standard errors by the delta method.
 
+mod new_response;
 mod types;
 
-pub use types::*;
+use std::ops::Range;
+
+use loglik_blocks::{BLOCK_ROWS, blocks, fill};
+use loglik_families::{Derivatives, Link, Role, Support};
+use loglik_likelihood::{Loaded, Result, wald};
+use loglik_linalg::Matrix;
+use loglik_table::Table;
+
+use new_response::NewResponse;
+pub use types::{Band, GroupEffects, Limits, PredictOptions, Predictions, Scale, Unseen};
+
+use crate::Inference;
+use crate::inference::refused;
+use crate::outcome::Outcome;
+use crate::replay::{Replay, Replayed};
+
+const TASK_ROWS: usize = 16 * BLOCK_ROWS;
+
+impl Inference<'_> {
+    /// Predicts every row of `table`. A row's values do not depend on the others, so a large file
+    /// can come in batches.
+    pub fn predict(&self, table: &Table, options: &PredictOptions) -> Result<Predictions> {
+        let replay = self.replay("predict")?;
+        let unseen = match options.unseen {
+            Unseen::Refuse => loglik_formula::Unseen::Refuse,
+            Unseen::Null => loglik_formula::Unseen::Missing,
+        };
+        // Random effects have mean zero on the link's scale.
+        let effects = match (options.effects, options.scale) {
+            (GroupEffects::Marginal, Scale::Link) => GroupEffects::Population,
+            (effects, _) => effects,
+        };
+        let rows = replay.over(table, effects, unseen)?;
+        let band = options.interval.map(|_| Uncertainty::new(&replay, &rows, table, options));
+        let job = Job { replay: &replay, rows, scale: options.scale, band: band.transpose()? };
+        Ok(job.run(table.rows()))
+    }
+}
+
+/// What intervals need beside the predictors.
+struct Uncertainty<'a> {
+    level: f64,
+    critical: f64,
+    /// The covariance of the coordinates of predictors k and l <= k.
+    covariances: Vec<Vec<Matrix>>,
+    /// The variance of the error of each row's predicted random effects.
+    effect_errors: Option<Vec<f64>>,
+    new_response: Option<NewResponse<'a>>,
+}
+
+impl<'a> Uncertainty<'a> {
+    fn new(
+        replay: &'a Replay<'a>,
+        rows: &Replayed,
+        table: &Table,
+        options: &PredictOptions,
+    ) -> Result<Self> {
+        let covariance = replay.inference.covariance("--interval")?;
+        let level = replay.inference.level(options.level)?;
+        let coordinates = |k| Vec::from_iter(rows.predictors.coordinates(k));
+        let with_earlier =
+            |k| (0..=k).map(|l| covariance.select(&coordinates(k), &coordinates(l))).collect();
+        let predicted = replay.effects().filter(|_| options.effects == GroupEffects::Predicted);
+        let new_response = match (options.interval, options.scale) {
+            (Some(Band::Prediction), Scale::Link) => {
+                return Err(refused(
+                    "--interval prediction is for a response; leave out --type link, or use --interval confidence",
+                ));
+            }
+            (Some(Band::Prediction), _) => Some(NewResponse::new(replay, table, options.effects)?),
+            _ => None,
+        };
+        Ok(Self {
+            level,
+            critical: wald::critical_value(level, replay.inference.fit.df),
+            covariances: (0..rows.predictors.count()).map(with_earlier).collect(),
+            effect_errors: predicted
+                .map(|all| all.prediction_variance(replay.theta, table))
+                .transpose()?,
+            new_response,
+        })
+    }
+
+    /// For each row of a block, the covariance of its predictors k and l <= k.
+    fn of_block(&self, loaded: &Loaded, rows: Range<usize>) -> Vec<Vec<Vec<f64>>> {
+        let with_earlier = |(k, blocks): (usize, &Vec<Matrix>)| {
+            let pair = |(l, block)| loaded.block(k).bilinear_forms(block, loaded.block(l));
+            blocks.iter().enumerate().map(pair).collect()
+        };
+        let mut pairs: Vec<Vec<Vec<f64>>> =
+            self.covariances.iter().enumerate().map(with_earlier).collect();
+        if let Some(errors) = &self.effect_errors {
+            loglik_linalg::axpy(1.0, &errors[rows], &mut pairs[0][0]);
+        }
+        pairs
+    }
+}
+
+struct Job<'a> {
+    replay: &'a Replay<'a>,
+    rows: Replayed,
+    scale: Scale,
+    band: Option<Uncertainty<'a>>,
+}
+
+/// One quantity that is predicted for each row.
+#[derive(Clone, Copy)]
+enum Target<'a> {
+    Predictor(usize),
+    Outcome(Outcome<'a>),
+}
+
+impl Job<'_> {
+    fn targets(&self) -> (Vec<Target<'_>>, Vec<String>) {
+        let (family, classes) = (self.replay.family.as_ref(), self.replay.classes());
+        match (self.scale, family.predictors()[0].role) {
+            (Scale::Response, _) => {
+                (Outcome::all(family).into_iter().map(Target::Outcome).collect(), classes.to_vec())
+            }
+            (Scale::Link, Role::Level(_)) => {
+                ((0..classes.len() - 1).map(Target::Predictor).collect(), classes[1..].to_vec())
+            }
+            (Scale::Link, _) => (vec![Target::Predictor(0)], Vec::new()),
+        }
+    }
+
+    fn run(&self, rows: usize) -> Predictions {
+        let (targets, levels) = self.targets();
+        let (count, width) = (targets.len(), if self.band.is_some() { 4 } else { 1 });
+        let mut cells = vec![f64::NAN; rows * count * width];
+        fill(&mut cells, TASK_ROWS * count * width, |start, out| {
+            let first = start / (count * width);
+            let (mut loaded, mut derivatives) = (Loaded::default(), Derivatives::default());
+            let rows = first..first + out.len() / (count * width);
+            for (rows, out) in blocks(rows).zip(out.chunks_mut(BLOCK_ROWS * count * width)) {
+                self.rows.predictors.load(rows.clone(), self.replay.theta, &mut loaded);
+                self.block(&targets, rows, &loaded, &mut derivatives, out);
+            }
+        });
+        let column = |j: usize| cells.iter().skip(j).step_by(width).copied().collect();
+        let limits = || Limits { std_error: column(1), conf_low: column(2), conf_high: column(3) };
+        match self.band {
+            Some(_) => Predictions { levels, estimate: column(0), limits: Some(limits()) },
+            None => Predictions { levels, estimate: cells, limits: None },
+        }
+    }
+
+    fn block(
+        &self,
+        targets: &[Target],
+        rows: Range<usize>,
+        loaded: &Loaded,
+        derivatives: &mut Derivatives,
+        out: &mut [f64],
+    ) {
+        let eta = loaded.eta();
+        let band = self.band.as_ref().map(|band| (band, band.of_block(loaded, rows.clone())));
+        let width = out.len() / (rows.len() * targets.len());
+        let usable = || (0..rows.len()).filter(|row| self.rows.usable[rows.start + row]);
+        let finite = |value: f64| if value.is_finite() { value } else { f64::NAN };
+        for (place, &target) in targets.iter().enumerate() {
+            let errors =
+                self.evaluate(target, loaded, band.as_ref().map(|x| &x.1[..]), derivatives);
+            let cell = |row: usize| (row * targets.len() + place) * width;
+            usable().for_each(|row| out[cell(row)] = finite(derivatives.value()[row]));
+            let Some((band, covariances)) = &band else { continue };
+            let through_first = (1..eta.len()).all(|k| derivatives.is_zero(&[k]));
+            for row in usable().filter(|&row| derivatives.value()[row].is_finite()) {
+                let (estimate, variance) = (derivatives.value()[row], covariances[0][0][row]);
+                let margin = band.critical * errors[row];
+                let (low, high) = match (&band.new_response, target) {
+                    (Some(new), _) => new.limits(rows.start + row, &eta, row, variance, band),
+                    (None, Target::Predictor(_)) => (estimate - margin, estimate + margin),
+                    (None, _) if through_first && self.replay.classes().is_empty() => {
+                        self.from_link(eta[0][row], band.critical * variance.sqrt())
+                    }
+                    (None, _) => self.within_range(estimate, margin),
+                };
+                out[cell(row) + 1..cell(row) + 4]
+                    .copy_from_slice(&[errors[row], low, high].map(finite));
+            }
+        }
+    }
+
+    /// Writes the target's values to `out`, and returns their standard errors.
+    fn evaluate(
+        &self,
+        target: Target,
+        loaded: &Loaded,
+        covariances: Option<&[Vec<Vec<f64>>]>,
+        out: &mut Derivatives,
+    ) -> Vec<f64> {
+        let eta = loaded.eta();
+        match target {
+            Target::Outcome(outcome) => {
+                outcome.evaluate(&eta, usize::from(covariances.is_some()), out);
+                covariances.map(|pairs| delta_errors(out, pairs)).unwrap_or_default()
+            }
+            Target::Predictor(k) => {
+                out.reset(eta[k].len(), eta.len(), 1);
+                out.get_mut(&[]).copy_from_slice(eta[k]);
+                let mut variances = covariances.map(|pairs| pairs[k][k].clone());
+                self.undo_centring(loaded, out.get_mut(&[]), variances.as_deref_mut());
+                variances.into_iter().flatten().map(f64::sqrt).collect()
+            }
+        }
+    }
+
+    /// An ordinal model's predictor is centred, and its thresholds with it; users see x'b.
+    fn undo_centring(&self, loaded: &Loaded, values: &mut [f64], variances: Option<&mut [f64]>) {
+        let Replay { regression, family, theta, inference, .. } = self.replay;
+        let centring = regression.centring(family.as_ref());
+        if centring.weights.is_empty() {
+            return;
+        }
+        let shift = centring.form(theta);
+        values.iter_mut().for_each(|value| *value -= shift);
+        if let Some((variances, covariance)) = variances.zip(inference.fit.covariance.as_ref()) {
+            let weights = centring.dense_weights(theta.len());
+            let along: Vec<f64> = covariance.times(&weights).iter().map(|x| -2.0 * x).collect();
+            loaded.block(0).add_times(&along[self.replay.coordinates[0].clone()], variances);
+            let own = covariance.quadratic_form(&weights);
+            variances.iter_mut().for_each(|variance| *variance = (*variance + own).max(0.0));
+        }
+    }
+
+    /// The means at the ends of an interval of the only predictor that matters.
+    fn from_link(&self, eta: f64, margin: f64) -> (f64, f64) {
+        let (family, (least, most)) = (&self.replay.family, self.replay.family.domain());
+        let link = family.link();
+        // An inverse link has a pole at zero, beyond which the interval has no end.
+        let pole = matches!(link, Link::Inverse | Link::InverseSquared) && eta.abs() <= margin;
+        let [below, above] =
+            [eta - margin, eta + margin].map(|end| match pole && end * eta <= 0.0 {
+                true => f64::NAN,
+                false => link.inverse(end.max(least).min(most)),
+            });
+        if link.is_increasing() { (below, above) } else { (above, below) }
+    }
+
+    /// Limits for a mean that depends on several predictors, found on a scale that keeps them in range.
+    fn within_range(&self, estimate: f64, margin: f64) -> (f64, f64) {
+        let link = match self.replay.family.properties().support {
+            Support::Real => Link::Identity,
+            Support::Positive | Support::NonNegative | Support::Count => Link::Log,
+            _ => Link::Logit,
+        };
+        let eta = link.apply(estimate);
+        if eta.is_infinite() {
+            return (estimate, estimate);
+        }
+        let margin = margin / link.inverse_derivatives(eta)[1];
+        (link.inverse(eta - margin), link.inverse(eta + margin))
+    }
+}
+
+/// The standard error of each row's value, from the covariances of its predictors.
+fn delta_errors(value: &Derivatives, covariances: &[Vec<Vec<f64>>]) -> Vec<f64> {
+    let mut variances = vec![0.0; value.rows()];
+    let moving = |&k: &usize| !value.is_zero(&[k]);
+    for k in (0..covariances.len()).filter(moving) {
+        for l in (0..=k).filter(moving) {
+            let times = if k == l { 1.0 } else { 2.0 };
+            let terms = value.first(k).iter().zip(value.first(l)).zip(&covariances[k][l]);
+            for (variance, ((a, b), covariance)) in variances.iter_mut().zip(terms) {
+                *variance += times * a * b * covariance;
+            }
+        }
+    }
+    variances.into_iter().map(f64::sqrt).collect()
+}

@@ -26,7 +26,9 @@ fn is_linearised(spec: &Spec) -> bool {
 /// Refuses the options of mixed models where they would do nothing.
 pub(super) fn check_options(spec: &Spec, formulas: &Formulas) -> Result<()> {
     if spec.effects && formulas.mean.random.is_empty() {
-        return Err(Error::refused("--effects lists random effects: add a term such as (1 | group), or leave it out"));
+        return Err(Error::refused(
+            "--effects lists random effects: add a term such as (1 | group), or leave it out",
+        ));
     }
     if spec.quadrature.is_some() && (!applies(spec, formulas) || is_linearised(spec)) {
         return Err(Error::refused(
@@ -46,5 +48,9 @@ pub(super) fn estimate(spec: &Spec, formulas: &Formulas, table: &Table) -> Resul
     }
     let integration = Integration { points: spec.quadrature, effects: spec.effects };
     let (fit, model, estimator) = Generalised::fit(formulas, table, integration, &spec.settings)?;
-    Ok(Estimated { fit, structure: Structure::Generalised(Box::new(model)), estimator: Box::new(estimator) })
+    Ok(Estimated {
+        fit,
+        structure: Structure::Generalised(Box::new(model)),
+        estimator: Box::new(estimator),
+    })
 }

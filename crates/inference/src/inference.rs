@@ -1,0 +1,63 @@
+//! A fit beside its model, and what every verb asks of the two.
+
+use loglik_likelihood::{Error, Fit, Model, Result, Summary};
+use loglik_linalg::Matrix;
+
+/// A fit whose estimate exists, with its model. The verbs are its methods.
+#[derive(Clone, Copy)]
+pub struct Inference<'a> {
+    pub(crate) fit: &'a Fit,
+    pub(crate) model: &'a dyn Model,
+}
+
+impl<'a> Inference<'a> {
+    /// Refuses a fit whose estimate does not exist or was not reached.
+    pub fn new(fit: &'a Fit, model: &'a dyn Model) -> Result<Self> {
+        match fit.failure() {
+            None => Ok(Self { fit, model }),
+            Some(failure) => Err(refused(format!(
+                "the model has no estimate, so nothing can be computed from it. {}",
+                failure.message
+            ))),
+        }
+    }
+
+    /// The covariance, without which `what` does not exist.
+    pub(crate) fn covariance(&self, what: &str) -> Result<&'a Matrix> {
+        self.fit.covariance.as_ref().ok_or_else(|| {
+            let (cause, way_out) = match self.fit.statistics.lambda {
+                Some(_) => ("a penalty has shrunk or chosen its coefficients", "without --penalty"),
+                None => ("its notes say why", "with fewer terms or more rows"),
+            };
+            refused(format!(
+                "the fit has no standard errors ({cause}), and {what} needs them; fit it {way_out}"
+            ))
+        })
+    }
+
+    /// The confidence level in force.
+    pub(crate) fn level(&self, asked: Option<f64>) -> Result<f64> {
+        let level = asked.unwrap_or(self.fit.level);
+        match level > 0.0 && level < 1.0 {
+            true => Ok(level),
+            false => Err(refused("--level is a probability between 0 and 1, such as 0.95")),
+        }
+    }
+
+    /// The delta method's summary of a function of `theta` with this value and gradient.
+    pub(crate) fn summary(&self, estimate: f64, gradient: &[f64], level: f64) -> Summary {
+        // Scaling first keeps the square of a gradient in tiny units from vanishing.
+        let size = gradient.iter().fold(f64::MIN_POSITIVE, |size, x| size.max(x.abs()));
+        let unit = Matrix::from_fn(1, gradient.len(), |_, j| gradient[j] / size);
+        let covariance = self.fit.covariance.as_ref();
+        let error = covariance.map(|all| size * all.quadratic_form(unit.as_slice()).sqrt());
+        let error = error.filter(|error| error.is_normal());
+        let denominator = error.and_then(|_| self.model.denominator(self.fit, &unit));
+        Summary::wald(estimate, error, denominator.map(|denominator| denominator.df), level)
+    }
+}
+
+/// A request without meaning; the message names one that has.
+pub(crate) fn refused(message: impl Into<String>) -> Error {
+    Error::Refused(message.into())
+}

@@ -1,0 +1,235 @@
+//! Profiles of the criterion along one coefficient or parameter, and the intervals that they give.
+//! Source: Bates and Watts (1988), Nonlinear Regression Analysis and Its Applications, chapter 6.
+
+use loglik_likelihood::{Estimand, Estimator, Result, listed, wald};
+use loglik_linalg::axpy;
+use loglik_optim::{Constraint, find_root_from};
+
+use super::{NewLimits, Profile, Refinement};
+use crate::Inference;
+use crate::refitting::Refitting;
+
+/// The signed root of the fall need be no nearer than this to its target.
+const TOLERANCE: f64 = 1e-7;
+/// The search doubles its step, so this reaches thousands of standard errors.
+const MOST_STEPS: usize = 24;
+/// The points of a curve on each side of the estimate.
+const CURVE_POINTS: usize = 8;
+
+/// One quantity to profile.
+struct Subject<'a> {
+    name: String,
+    estimand: &'a Estimand,
+}
+
+/// Each coefficient and then each parameter; none for one that has no profile.
+fn subjects<'a>(refitting: &Refitting<'a>) -> Vec<Option<Subject<'a>>> {
+    let fit = refitting.fit;
+    let coefficients = fit.coefficients.iter().map(|x| {
+        let profiled = refitting.compares_coefficients() && x.summary.std_error.is_some();
+        profiled.then(|| Subject { name: x.name(), estimand: &x.estimand })
+    });
+    let parameters = fit.parameters.iter().map(|x| {
+        let free = x.summary.std_error.is_some() || x.on_bound;
+        let subject = || Subject { name: x.label(), estimand: &x.estimand };
+        (refitting.compares_parameters() && free).then(subject)
+    });
+    coefficients.chain(parameters).collect()
+}
+
+pub(super) fn limits(
+    inference: &Inference,
+    estimator: &dyn Estimator,
+    options: &Refinement,
+    notes: &mut Vec<String>,
+) -> Result<NewLimits> {
+    let refitting = inference.refitting(estimator, "--ci profile", "use --ci wald or bootstrap")?;
+    let subjects = subjects(&refitting);
+    let critical = wald::critical_value(inference.fit.level, refitting.residual_df());
+    let ends = options.run(2 * subjects.len(), |task| {
+        let mut walk = Walk::new(&refitting, subjects[task / 2].as_ref()?.estimand, task % 2 == 1);
+        Some(walk.end(critical))
+    });
+    let (mut open, mut lost, mut limits) = (Vec::new(), Vec::new(), Vec::new());
+    for (subject, ends) in subjects.iter().zip(ends.chunks(2)) {
+        let (Some(Subject { name, estimand }), &[Some(low), Some(high)]) = (subject, ends) else {
+            limits.push(None);
+            continue;
+        };
+        let natural = |end: f64| Some(estimand.transform.natural(end)).filter(|x| x.is_finite());
+        let missing = natural(low).is_none() || natural(high).is_none();
+        let list = if low.is_nan() || high.is_nan() { &mut lost } else { &mut open };
+        list.extend(missing.then_some(name));
+        limits.push(Some((natural(low), natural(high))));
+    }
+    if !open.is_empty() {
+        let open = listed(&open);
+        notes.push(format!("The profile of {open} levels off, so the interval has no end there."));
+    }
+    if !lost.is_empty() {
+        let lost = listed(&lost);
+        notes.push(format!(
+            "A limit of {lost} is left out, since the fits along its profile failed."
+        ));
+    }
+    if !refitting.compares_coefficients() {
+        let note = "A restricted likelihood has no profile in the coefficients, which keep their Wald \
+                    intervals; --method ml profiles them.";
+        notes.push(note.into());
+    }
+    Ok(limits)
+}
+
+impl Inference<'_> {
+    /// The profile of each of the first `most` coefficients and parameters that have one, as far as
+    /// a little beyond their intervals.
+    pub fn profiles(&self, estimator: &dyn Estimator, most: usize) -> Result<Vec<Profile>> {
+        let refitting = self.refitting(estimator, "a profile", "use the Wald intervals")?;
+        let subjects: Vec<Subject> =
+            subjects(&refitting).into_iter().flatten().take(most).collect();
+        let critical = wald::critical_value(self.fit.level, refitting.residual_df());
+        Ok(loglik_blocks::map(subjects.len(), |index| {
+            let Subject { name, estimand } = &subjects[index];
+            let side = |upward| Walk::new(&refitting, estimand, upward).curve(1.3 * critical);
+            let centre = (estimand.value(&refitting.top.theta), 0.0);
+            let points = side(false).into_iter().rev().chain([centre]).chain(side(true)).collect();
+            Profile { name: name.clone(), points, threshold: critical * critical }
+        }))
+    }
+}
+
+/// A point of a profile: its distance from the estimate, the root of the fall, and the estimate there.
+struct Point {
+    distance: f64,
+    root: f64,
+    theta: Vec<f64>,
+}
+
+/// One side of one profile. Distances are in standard errors of the estimand's linear form.
+struct Walk<'a> {
+    refitting: &'a Refitting<'a>,
+    estimand: &'a Estimand,
+    weights: Vec<f64>,
+    centre: f64,
+    /// The change of the form over a distance of 1.
+    unit: f64,
+    /// The change of `theta` over that distance, if the criterion were quadratic.
+    direction: Vec<f64>,
+    points: Vec<Point>,
+    /// The nearest distance at which the model's own constraints cannot be met.
+    barrier: f64,
+}
+
+impl<'a> Walk<'a> {
+    fn new(refitting: &'a Refitting<'a>, estimand: &'a Estimand, upward: bool) -> Self {
+        let theta = refitting.top.theta.clone();
+        let (weights, centre) = (estimand.dense_weights(theta.len()), estimand.form(&theta));
+        let covariance = refitting.fit.covariance.as_ref();
+        let error = covariance.map(|all| estimand.form_error(all)).filter(|x| x.is_normal());
+        let sign = if upward { 1.0 } else { -1.0 };
+        let direction = match covariance.zip(error) {
+            Some((all, error)) => all.times(&weights).iter().map(|x| sign * x / error).collect(),
+            None => Vec::new(),
+        };
+        let points = vec![Point { distance: 0.0, root: 0.0, theta }];
+        let unit = sign * error.unwrap_or(1.0);
+        Self {
+            refitting,
+            estimand,
+            weights,
+            centre,
+            unit,
+            direction,
+            points,
+            barrier: f64::INFINITY,
+        }
+    }
+
+    fn form(&self, distance: f64) -> f64 {
+        self.centre + distance * self.unit
+    }
+
+    /// The root of the fall at `distance`; NaN where no estimate is found.
+    fn root(&mut self, distance: f64) -> f64 {
+        let gap = |point: &&Point| (point.distance - distance).abs();
+        let Some(nearest) = self.points.iter().min_by(|a, b| gap(a).total_cmp(&gap(b))) else {
+            return f64::NAN;
+        };
+        if nearest.distance == distance {
+            return nearest.root;
+        }
+        let level = self.form(distance) - self.estimand.constant;
+        let constraint = [Constraint::equality(self.weights.clone(), level)];
+        let mut guess = nearest.theta.clone();
+        axpy(distance - nearest.distance, &self.direction, &mut guess);
+        let outcome = match self.refitting.under(&constraint, &guess) {
+            Ok(Some(estimate)) => Ok(Some(estimate)),
+            _ => self.refitting.under(&constraint, &nearest.theta),
+        };
+        let Ok(estimate) = outcome else {
+            self.barrier = self.barrier.min(distance);
+            return f64::NAN;
+        };
+        let fall = estimate.as_ref().and_then(|estimate| self.refitting.fall(estimate));
+        let Some((estimate, fall)) = estimate.zip(fall) else { return f64::NAN };
+        let root = fall.max(0.0).sqrt();
+        self.points.push(Point { distance, root, theta: estimate.theta });
+        root
+    }
+
+    /// The form at which the root of the fall is `target`: infinite if it never is, and NaN if the
+    /// search fails.
+    fn end(&mut self, target: f64) -> f64 {
+        // The root is nearly linear in the distance, so the Wald limit shows where to bracket it.
+        let (start, step) = match self.root(target) {
+            root if root > 0.5 * target && root < 2.0 * target => {
+                (target, 1.2 * target * (target / root - 1.0))
+            }
+            _ => (0.0, 0.5 * target),
+        };
+        let gap = |distance: f64| {
+            let gap = self.root(distance.max(0.0)) - target;
+            if gap.abs() < TOLERANCE { 0.0 } else { gap }
+        };
+        if let Some(distance) = find_root_from(gap, start, step, MOST_STEPS, TOLERANCE) {
+            return self.form(distance);
+        }
+        self.points.sort_by(|a, b| a.distance.total_cmp(&b.distance));
+        match &self.points[..] {
+            all if all.iter().any(|point| point.root > target) => f64::NAN,
+            [.., before, last]
+                if last.root - before.root < 1e-3 && last.distance > 4.0 * target =>
+            {
+                self.form(f64::INFINITY)
+            }
+            [.., last] if self.barrier.is_finite() => self.edge(last.distance, target),
+            _ => f64::NAN,
+        }
+    }
+
+    /// Closes in on the edge of the parameter's range, which lies beyond `inside`.
+    fn edge(&mut self, mut inside: f64, target: f64) -> f64 {
+        while self.barrier - inside > TOLERANCE * (1.0 + inside) {
+            let middle = 0.5 * (inside + self.barrier);
+            match self.root(middle) <= target {
+                true => inside = middle,
+                false => self.barrier = middle,
+            }
+        }
+        self.form(inside)
+    }
+
+    /// Values and falls from the estimate outwards, until the root of the fall is about `reach`.
+    fn curve(mut self, reach: f64) -> Vec<(f64, f64)> {
+        let end = Some((self.end(reach) - self.centre) / self.unit).filter(|x| x.is_finite());
+        let step = end.unwrap_or(2.0 * reach) / CURVE_POINTS as f64;
+        let point = |index: usize| {
+            let distance = step * index as f64;
+            (self.estimand.transform.natural(self.form(distance)), self.root(distance).powi(2))
+        };
+        (1..=CURVE_POINTS)
+            .map(point)
+            .filter(|(x, fall)| x.is_finite() && fall.is_finite())
+            .collect()
+    }
+}

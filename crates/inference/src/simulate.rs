@@ -1,0 +1,91 @@
+//! New responses drawn from a fitted model, with new random effects.
+
+use loglik_blocks::{BLOCK_ROWS, Buffer, blocks, fill};
+use loglik_distributions::Standard;
+use loglik_formula::Unseen;
+use loglik_likelihood::{Loaded, ResponseSpec, Result};
+use loglik_table::Table;
+
+use crate::random::stream;
+use crate::replay::{Replay, Replayed, row_of};
+use crate::{GroupEffects, Inference};
+
+const TASK_ROWS: usize = 16 * BLOCK_ROWS;
+
+/// Draws for the rows of a table, made one at a time. The same seed and number give the same draw.
+pub struct Simulation<'a> {
+    replay: Replay<'a>,
+    table: Table,
+    rows: Replayed,
+    weights: Option<Buffer<f64>>,
+    seed: u64,
+}
+
+impl<'a> Inference<'a> {
+    /// Prepares to draw responses for the rows of `table`, at the estimate.
+    pub fn simulate(&self, table: &Table, seed: u64) -> Result<Simulation<'a>> {
+        let replay = self.replay("simulate")?;
+        replay.require_distribution("simulate", "fit the model with --method ml")?;
+        let rows = replay.over(table, GroupEffects::Population, Unseen::Refuse)?;
+        let weights = replay.weights(table)?;
+        Ok(Simulation { replay, table: table.clone(), rows, weights, seed })
+    }
+}
+
+impl Simulation<'_> {
+    /// The labels of a response of labels, whose draws are then indices into them; otherwise none.
+    pub fn levels(&self) -> &[String] {
+        self.replay.regression.response.levels()
+    }
+
+    /// The rows' numbers, from 1 below the header.
+    pub fn rows(&self) -> Vec<usize> {
+        (0..self.table.rows()).map(|row| self.table.row_number(row)).collect()
+    }
+
+    /// One new response for each row, or NaN where the row misses something. For
+    /// `cbind(successes, failures)` it is the number of successes.
+    pub fn draw(&self, number: usize) -> Result<Vec<f64>> {
+        let (Replay { inference, theta, .. }, table) = (&self.replay, &self.table);
+        let rng = &mut stream(self.seed, &[number]);
+        let effects = self.replay.effects().map(|all| all.draw(theta, table, rng)).transpose()?;
+        let correlation = inference.model.residual_correlation();
+        let errors = correlation.map(|errors| errors.draw(theta, table, rng)).transpose()?;
+        let mut values = vec![f64::NAN; table.rows()];
+        fill(&mut values, TASK_ROWS, |start, out| {
+            let (rng, mut loaded) = (&mut stream(self.seed, &[number, start]), Loaded::default());
+            for rows in blocks(start..start + out.len()) {
+                self.rows.predictors.load(rows.clone(), theta, &mut loaded);
+                let block = loaded.eta();
+                for row in rows.clone().filter(|&row| self.rows.usable[row]) {
+                    let mut eta = row_of(&block, row - rows.start);
+                    eta[0] += effects.as_ref().map_or(0.0, |all| all[row]);
+                    let error = errors.as_ref().map(|all| all[row]);
+                    out[row - start] = self.response(row, &eta, error, rng).unwrap_or(f64::NAN);
+                }
+            }
+        });
+        Ok(values)
+    }
+
+    /// A correlated normal `error` becomes the response that has the same rank.
+    fn response(
+        &self,
+        row: usize,
+        eta: &[f64],
+        error: Option<f64>,
+        rng: &mut dyn rand::Rng,
+    ) -> Option<f64> {
+        let (family, weight) = (&self.replay.family, self.weights.as_ref().map_or(1.0, |w| w[row]));
+        let (low, high) = family.domain();
+        if !(weight > 0.0 && (low..=high).contains(&eta[0]) && error.is_none_or(f64::is_finite)) {
+            return None;
+        }
+        let y = match error {
+            Some(z) => family.quantile(Standard::Normal.log_tails(z).lower.exp(), eta, weight)?,
+            None => family.draw(eta, weight, rng)?,
+        };
+        let trials = matches!(self.replay.regression.response, ResponseSpec::Trials(..));
+        Some(if trials { (y * weight).round() } else { y }).filter(|y| y.is_finite())
+    }
+}

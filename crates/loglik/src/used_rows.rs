@@ -1,0 +1,65 @@
+//! What a fitted model remembers of its rows, so that it can tell them from others.
+
+use std::sync::OnceLock;
+
+use loglik_inference::Fingerprint;
+use loglik_likelihood::{Frame, Model};
+use loglik_table::{Selection, Table};
+
+use crate::{Error, Result};
+
+/// The columns that a fit read, and the fingerprint of its rows.
+#[derive(Clone, Debug)]
+pub(crate) struct UsedRows {
+    pub(crate) selection: Selection,
+    /// The rows of a fresh fit, which shares their columns. Most fits never need the fingerprint.
+    frame: Option<Frame>,
+    fingerprint: OnceLock<Fingerprint>,
+}
+
+impl UsedRows {
+    pub(crate) fn fresh(selection: Selection, frame: Frame) -> Self {
+        Self { selection: distinct(selection), frame: Some(frame), fingerprint: OnceLock::new() }
+    }
+
+    pub(crate) fn saved(selection: Selection, fingerprint: Fingerprint) -> Self {
+        Self { selection, frame: None, fingerprint: fingerprint.into() }
+    }
+
+    pub(crate) fn fingerprint(&self, model: &dyn Model) -> Result<&Fingerprint> {
+        if let (None, Some(frame)) = (self.fingerprint.get(), &self.frame) {
+            let fingerprint = self.fingerprint_of(frame, model)?;
+            return Ok(self.fingerprint.get_or_init(|| fingerprint));
+        }
+        self.fingerprint.get().ok_or_else(|| Error::refused("the model has no record of its rows"))
+    }
+
+    /// How the rows of `frame` differ from those that were fitted; none if they are the same.
+    pub(crate) fn difference(&self, frame: &Frame, model: &dyn Model) -> Result<Option<String>> {
+        if let Some(absent) = self.names().find(|name| !frame.table.has_column(name)) {
+            return Ok(Some(format!("they lack `{absent}`")));
+        }
+        Ok(self.fingerprint(model)?.difference(&self.fingerprint_of(frame, model)?))
+    }
+
+    /// Only the columns that the fit read, so that a dot in a formula stands for what it did.
+    pub(crate) fn narrow(&self, table: &Table) -> Result<Table> {
+        self.names().try_for_each(|name| table.column(name).map(|_| ()))?;
+        Ok(table.keeping(|name| self.names().any(|own| own == name)))
+    }
+
+    fn names(&self) -> impl Iterator<Item = &String> {
+        self.selection.columns.iter().chain(&self.selection.labels)
+    }
+
+    fn fingerprint_of(&self, frame: &Frame, model: &dyn Model) -> Result<Fingerprint> {
+        Ok(Fingerprint::of(frame, &self.names().cloned().collect::<Vec<_>>(), model)?)
+    }
+}
+
+fn distinct(Selection { mut columns, mut labels }: Selection) -> Selection {
+    let mut seen = std::collections::HashSet::new();
+    labels.retain(|name| seen.insert(name.clone()));
+    columns.retain(|name| seen.insert(name.clone()));
+    Selection { columns, labels }
+}
