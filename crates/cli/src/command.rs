@@ -9,6 +9,8 @@ use crate::{Result, verbs};
 const EXAMPLES: &str = "\
 Examples:
   loglik fit example:birthwt 'low ~ age + lwt + smoke' --family binomial --link probit
+  loglik fit example:sleepstudy 'Reaction ~ Days + (Days | Subject)' --save sleep.json
+  loglik predict sleep.json example:sleepstudy --interval confidence
   loglik help fit
 
 Exit status:
@@ -17,7 +19,7 @@ Exit status:
 
 /// Fit statistical models by every likelihood principle
 #[derive(Parser)]
-#[command(name = "loglik", version, after_help = EXAMPLES, arg_required_else_help = true)]
+#[command(name = "loglik", version, after_help = EXAMPLES, arg_required_else_help = true, max_term_width = 100)]
 pub(crate) struct Command {
     #[command(subcommand)]
     verb: Verb,
@@ -30,6 +32,20 @@ pub(crate) struct Command {
 enum Verb {
     /// Fit a model
     Fit(Box<verbs::fit::Fit>),
+    /// Predict each row of new data
+    Predict(verbs::predict::Predict),
+    /// Give each row's fitted value, residual and influence
+    Residuals(verbs::residuals::Residuals),
+    /// Set models side by side, and test each against the one before
+    Compare(verbs::compare::Compare),
+    /// Test hypotheses about the coefficients, or each term
+    Test(verbs::test::Test),
+    /// Average each predictor's effect on the response
+    Margins(verbs::margins::Margins),
+    /// Compare the least-squares means of a factor's levels
+    Means(verbs::means::Means),
+    /// Draw new responses from a model
+    Simulate(verbs::simulate::Simulate),
     /// List the bundled data sets
     Examples,
     /// Print a script that completes loglik's verbs and flags in a shell
@@ -48,6 +64,13 @@ impl Command {
         }
         match self.verb {
             Verb::Fit(verb) => verb.run(global),
+            Verb::Predict(verb) => verb.run(global),
+            Verb::Residuals(verb) => verb.run(global),
+            Verb::Compare(verb) => verb.run(global),
+            Verb::Test(verb) => verb.run(global),
+            Verb::Margins(verb) => verb.run(global),
+            Verb::Means(verb) => verb.run(global),
+            Verb::Simulate(verb) => verb.run(global),
             Verb::Examples => verbs::examples::run(global),
             Verb::Completions { shell } => verbs::completions::run(shell, global),
         }

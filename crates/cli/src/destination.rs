@@ -8,6 +8,7 @@ use loglik::Replacement;
 
 use crate::Result;
 use crate::failure::Failure;
+use crate::flags::Global;
 
 /// The files that a verb reads, which nothing may replace.
 #[derive(Clone, Debug, Default)]
@@ -18,6 +19,12 @@ impl Inputs {
     pub(crate) fn data(mut self, location: &str) -> Self {
         self.0
             .push(("the data file", if location == "-" { "/dev/stdin" } else { location }.into()));
+        self
+    }
+
+    /// Adds another output of the same verb.
+    fn output(mut self, path: Option<&Path>) -> Self {
+        self.0.extend(path.map(|path| ("the output of -o", path.into())));
         self
     }
 
@@ -69,6 +76,16 @@ impl Destination {
         Ok(Self::File(file, path.into()))
     }
 
+    /// The file of `--save`, if there is one.
+    pub(crate) fn for_model(
+        path: Option<&Path>,
+        inputs: Inputs,
+        global: &Global,
+    ) -> Result<Option<Self>> {
+        let taken = inputs.output(global.file());
+        path.map(|path| Self::file("--save", path, &taken)).transpose()
+    }
+
     pub(crate) fn name(&self) -> String {
         match self {
             Self::Standard(_) => "to standard output".into(),
@@ -77,8 +94,8 @@ impl Destination {
     }
 
     /// Writes the whole contents. A reader that has seen enough is no failure.
-    pub(crate) fn put(mut self, text: &str) -> Result {
-        match self.write_all(text.as_bytes()) {
+    pub(crate) fn put(mut self, contents: impl AsRef<[u8]>) -> Result {
+        match self.write_all(contents.as_ref()) {
             Ok(()) => self.close(),
             Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe => Ok(()),
             Err(cause) => Err(Failure::writing(self.name(), cause)),

@@ -74,7 +74,7 @@ impl Printer {
     /// CSV holds only tables, so what must be read with them goes to standard error.
     pub(crate) fn print(self, mut document: Document) -> Result {
         document.sections.extend(self.clock.section(None));
-        self.destination.put(&document.render(self.notation))?;
+        self.destination.put(document.render(self.notation))?;
         if self.notation.format == Format::Csv {
             aside(document.sections.into_iter().filter(Section::is_advice).collect());
             self.clock.report_aside();

@@ -7,12 +7,17 @@ use loglik_likelihood::{Method, Regression};
 use loglik_report::Document;
 use loglik_report::tables::{self, Description};
 
-use crate::Fitted;
+use crate::{Fitted, Result};
 
 impl Fitted {
     /// The model's heading, tables and notes, which render in any [`Format`](loglik_report::Format).
     pub fn document(&self) -> Document {
         tables::fit(&self.description(), &self.fit, &[])
+    }
+
+    /// The same with each coefficient's odds, rate or time ratio, if the link gives one.
+    pub fn document_with_ratios(&self) -> Result<Document> {
+        Ok(tables::fit(&self.description(), &self.fit, &self.ratios()?))
     }
 
     /// What the model is, for the heading of any result that comes from it.

@@ -23,6 +23,22 @@ pub enum Column {
 }
 
 impl Column {
+    /// The column for copying to an output: as text if its numbers would lose their spelling.
+    pub fn as_written(&self) -> Self {
+        let Self::Numeric(numbers @ Numbers { spelling: Some(factor), .. }) = self else {
+            return self.clone();
+        };
+        let is_plain = |label: &String| {
+            label
+                .parse()
+                .is_ok_and(|value: f64| value.abs() < 1e15 && number_label(value) == *label)
+        };
+        match factor.levels.iter().all(is_plain) {
+            true => Self::Numeric(Numbers { spelling: None, ..numbers.clone() }),
+            false => Self::Text(factor.clone()),
+        }
+    }
+
     /// The number of rows.
     pub fn rows(&self) -> usize {
         match self {

@@ -23,3 +23,6 @@ pub(crate) use solving::Solving;
 /// The help of every DATA argument.
 pub(crate) const DATA: &str =
     "A CSV, TSV, Parquet or xlsx file, - for standard input, or example:NAME";
+
+/// The help of every MODEL argument.
+pub(crate) const MODEL: &str = "A model saved by `fit --save`";

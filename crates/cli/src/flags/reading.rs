@@ -1,7 +1,7 @@
 //! Flags that settle what a data file leaves open.
 
 use clap::Args;
-use loglik::table::{ReadOptions, Source};
+use loglik::table::{ReadOptions, Selection, Source, Table};
 
 use super::Global;
 use crate::{Result, progress};
@@ -9,7 +9,7 @@ use crate::{Result, progress};
 #[derive(Args, Debug)]
 #[command(next_help_heading = "Reading")]
 pub(crate) struct Reading {
-    /// The spellings of a missing value, in place of NA, NaN, N/A and .
+    /// The spellings of a missing value [default: NA,NaN,N/A,.]
     #[arg(long, value_name = "WORDS", value_delimiter = ',', allow_hyphen_values = true)]
     na: Option<Vec<String>>,
 
@@ -39,7 +39,7 @@ pub(crate) struct Reading {
 }
 
 impl Reading {
-    pub(crate) fn options(&self, global: &Global) -> ReadOptions {
+    fn options(&self, global: &Global) -> ReadOptions {
         ReadOptions {
             delimiter: self.delimiter,
             decimal: self.decimal,
@@ -55,6 +55,18 @@ impl Reading {
 
     pub(crate) fn open(&self, location: &str, global: &Global) -> Result<Source> {
         Ok(Source::open(location, &self.options(global))?)
+    }
+
+    /// Reads the columns that `select` picks from the header.
+    pub(crate) fn read(
+        &self,
+        location: &str,
+        global: &Global,
+        select: impl FnOnce(&[String]) -> loglik::Result<Selection>,
+    ) -> Result<Table> {
+        let source = self.open(location, global)?;
+        let selection = select(source.names())?;
+        Ok(source.read(&selection)?)
     }
 }
 

@@ -12,5 +12,5 @@ pub(crate) fn run(shell: Shell, global: &Global) -> Result {
     // Through memory, since the generator panics on a closed pipe.
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Command::command(), "loglik", &mut script);
-    global.destination(&Inputs::default())?.put(&String::from_utf8_lossy(&script))
+    global.destination(&Inputs::default())?.put(script)
 }

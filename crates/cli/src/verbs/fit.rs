@@ -1,17 +1,25 @@
 //! `loglik fit`
 
+use std::path::PathBuf;
+
 use clap::{Args, ValueHint};
 use loglik::Spec;
 
 use crate::Result;
-use crate::destination::Inputs;
+use crate::destination::{Destination, Inputs};
 use crate::flags::{DATA, Family, Global, Inference, Mixed, Penalty, Reading, Rows, Solving};
 use crate::printer::Printer;
 
 const EXAMPLES: &str = "\
 Examples:
   loglik fit example:mtcars 'mpg ~ wt + factor(cyl)'
-  loglik fit example:birthwt 'low ~ age + lwt + smoke' --family binomial --link probit";
+  loglik fit example:birthwt 'low ~ age + lwt + smoke' --family binomial --link probit
+  loglik fit example:sleepstudy 'Reaction ~ Days + (Days | Subject)' --save sleep.json
+  loglik fit example:ohio 'resp ~ age + smoke' --family binomial --method quasi \\
+      --corr exchangeable --group id
+  loglik fit example:veteran 'Surv(time, status) ~ trt + karno' --family weibull --exponentiate
+  loglik fit example:mtcars 'mpg ~ .' --penalty lasso
+  loglik fit example:mcycle 'accel ~ s(times)'";
 
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
@@ -21,6 +29,14 @@ pub(crate) struct Fit {
 
     /// The model in R's notation, such as 'y ~ x + s(z) + (1 | group)'
     formula: String,
+
+    /// Save the model as JSON, for the other verbs
+    #[arg(long, value_name = "MODEL")]
+    save: Option<PathBuf>,
+
+    /// Add odds, rate or time ratios with their intervals
+    #[arg(long)]
+    exponentiate: bool,
 
     #[command(flatten)]
     family: Family,
@@ -45,20 +61,23 @@ impl Fit {
         self.mixed.apply(&mut spec);
         self.rows.apply(&mut spec);
         self.penalty.apply(&mut spec)?;
-        self.inference.apply(&mut spec);
+        self.inference.apply(&mut spec)?;
         self.solving.apply(&mut spec, global);
         Ok(spec)
     }
 
     pub(crate) fn run(&self, global: &Global) -> Result {
         let spec = self.spec(global)?;
-        let mut printer = Printer::open(global, &Inputs::default().data(&self.data))?;
-        let table = printer.clock.reading(|| -> Result<_> {
-            let source = self.reading.open(&self.data, global)?;
-            let selection = spec.selection(source.names())?;
-            Ok(source.read(&selection)?)
-        })?;
-        let model = spec.fit(&table)?;
-        printer.print_fit(model.document(), &model.fit)
+        let inputs = Inputs::default().data(&self.data);
+        let mut printer = Printer::open(global, &inputs)?;
+        let saved = Destination::for_model(self.save.as_deref(), inputs, global)?;
+        let read = || self.reading.read(&self.data, global, |names| spec.selection(names));
+        let model = spec.fit(&printer.clock.reading(read)?)?;
+        let document =
+            if self.exponentiate { model.document_with_ratios()? } else { model.document() };
+        if let Some(file) = saved {
+            file.put(model.to_json()?)?;
+        }
+        printer.print_fit(document, &model.fit)
     }
 }

@@ -1,5 +1,6 @@
 //! The tables of a fit.
 
+use loglik_inference::Ratio;
 use loglik_likelihood::{Code, Coefficient, Criterion, Divergence, Fit};
 
 use super::heading::common_df;
@@ -335,12 +336,4 @@ fn diagnostics(fit: &Fit) -> Section {
         ),
     ];
     Section::sentences("diagnostics", "Diagnostics", columns)
-}
-
-/// The exponential of a coefficient and of its limits.
-#[derive(Clone, Copy, Debug)]
-pub struct Ratio {
-    ratio: Option<f64>,
-    low: Option<f64>,
-    high: Option<f64>,
 }

@@ -1,12 +1,18 @@
 //! Each kind of result as a [`Document`](crate::Document).
 
+mod compare;
 mod fit;
 mod heading;
+mod inference;
+mod rows;
 
 use loglik_likelihood::Summary;
 
+pub use compare::{Contender, comparison};
 pub use fit::fit;
 pub use heading::Description;
+pub use inference::{margins, means, tests};
+pub use rows::{draws, kept_name, predictions, residuals};
 
 use crate::number::percent;
 use crate::{Cell, Column, Style};
