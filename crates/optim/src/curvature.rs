@@ -7,7 +7,6 @@ use loglik_linalg::{Cholesky, Matrix, SymmetricEigen, dot};
 
 use crate::Constraint;
 use crate::active_set::Basis;
-use crate::objective::all_finite;
 
 /// A positive definite matrix with its Cholesky factor.
 pub(crate) struct Metric {
@@ -19,7 +18,7 @@ pub(crate) struct Metric {
 
 impl Metric {
     pub(crate) fn new(matrix: Matrix) -> Option<Metric> {
-        if !all_finite(matrix.as_slice()) {
+        if !matrix.is_finite() {
             return None;
         }
         let factor = Cholesky::new(&matrix)?;
@@ -31,23 +30,15 @@ impl Metric {
 
     /// Solves `L x = vector`.
     pub(crate) fn whiten(&self, vector: &[f64]) -> Vec<f64> {
-        let (lower, mut x) = (self.factor.lower(), vector.to_vec());
-        for j in 0..x.len() {
-            let column = lower.column(j);
-            let solved = x[j] / column[j];
-            x[j] = solved;
-            x[j + 1..].iter_mut().zip(&column[j + 1..]).for_each(|(x, l)| *x -= l * solved);
-        }
+        let mut x = vector.to_vec();
+        self.factor.forward(&mut x);
         x
     }
 
     /// Solves `L' x = vector`.
     pub(crate) fn unwhiten(&self, vector: &[f64]) -> Vec<f64> {
-        let (lower, mut x) = (self.factor.lower(), vector.to_vec());
-        for j in (0..x.len()).rev() {
-            let column = lower.column(j);
-            x[j] = (x[j] - dot(&column[j + 1..], &x[j + 1..])) / column[j];
-        }
+        let mut x = vector.to_vec();
+        self.factor.backward(&mut x);
         x
     }
 }
@@ -83,7 +74,7 @@ impl Restricted {
         });
         let mut free = Matrix::identity(size);
         free.add_scaled(-1.0, &fixed);
-        let mut matrix = free.product(&matrix).product(&free);
+        let mut matrix = free.around(&matrix);
         matrix.add_scaled(1.0, &fixed);
         Restricted { scale, matrix, free: Some(free) }
     }
@@ -115,7 +106,7 @@ pub fn restricted_covariance(
     let Restricted { scale, matrix, free } = Restricted::new(information, constraints, active);
     let mut inverse = Metric::new(matrix)?.factor.inverse();
     if let Some(free) = &free {
-        inverse = free.product(&inverse).product(free);
+        inverse = free.around(&inverse);
     }
     let fixed = |j: usize| free.as_ref().is_some_and(|free| free[(j, j)].abs() < 1e-15);
     Some(Matrix::from_fn(scale.len(), scale.len(), |i, j| match fixed(i) || fixed(j) {
@@ -159,7 +150,7 @@ impl Repaired {
         precision: Precision,
     ) -> Option<Repaired> {
         let restricted = Restricted::new(information, constraints, held);
-        if !all_finite(restricted.matrix.as_slice()) {
+        if !restricted.matrix.is_finite() {
             return None;
         }
         let SymmetricEigen { mut values, vectors } = SymmetricEigen::new(&restricted.matrix)?;
@@ -185,7 +176,7 @@ impl Repaired {
         }
         let size = values.len();
         let weighted = Matrix::from_fn(size, size, |i, k| vectors[(i, k)] * values[k]);
-        let metric = Metric::new(restricted.unscaled(&weighted.product(&vectors.transpose())))?;
+        let metric = Metric::new(restricted.unscaled(&weighted.product_transposed(&vectors)))?;
         Some(Repaired { metric, flat, upward, modified })
     }
 }

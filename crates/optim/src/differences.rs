@@ -12,7 +12,8 @@ const SPACING: f64 = 2e-4;
 /// `None` outside the domain.
 pub fn information_at(objective: &dyn Objective, theta: &[f64]) -> Option<Matrix> {
     let sums = Some(objective.evaluate(theta, Order::Hessian)).filter(|sums| sums.is_finite())?;
-    sums.information.or_else(|| Some(differenced_information(objective, theta, &sums.gradient, &[])))
+    sums.information
+        .or_else(|| Some(differenced_information(objective, theta, &sums.gradient, &[])))
 }
 
 /// The derivative along parameter `j` of a vector function whose value at `theta` is `here`.
@@ -31,7 +32,9 @@ fn derivative(
     };
     let one_sided = |near: Vec<f64>, h: f64| {
         let far = at(2.0 * h)?;
-        Some((0..here.len()).map(|i| (4.0 * near[i] - far[i] - 3.0 * here[i]) / (2.0 * h)).collect())
+        Some(
+            (0..here.len()).map(|i| (4.0 * near[i] - far[i] - 3.0 * here[i]) / (2.0 * h)).collect(),
+        )
     };
     match (at(spacing), at(-spacing)) {
         (Some(up), Some(down)) => {
@@ -118,9 +121,8 @@ pub fn check_derivatives(objective: &dyn Objective, theta: &[f64]) -> Discrepanc
         let slope = derivative(&value_at, (theta, &[sums.value]), j, spacing);
         slope.map_or(f64::NAN, |slope| (slope[0] - sums.gradient[j]) / (slope[0].abs() + scale[j]))
     };
-    let value_error = |order| {
-        (objective.evaluate(theta, order).value - sums.value) / (1.0 + sums.value.abs())
-    };
+    let value_error =
+        |order| (objective.evaluate(theta, order).value - sums.value) / (1.0 + sums.value.abs());
     let entries = (0..size).flat_map(|i| (0..size).map(move |j| (i, j)));
     Discrepancy {
         value: worst([Order::Value, Order::Gradient].into_iter().map(value_error)),

@@ -56,7 +56,7 @@ impl Sums {
     pub fn is_finite(&self) -> bool {
         self.value.is_finite()
             && all_finite(&self.gradient)
-            && self.information.as_ref().is_none_or(|matrix| all_finite(matrix.as_slice()))
+            && self.information.as_ref().is_none_or(Matrix::is_finite)
     }
 }
 

@@ -114,7 +114,13 @@ impl Point {
                 (score, sensitivity, direction, flat)
             }
         };
-        direction.decrement.is_finite().then_some(Point { theta, score, sensitivity, direction, flat })
+        direction.decrement.is_finite().then_some(Point {
+            theta,
+            score,
+            sensitivity,
+            direction,
+            flat,
+        })
     }
 }
 
@@ -162,8 +168,8 @@ impl Scoring<'_> {
             let length = 0.5_f64.powi(halvings);
             let point = self.visit(length, &step)?;
             // Without a value, an overshoot shows as a score that points back harder than it came.
-            let overshot = dot(&point.score, &step) < -decrement
-                && point.direction.decrement > decrement;
+            let overshot =
+                dot(&point.score, &step) < -decrement && point.direction.decrement > decrement;
             let wild = point.direction.decrement > 100.0 * decrement.max(1.0);
             (!overshot && !wild).then_some((point, StepKind::Scoring, length))
         })
