@@ -2,6 +2,7 @@
 
 use loglik_families::{FamilySpec, Kind, Link};
 use loglik_inference::Refinement;
+use loglik_formula::Expr;
 use loglik_likelihood::{Assumption, Formulas, Method, RegressionSpec, Settings};
 use loglik_penalized::Penalty;
 use loglik_table::{ReadOptions, Selection, Source, Table};
@@ -77,8 +78,18 @@ impl Spec {
         let Estimated { mut fit, structure, estimator } = methods::estimate(self, table)?;
         let (model, seed) = (structure.model(), self.settings.seed);
         self.refinement.apply(&mut fit, model, estimator.as_ref(), seed)?;
-        let rows = UsedRows::fresh(self.selection(table.names())?, estimator.frame().clone());
+        let rows = UsedRows::fresh(self.selection(&self.names_in(table))?, estimator.frame().clone());
         Ok(Fitted { spec: self.clone(), structure, fit, rows })
+    }
+
+    /// The columns of `table`, and any of its source that a formula names only to remove them.
+    pub(crate) fn names_in(&self, table: &Table) -> Vec<String> {
+        let RegressionSpec { formula, scale, zero, hurdle, .. } = &self.regression;
+        let texts = std::iter::once(formula).chain(scale).chain(zero).chain(hurdle);
+        let trees: Vec<Expr> = texts.filter_map(|text| Expr::parse(text).ok()).collect();
+        let named: Vec<&str> = trees.iter().flat_map(Expr::names).collect();
+        let removed = table.unread().iter().filter(|name| named.contains(&name.as_str()));
+        table.names().iter().chain(removed).cloned().collect()
     }
 
     pub(crate) fn formulas(&self, available: &[String]) -> Result<Formulas> {

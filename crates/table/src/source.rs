@@ -77,7 +77,7 @@ impl Source {
         while self.read_more(&mut columns)? {
             columns.plan(self.format.share_read()).map_err(|cause| Error::Storage { cause })?;
         }
-        self.take(&mut columns)
+        Ok(self.take(&mut columns)?.out_of(&self.names))
     }
 
     /// Reads the selected columns a few megabytes at a time, in bounded memory.

@@ -14,6 +14,8 @@ struct Schema {
     positions: HashMap<String, usize>,
     /// The columns whose labels are taken as they are.
     verbatim: Vec<String>,
+    /// The columns of the source that were not read.
+    unread: Arc<[String]>,
 }
 
 /// Named columns of equal length. Cloning shares them.
@@ -90,7 +92,7 @@ impl Table {
         let (names, columns): (Vec<String>, Vec<Column>) =
             named.filter(|(name, _)| keep(name)).map(|(name, x)| (name.clone(), x.clone())).unzip();
         let positions = names.iter().cloned().zip(0..).collect();
-        let schema = Schema { names, positions, verbatim: self.schema.verbatim.clone() };
+        let schema = Schema { names, positions, ..Schema::clone(&self.schema) };
         Self { schema: schema.into(), columns: columns.into(), ..self.clone() }
     }
 
@@ -103,6 +105,17 @@ impl Table {
     /// Whether the column was asked for as text, as it is spelt.
     pub fn is_verbatim(&self, name: &str) -> bool {
         self.schema.verbatim.iter().any(|other| other == name)
+    }
+
+    /// The columns of the source that were not read, which a formula may still take out of its dot.
+    pub fn unread(&self) -> &[String] {
+        &self.schema.unread
+    }
+
+    pub(crate) fn out_of(mut self, header: &[String]) -> Self {
+        let unread = header.iter().filter(|name| !self.has_column(name)).cloned().collect();
+        Arc::make_mut(&mut self.schema).unread = unread;
+        self
     }
 
     pub(crate) fn after_rows(self, rows_before: usize) -> Self {

@@ -73,7 +73,7 @@ impl RegressionSpec {
         let rows = self.rows.weights.iter().chain(&self.rows.frequency).chain(&self.rows.clusters);
         let mut reserved: Vec<String> =
             rows.chain(&further.columns).chain(&further.labels).cloned().collect();
-        let mean = expand(&Formula::parse(&self.formula)?, names, &reserved)?;
+        let mean = expand(&self.formula, names, &reserved)?;
         let Some(response) = &mean.response else {
             return Err(Error::Refused(format!(
                 "the formula needs a response before the ~, as in y {}",
@@ -113,25 +113,22 @@ impl RegressionSpec {
 }
 
 /// Writes out the dot without the reserved columns, unless the formula also names one.
-fn expand(formula: &Formula, names: &[String], reserved: &[String]) -> Result<Formula> {
-    let named = formula.columns();
-    let offered = names.iter().filter(|name| !reserved.contains(name) || named.contains(name));
-    let narrowed = formula.expand(&offered.cloned().collect::<Vec<_>>());
-    Ok(narrowed.or_else(|_| formula.expand(names))?)
+fn expand(text: &str, names: &[String], reserved: &[String]) -> Result<Formula> {
+    let (formula, tree) = (Formula::parse(text)?, Expr::parse(text)?);
+    let named = tree.names();
+    let offered = names.iter().filter(|name| !reserved.contains(name) || named.contains(&name.as_str()));
+    Ok(formula.expand(&offered.cloned().collect::<Vec<_>>())?)
 }
 
 fn one_sided(flag: &str, text: &str, names: &[String], reserved: &[String]) -> Result<Formula> {
-    let formula = if text.contains('~') {
-        Formula::parse(text)?
-    } else {
-        Formula::parse(&format!("~ {text}"))?
-    };
+    let text = if text.contains('~') { text.to_owned() } else { format!("~ {text}") };
+    let formula = expand(&text, names, reserved)?;
     if formula.response.is_some() || !formula.random.is_empty() || !formula.smooths.is_empty() {
         return Err(Error::Refused(format!(
             "{flag} takes a one-sided formula of fixed effects, as in {flag} '~ x'; for a curve use ns() or poly()"
         )));
     }
-    expand(&formula, names, reserved)
+    Ok(formula)
 }
 
 impl Formulas {

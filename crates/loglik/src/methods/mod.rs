@@ -17,7 +17,7 @@ pub(crate) struct Estimated {
 }
 
 pub(crate) fn estimate(spec: &Spec, table: &Table) -> Result<Estimated> {
-    let formulas = spec.formulas(table.names())?;
+    let formulas = spec.formulas(&spec.names_in(table))?;
     generalised::check_options(spec, &formulas)?;
     if formulas.family.kind == crate::Kind::Ising {
         return network::estimate(spec, &formulas, table);
