@@ -71,20 +71,30 @@ impl Dense {
         }
     }
 
-    /// Writes each parameter's derivative of R, times `values`, from row `first` of its matrix.
-    pub(crate) fn derivatives_times(&self, values: &Matrix, first: usize, out: &mut [Matrix]) {
+    /// Writes each parameter's derivative of R, times `values`, from row `first` of columns of `height`.
+    pub(crate) fn derivatives_times(
+        &self,
+        values: &Matrix,
+        (first, height): (usize, usize),
+        out: &mut [f64],
+    ) {
+        let top =
+            |index: usize, column: usize| (index * values.columns() + column) * height + first;
         match &self.derivatives {
             Derivatives::Whole(slopes) => {
-                slopes
-                    .iter()
-                    .zip(out)
-                    .for_each(|(slope, out)| out.set_block(first, 0, &slope.product(values)));
+                for (index, changed) in slopes.iter().map(|slope| slope.product(values)).enumerate()
+                {
+                    for column in 0..values.columns() {
+                        out[top(index, column)..][..values.rows()]
+                            .copy_from_slice(changed.column(column));
+                    }
+                }
             }
             Derivatives::Entries(entries) => {
                 for &(i, j, index) in entries {
                     for column in 0..values.columns() {
-                        out[index][(first + i, column)] = values[(j, column)];
-                        out[index][(first + j, column)] = values[(i, column)];
+                        out[top(index, column) + i] = values[(j, column)];
+                        out[top(index, column) + j] = values[(i, column)];
                     }
                 }
             }

@@ -93,16 +93,19 @@ impl Correlation {
         self.apply(Operation::Whiten, values, first);
     }
 
-    /// Writes each parameter's derivative of R, times `values`, into that parameter's matrix of zeros.
-    pub fn derivatives_times(&self, values: &Matrix, first: usize, out: &mut [Matrix]) {
+    /// Writes each parameter's derivative of R, times `values`, over the zeros in `out`, which holds
+    /// a matrix like `values` for each parameter in turn.
+    pub fn derivatives_times(&self, values: &Matrix, first: usize, out: &mut [f64]) {
         match &self.form {
             Form::Identity => {}
-            Form::Dense(form) => form.derivatives_times(&self.own_rows(values, first), first, out),
+            Form::Dense(form) => {
+                form.derivatives_times(&self.own_rows(values, first), (first, values.rows()), out)
+            }
             _ => (0..values.columns()).for_each(|j| {
                 let rows = first..first + self.rows;
                 self.derivative_times(
                     &values.column(j)[rows.clone()],
-                    &mut out[0].column_mut(j)[rows],
+                    &mut out[j * values.rows()..][rows],
                 );
             }),
         }

@@ -78,14 +78,14 @@ fn derivatives_agree_with_differences() {
         let group = structure.correlation(&parameters, &sites).unwrap();
         let values = Matrix::from_fn(4, 2, |i, j| ((3 * i + j) as f64).sin());
         let (mut gradient, mut changed) =
-            (vec![0.0; parameters.len()], vec![Matrix::zeros(4, 2); parameters.len()]);
+            (vec![0.0; parameters.len()], vec![0.0; 8 * parameters.len()]);
         group.add_gradient(3.0, &values, 0, &mut gradient);
         group.derivatives_times(&values, 0, &mut changed);
         for index in 0..parameters.len() {
             let slope = entries(&sites, 0.0, |a, b| {
                 difference(&parameters, index, |at| structure.pair(at, a, b).value)
             });
-            assert_close(changed[index].as_slice(), slope.product(&values).as_slice());
+            assert_close(&changed[8 * index..], slope.product(&values).as_slice());
             let trace = difference(&parameters, index, |at| {
                 structure.correlation(at, &sites).unwrap().log_determinant()
             });

@@ -13,6 +13,9 @@ pub enum Error {
     /// The family and its options do not go together.
     #[error(transparent)]
     Family(#[from] loglik_families::Error),
+    /// A correlation structure does not suit its options or its data.
+    #[error(transparent)]
+    Correlation(#[from] loglik_correlation::Error),
     /// The solver cannot begin.
     #[error(transparent)]
     Solver(#[from] loglik_optim::Error),

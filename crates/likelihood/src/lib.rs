@@ -17,6 +17,7 @@
 
 mod climb;
 mod constraints;
+mod correlated;
 mod covariance;
 mod error;
 mod estimator;
@@ -35,6 +36,7 @@ mod words;
 
 pub use climb::Summit;
 pub use constraints::{Constraints, find_coefficient};
+pub use correlated::Correlated;
 pub use covariance::{Sandwich, Units};
 pub use error::{Error, Result};
 pub use estimator::{Estimate, Estimator, Refit, Resampling};

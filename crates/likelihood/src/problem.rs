@@ -104,6 +104,11 @@ impl Problem {
         Ok(Self { regression, frame, family, observed, encoded, predictors })
     }
 
+    /// Whether the response is normal and uncensored, with a linear mean and one variance.
+    pub fn is_linear(&self) -> bool {
+        crate::independent::is_linear(self)
+    }
+
     /// The likelihood of the rows taken as independent.
     pub fn likelihood(&self) -> Likelihood<'_> {
         Likelihood::new(

@@ -81,6 +81,21 @@ impl Block {
         }
     }
 
+    /// Adds each row times its weight to the totals of its code, which begin at `code * stride` in `out`.
+    pub fn add_by_code(&self, weights: &[f64], codes: &[u32], stride: usize, out: &mut [f64]) {
+        let places = || codes.iter().map(|&code| code as usize * stride).zip(weights);
+        for j in 0..self.dense.columns() {
+            places()
+                .zip(self.dense.column(j))
+                .for_each(|((place, weight), value)| out[place + j] += weight * value);
+        }
+        for entries in &self.coded {
+            places()
+                .zip(entries.iter())
+                .for_each(|((place, weight), (j, value))| out[place + j] += weight * value);
+        }
+    }
+
     /// One row's entries, as (coordinate, value). Coordinates left out are zero, and some may repeat.
     #[inline]
     pub fn entries(&self, row: usize) -> impl Iterator<Item = (usize, f64)> {

@@ -198,6 +198,21 @@ impl Matrix {
         multiply(self.view(), other.view().transpose())
     }
 
+    /// The sum of ab' over the runs of `width` columns within `columns`, where a and b are the
+    /// columns at the two `places` of a run.
+    pub fn strided_outer_sum(
+        &self,
+        columns: std::ops::Range<usize>,
+        width: usize,
+        places: (usize, usize),
+    ) -> Self {
+        let values = &self.values[columns.start * self.rows..columns.end * self.rows];
+        let runs =
+            MatRef::from_column_major_slice(values, width * self.rows, columns.len() / width);
+        let part = |place: usize| runs.subrows(place * self.rows, self.rows);
+        multiply(part(places.0), part(places.1).transpose())
+    }
+
     /// ABA', exactly symmetric, for a symmetric B.
     pub fn around(&self, inner: &Self) -> Self {
         let mut out = self.product(inner).product_transposed(self);

@@ -128,7 +128,7 @@ fn has_least_squares(problem: &Problem) -> bool {
 }
 
 /// Whether the mean is linear and the variance constant, so that the sum of squares is quadratic.
-fn is_linear(problem: &Problem) -> bool {
+pub(crate) fn is_linear(problem: &Problem) -> bool {
     let normal = problem.family.properties().dispersion == Some(loglik_families::Dispersion::Sigma);
     normal && problem.family.link() == Link::Identity && has_least_squares(problem)
 }

@@ -15,12 +15,14 @@ mod terms;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use covariances::semidefinite_factor;
 pub use covariances::{Covariances, Entry, Term};
 pub use design::{Effects, Grouping, is_nested};
 pub use factorisation::Factorisation;
 pub use inverse::SelectedInverse;
 pub use products::CrossProducts;
 pub use replication::Replication;
+pub(crate) use reporting::climb_where;
 pub use reporting::{Report, jacobian, maximise_where};
 pub use saved::SavedEffects;
 pub use terms::RandomTerms;

@@ -121,18 +121,10 @@ impl CrossProducts {
         }
     }
 
-    /// The mean over a grouping's groups of their own blocks.
-    pub fn mean_block(&self, effects: &Effects, grouping: usize) -> Matrix {
-        let own = &effects.groupings()[grouping];
-        let mut total = Matrix::zeros(own.width(), own.width());
-        for level in 0..own.levels {
-            let entry = own_block(effects, &self.stores, grouping, level);
-            for j in 0..own.width() {
-                (0..own.width()).for_each(|i| total[(i, j)] += entry(i, j));
-            }
-        }
-        total.scale(1.0 / own.levels as f64);
-        total
+    /// The entry on the diagonal for one column of a grouping, in each of its groups.
+    pub(crate) fn diagonal(&self, effects: &Effects, grouping: usize, column: usize) -> Vec<f64> {
+        let entry = |level| own_block(effects, &self.stores, grouping, level)(column, column);
+        (0..effects.groupings()[grouping].levels).map(entry).collect()
     }
 }
 

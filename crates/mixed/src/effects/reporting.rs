@@ -61,6 +61,17 @@ pub fn maximise_where(
     start: &[f64],
     options: &Options,
 ) -> Result<Estimate> {
+    Ok(climb_where(objective, report, equalities, start, options)?.0)
+}
+
+/// The same, with the working coordinates of the estimate.
+pub(crate) fn climb_where(
+    objective: &dyn Objective,
+    report: Report<'_>,
+    equalities: &[Constraint],
+    start: &[f64],
+    options: &Options,
+) -> Result<(Estimate, Vec<f64>)> {
     let mut augmented = Augmented::new(objective, report, equalities, start);
     let (mut working, mut round) = (start.to_vec(), 0);
     loop {
@@ -78,13 +89,9 @@ pub fn maximise_where(
         let reached = matches!(solution.status, Status::Converged | Status::Singular);
         if met || !reached || round == ROUNDS {
             let (value, gradient) = (Some(value), Some(gradient));
-            return Ok(Estimate {
-                theta,
-                value,
-                gradient,
-                information: None,
-                converged: met && reached,
-            });
+            let estimate =
+                Estimate { theta, value, gradient, information: None, converged: met && reached };
+            return Ok((estimate, solution.theta));
         }
         working = solution.theta;
     }

@@ -1,0 +1,259 @@
+//! Climbs by the average information, and confirms the maximum with the observed one.
+
+use loglik_correlation::Structure;
+use loglik_likelihood::{Error, Result};
+use loglik_linalg::{Matrix, axpy};
+use loglik_optim::{
+    Constraint, Objective, Options, Order, Solution, Starts, Status, Sums, maximise,
+    maximise_from_several, restricted_covariance,
+};
+
+use super::held::Held;
+use super::{Evaluation, LinearLikelihood};
+
+/// The average information has had its chance after this many steps.
+const AVERAGE_STEPS: usize = 40;
+/// Below this many operations for a gradient, care costs no noticeable time.
+const CHEAP: f64 = 3e6;
+/// Maxima whose values differ by less are the same.
+const SAME: f64 = 1e-5;
+
+/// The end of a search for the maximum.
+pub struct Summit<'a> {
+    /// The solver's account, in the working coordinates.
+    pub solution: Solution,
+    /// The model there.
+    pub evaluation: Evaluation<'a>,
+    /// The observed information in the working coordinates and log sigma.
+    pub(super) information: Matrix,
+    /// The constraints on the working coordinates, which `solution.active` counts in.
+    pub(super) constraints: Vec<Constraint>,
+    pub(super) held: Held,
+    /// The values of the distinct maxima, best first.
+    pub(super) maxima: Vec<f64>,
+}
+
+impl LinearLikelihood {
+    /// Climbs from `start` by the average information alone: the quick way from a nearby estimate.
+    pub fn climb(&self, start: &[f64], options: &Options) -> Result<Solution> {
+        let (mut options, start) = (self.bounded(options), self.off_boundary(start));
+        options.constraints.extend(self.held().constraints(&start));
+        let solution =
+            maximise(self, &start, &Options { max_iterations: AVERAGE_STEPS, ..options.clone() })?;
+        if solution.converged() { Ok(solution) } else { self.climb_on(solution, &options) }
+    }
+
+    /// Finds the highest maximum from `count` starts, or from `start` and others, with its observed
+    /// information. By default there are several starts only where they are cheap.
+    pub fn search(
+        &self,
+        start: Option<&[f64]>,
+        count: Option<usize>,
+        seed: u64,
+        options: &Options,
+    ) -> Result<Summit<'_>> {
+        let mut options = self.bounded(options);
+        let mut given: Vec<Vec<f64>> = start
+            .map(|start| self.off_boundary(start))
+            .into_iter()
+            .chain(self.spread_starts())
+            .collect();
+        let start = given.remove(0);
+        let held = self.held();
+        options.constraints.extend(held.constraints(&start));
+        let count = count.unwrap_or(if self.marginal.cost() < 10.0 * CHEAP {
+            (1 + given.len()).min(3)
+        } else {
+            1
+        });
+        let starts = Starts { count, seed, spread: None, given };
+        let search = maximise_from_several(
+            self,
+            &start,
+            &starts,
+            &Options { max_iterations: AVERAGE_STEPS, ..options.clone() },
+        )?;
+        let mut maxima: Vec<f64> =
+            search.maxima.iter().filter(|end| end.converged()).map(|end| end.value).collect();
+        let best = self.or_uncorrelated(search.beyond.unwrap_or(search.best), &mut options)?;
+        let mut summit = self.summit(best, &options)?;
+        if !summit.is_confirmed(options.tolerance) {
+            summit = self.summit(self.climb_on(summit.solution, &options)?, &options)?;
+        }
+        maxima.retain(|value| *value < summit.solution.value - SAME - 1e-10 * value.abs());
+        maxima.insert(0, summit.solution.value);
+        maxima.dedup_by(|a, b| (*a - *b).abs() < SAME);
+        Ok(Summit { held, maxima, ..summit })
+    }
+
+    /// The best start first, then those most unlike it.
+    fn spread_starts(&self) -> Vec<Vec<f64>> {
+        let mut starts = self.starts();
+        let scaled = |factor: f64| {
+            let mut start = starts[0].clone();
+            start[..self.random_start.len()].iter_mut().for_each(|entry| *entry *= factor);
+            start
+        };
+        let random =
+            if self.random_start.is_empty() { Vec::new() } else { vec![scaled(0.1), scaled(5.0)] };
+        if !matches!(self.variance.structure(), Structure::Spatial { .. } | Structure::Ar1 { .. }) {
+            starts.truncate(1);
+        }
+        starts.splice(1..1, random);
+        starts
+    }
+
+    fn bounded(&self, options: &Options) -> Options {
+        // The error that is left is then the same share of each estimate, however many rows there are.
+        let tolerance = options.tolerance.max(1e-14 * self.data.nobs);
+        Options {
+            constraints: self.variance.bounds(self.dimension()),
+            tolerance,
+            ..options.clone()
+        }
+    }
+
+    pub(super) fn off_boundary(&self, start: &[f64]) -> Vec<f64> {
+        let mut start = start.to_vec();
+        self.variance.random.iter().for_each(|(_, covariances)| covariances.unsettle(&mut start));
+        start
+    }
+
+    /// Goes on by Newton's method on the observed information.
+    fn climb_on(&self, earlier: Solution, options: &Options) -> Result<Solution> {
+        let further = maximise(
+            &Observed(self),
+            &earlier.theta,
+            &Options { max_iterations: 60, ..options.clone() },
+        )?;
+        Ok(joined(earlier, further))
+    }
+
+    /// A field without correlation has no range, so the solver wanders; this holds it at that limit.
+    fn or_uncorrelated(&self, best: Solution, options: &mut Options) -> Result<Solution> {
+        let structure @ Structure::Spatial { .. } = self.variance.structure() else {
+            return Ok(best);
+        };
+        let (first, ranges, mut limit) =
+            (self.variance.random_dimension(), structure.ranges(), best.theta.clone());
+        (limit[first], limit[first + 1]) = (ranges[0].bounds().0, ranges[1].bounds().1);
+        if self.evaluate(&limit, Order::Value).value < best.value - SAME {
+            return Ok(best);
+        }
+        options.constraints.extend(
+            [first, first + 1].map(|j| Constraint::bound(limit.len(), j, limit[j], limit[j])),
+        );
+        Ok(joined(best, maximise(self, &limit, options)?))
+    }
+
+    fn summit(&self, mut solution: Solution, options: &Options) -> Result<Summit<'_>> {
+        if let Some((_, covariances)) = &self.variance.random {
+            covariances.settle(&mut solution.theta, &solution.information.diagonal());
+        }
+        let lost = || {
+            Error::Data(
+                "the covariance of the rows is singular at the last step: simplify the model"
+                    .into(),
+            )
+        };
+        let evaluation = self.at(&solution.theta).ok_or_else(lost)?;
+        let whole = evaluation.observed(Some(&solution.information));
+        let information = whole.information.clone().unwrap_or_default();
+        let own = self.without_scale(whole);
+        (solution.value, solution.gradient, solution.information) =
+            (own.value, own.gradient, own.information.unwrap_or_default());
+        Ok(Summit {
+            solution,
+            evaluation,
+            information,
+            constraints: options.constraints.clone(),
+            held: Held::default(),
+            maxima: Vec::new(),
+        })
+    }
+}
+
+fn joined(earlier: Solution, mut further: Solution) -> Solution {
+    further.trace.iter_mut().for_each(|step| step.iteration += earlier.iterations);
+    further.trace = earlier.trace.into_iter().chain(further.trace.into_iter().skip(1)).collect();
+    Solution { iterations: earlier.iterations + further.iterations, ..further }
+}
+
+impl Summit<'_> {
+    /// Adds a constant to every value of the likelihood.
+    pub(super) fn shift(&mut self, constant: f64) {
+        let trace = self.solution.trace.iter_mut().filter_map(|step| step.value.as_mut());
+        trace
+            .chain(&mut self.maxima)
+            .chain([&mut self.solution.value])
+            .for_each(|value| *value += constant);
+    }
+
+    /// Whether the observed information is definite, and agrees that the maximum is at hand.
+    fn is_confirmed(&self, tolerance: f64) -> bool {
+        let Solution { status, information, gradient, active, .. } = &self.solution;
+        let covariance = restricted_covariance(information, &self.constraints, active);
+        let sound = |covariance: Matrix| {
+            let inflation = (0..gradient.len())
+                .map(|j| covariance[(j, j)] * information[(j, j)])
+                .fold(0.0, f64::max);
+            inflation < 1e5 && covariance.quadratic_form(gradient) < 100.0 * tolerance.max(1e-12)
+        };
+        *status == Status::Converged && covariance.is_some_and(sound)
+    }
+}
+
+impl Evaluation<'_> {
+    /// The sums with the observed information, by differences of the exact gradient. `curvature`
+    /// sets their spacing; without it the average information does.
+    fn observed(&self, curvature: Option<&Matrix>) -> Sums {
+        let (likelihood, last) = (self.likelihood, self.working.len());
+        let mut sums =
+            self.sums(if curvature.is_some() { Order::Gradient } else { Order::Hessian });
+        let curvature =
+            curvature.or(sums.information.as_ref()).map(Matrix::diagonal).unwrap_or_default();
+        let gradient_at = |j: usize, step: f64| {
+            let mut moved = self.working.clone();
+            moved[j] += step;
+            let there =
+                likelihood.at_point(&moved, &likelihood.variance.point(&moved), Some(self.sigma));
+            there.map(|there| (moved[j] - self.working[j], there.sums(Order::Gradient).gradient))
+        };
+        let central = likelihood.marginal.cost() * (last as f64).sqrt() < 10.0 * CHEAP;
+        let column = |j: usize| {
+            let size = self.working[j].abs().max(1.0).min(curvature[j].abs().sqrt().recip());
+            let step = size * if central { 1e-3 } else { 3e-5 };
+            let up = gradient_at(j, step);
+            let down = if central || up.is_none() { gradient_at(j, -step) } else { None };
+            let [(low, mut change), (high, other)] =
+                [down, up].map(|end| end.unwrap_or((0.0, sums.gradient.clone())));
+            axpy(-1.0, &other, &mut change);
+            change.iter().map(|change| change / (high - low)).collect::<Vec<f64>>()
+        };
+        let columns: Vec<Vec<f64>> = (0..last).map(column).collect();
+        sums.information = Some(Matrix::from_fn(last + 1, last + 1, |i, j| {
+            match (i.min(j) == last, i.max(j) == last) {
+                (true, _) => 2.0 * self.standardised_squares(),
+                (_, true) => columns[i.min(j)][last],
+                _ => 0.5 * (columns[i][j] + columns[j][i]),
+            }
+        }));
+        sums
+    }
+}
+
+/// The likelihood with its observed information.
+struct Observed<'a>(&'a LinearLikelihood);
+
+impl Objective for Observed<'_> {
+    fn dimension(&self) -> usize {
+        self.0.dimension()
+    }
+
+    fn evaluate(&self, working: &[f64], order: Order) -> Sums {
+        let sums = |here: Evaluation<'_>| {
+            if order == Order::Hessian { here.observed(None) } else { here.sums(order) }
+        };
+        self.0.at(working).map_or_else(Sums::outside, |here| self.0.without_scale(sums(here)))
+    }
+}

@@ -1,0 +1,329 @@
+//! Fits a linear mixed model to a table's rows, and fits it again for profiles and the bootstrap.
+
+use std::sync::{Arc, OnceLock};
+
+use loglik_blocks::Buffer;
+use loglik_correlation::{Dependence, Kind, Layout};
+use loglik_formula::RandomTerm;
+use loglik_likelihood::{
+    Constraints, Correlated, Criterion, Error, Estimate, Estimator, Fit, Frame, Method, Problem,
+    Refit, Resampling, Result, Settings, Vcov,
+};
+use loglik_linalg::{Matrix, Qr};
+use loglik_optim::{Constraint, Options, Status, Sums, project};
+
+use super::checks::{check_options, check_rows};
+use super::likelihood::WithScale;
+use super::sandwich::Units;
+use super::{Ddf, Evaluation, LinearLikelihood, LinearModel, Observations, Variance};
+use crate::effects::{RandomTerms, Replication, climb_where};
+
+/// The choices that only a linear mixed model has.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct LinearOptions {
+    /// The correlation of the errors.
+    pub dependence: Option<Dependence>,
+    /// The degrees of freedom; by default Satterthwaite's under REML, and none under ML.
+    pub ddf: Option<Ddf>,
+    /// Whether the fit lists the predicted random effects.
+    pub effects: bool,
+}
+
+/// A normal regression with random effects, correlated errors or both, and its rows.
+pub struct LinearMixed {
+    problem: Problem,
+    rows: Observations,
+    likelihood: LinearLikelihood,
+    constraints: Constraints,
+    options: Options,
+    /// What turns a restricted likelihood of working columns into that of the data's own.
+    constant: f64,
+    units: OnceLock<Units>,
+}
+
+impl LinearMixed {
+    /// Fits `problem`, whose frame has the columns of the `random` terms and of any dependence, by
+    /// [`Method::Reml`] or [`Method::Ml`].
+    pub fn fit(
+        problem: Problem,
+        random: &[RandomTerm],
+        method: Method,
+        options: &LinearOptions,
+        settings: &Settings,
+    ) -> Result<(Fit, LinearModel, Self)> {
+        let vcov = problem.frame.vcov(settings.vcov, Vcov::Observed)?;
+        let ddf = check_options(&problem, method, vcov, options)?;
+        let (terms, variance) = learn(&problem, random, options.dependence.as_ref())?;
+        let mut fit = problem.blank_fit(method);
+        let estimator = Self::new(problem, variance, &fit, settings)?;
+        let likelihood = &estimator.likelihood;
+        let start = estimator.named_start(terms.as_ref(), &fit, &settings.start)?;
+        let mut summit = likelihood.search(
+            start.as_deref(),
+            settings.starts,
+            settings.seed,
+            &settings.options(),
+        )?;
+        summit.shift(estimator.constant);
+        let freedom = summit.report(terms.as_ref(), &estimator.constraints, ddf, &mut fit);
+
+        let (loglik, parameters) =
+            (summit.solution.value, (likelihood.mean.rank() + fit.parameters.len()) as f64);
+        fit.criterion = match method {
+            _ if fit
+                .diagnostics
+                .iter()
+                .any(|found| found.code == loglik_likelihood::Code::Unbounded) =>
+            {
+                Criterion::Equations
+            }
+            Method::Reml => Criterion::Restricted { loglik, parameters },
+            _ => Criterion::Likelihood { loglik, parameters },
+        };
+        estimator.units_for(vcov)?.iter().try_for_each(|units| {
+            units.apply(vcov, &summit.evaluation, &estimator.problem.frame, &mut fit)
+        })?;
+        fit.vcov = vcov;
+        fit.notes.extend(note(vcov, ddf.filter(|_| freedom.is_some())));
+        let effects = terms.and_then(|terms| {
+            summit.evaluation.saved_effects(terms, options.effects.then_some(&mut fit))
+        });
+        let correlated =
+            likelihood.variance.residual.as_ref().map(|(_, correlated)| correlated.clone());
+        let model = LinearModel {
+            regression: estimator.problem.regression.clone(),
+            effects,
+            correlated,
+            freedom,
+        };
+        drop(summit);
+        fit.summarise(settings.level);
+        Ok((fit, model, estimator))
+    }
+
+    fn new(problem: Problem, variance: Variance, fit: &Fit, settings: &Settings) -> Result<Self> {
+        let (design, y) = (problem.predictors.design(0).clone(), &problem.observed.y);
+        let response = problem.predictors.offset(0).map_or_else(
+            || y.clone(),
+            |offset| Buffer::from_fn(y.len(), |row| y[row] - offset[row]),
+        );
+        let constraints =
+            Constraints::parse(&settings.constraints, &fit.coefficients, design.width())?;
+        let (weights, frequency) =
+            (problem.observed.weight.clone(), problem.frame.frequency.clone());
+        let rows = Observations { design, response, weights, frequency };
+        let likelihood = LinearLikelihood::new(
+            &rows,
+            variance,
+            fit.method == Method::Reml,
+            &constraints.on_theta,
+        )?;
+        let shift = match &likelihood.mean.free {
+            _ if !likelihood.restricted => 0.0,
+            None => problem.regression.mean.basis.log_determinant_shift(),
+            Some(free) => constrained_shift(fit, free),
+        };
+        let options = Options { trace: false, ..settings.options() };
+        Ok(Self {
+            problem,
+            rows,
+            likelihood,
+            constraints,
+            options,
+            constant: -0.5 * shift,
+            units: OnceLock::new(),
+        })
+    }
+
+    /// The working coordinates with the parameters that `--start` names. The mean needs no start.
+    fn named_start(
+        &self,
+        terms: Option<&RandomTerms>,
+        blank: &Fit,
+        values: &[(String, f64)],
+    ) -> Result<Option<Vec<f64>>> {
+        let Some(here) =
+            (!values.is_empty()).then(|| self.likelihood.at(&self.likelihood.start())).flatten()
+        else {
+            return Ok(None);
+        };
+        let mut named = Fit { theta: here.theta(), ..blank.clone() };
+        here.list_parameters(terms, &mut named);
+        Ok(Some(self.working(&named.start_at(&named.theta, values)?)?))
+    }
+
+    fn working(&self, theta: &[f64]) -> Result<Vec<f64>> {
+        let mut whole = self.likelihood.variance.whole(theta, self.rows.design.width())?;
+        whole.pop();
+        Ok(whole)
+    }
+
+    fn units(&self) -> &Units {
+        self.units.get_or_init(|| Units::new(&self.likelihood.variance, &self.problem.frame))
+    }
+
+    /// The independent units, if the covariance needs them.
+    fn units_for(&self, vcov: Vcov) -> Result<Option<&Units>> {
+        let units = (!vcov.is_model_based()).then(|| self.units());
+        match units.and_then(Units::refusal) {
+            Some(reason) => Err(Error::Refused(format!("--vcov {vcov} does not apply: {reason}"))),
+            None => Ok(units.filter(|_| vcov != Vcov::Bootstrap)),
+        }
+    }
+
+    fn resampled(&self, frequency: &[f64]) -> Result<LinearLikelihood> {
+        let own = |row: usize| self.rows.frequency.as_ref().map_or(1.0, |own| own[row]);
+        let copies: Vec<f64> =
+            frequency.iter().enumerate().map(|(row, times)| (times / own(row)).round()).collect();
+        let replication = Replication::new(&copies);
+        let (rows, variance) = (
+            self.rows.select(replication.rows()),
+            self.likelihood.variance.replicated(&replication)?,
+        );
+        LinearLikelihood::new(
+            &rows,
+            variance,
+            self.likelihood.restricted,
+            &self.constraints.on_theta,
+        )
+    }
+
+    /// Maximises under equalities on the coordinates after the mean's, and returns the working ones.
+    fn profile(
+        &self,
+        likelihood: &LinearLikelihood,
+        start: &[f64],
+        equalities: &[Constraint],
+    ) -> Result<(Estimate, Vec<f64>)> {
+        let (width, variance) = (self.rows.design.width(), &likelihood.variance);
+        let theta = [&start[..width], &project(&start[width..], equalities)?].concat();
+        let whole = likelihood.off_boundary(&variance.whole(&theta, width)?);
+        let mut options =
+            Options { constraints: variance.bounds(whole.len()), ..self.options.clone() };
+        options.constraints.extend(likelihood.held().constraints(&whole));
+        climb_where(
+            &WithScale(likelihood),
+            &|whole| variance.reported(whole),
+            equalities,
+            &whole,
+            &options,
+        )
+    }
+
+    fn estimate(&self, here: &Evaluation<'_>, slopes: &[f64], converged: bool) -> Estimate {
+        let theta = here.theta();
+        let mut gradient = [&here.mean_sums(&here.coefficients()).0, slopes].concat();
+        gradient.resize(theta.len(), 0.0);
+        Estimate {
+            theta,
+            value: Some(here.value() + self.constant),
+            gradient: Some(gradient),
+            information: None,
+            converged,
+        }
+    }
+}
+
+impl Estimator for LinearMixed {
+    fn frame(&self) -> &Frame {
+        &self.problem.frame
+    }
+
+    fn refit(&self, request: &Refit<'_>) -> Result<Estimate> {
+        let (on_mean, on_variance) = split(request.constraints, self.rows.design.width())?;
+        let mut likelihood = request
+            .frequency
+            .map_or_else(|| Ok(self.likelihood.clone()), |frequency| self.resampled(frequency))?;
+        likelihood.mean = likelihood.mean.holding(&on_mean);
+        let lost = || Error::Data("the constraints cannot hold together".into());
+        if on_variance.is_empty() {
+            let solution = likelihood.climb(&self.working(request.start)?, &self.options)?;
+            let reached = matches!(solution.status, Status::Converged | Status::Singular);
+            return Ok(self.estimate(
+                &likelihood.at(&solution.theta).ok_or_else(lost)?,
+                &[],
+                reached,
+            ));
+        }
+        let (found, whole) = self.profile(&likelihood, request.start, &on_variance)?;
+        let here = WithScale(&likelihood).at(&whole).ok_or_else(lost)?;
+        let estimate = self.estimate(&here, &found.gradient.unwrap_or_default(), found.converged);
+        Ok(Estimate { value: found.value.map(|value| value + self.constant), ..estimate })
+    }
+
+    fn resampling(&self) -> Resampling<'_> {
+        self.units().resampling(&self.problem.frame)
+    }
+
+    fn score(&self, theta: &[f64]) -> Option<Sums> {
+        // The expected information joins the mean to no variance, whose score at a refit is zero.
+        let (width, scaled) = (self.rows.design.width(), WithScale(&self.likelihood));
+        let here = scaled.at(&self.likelihood.variance.whole(theta, width).ok()?)?;
+        let (mut gradient, mean) = here.mean_sums(&theta[..width]);
+        let mut information = Matrix::identity(theta.len());
+        information.set_block(0, 0, &mean);
+        gradient.resize(theta.len(), 0.0);
+        Some(Sums { value: here.value() + self.constant, gradient, information: Some(information) })
+    }
+}
+
+fn learn(
+    problem: &Problem,
+    random: &[RandomTerm],
+    dependence: Option<&Dependence>,
+) -> Result<(Option<RandomTerms>, Variance)> {
+    let (table, width) = (&problem.frame.table, problem.predictors.design(0).width());
+    let (terms, effects) =
+        (!random.is_empty()).then(|| RandomTerms::learn(random, table)).transpose()?.unzip();
+    let random = effects.map(Arc::new).zip(terms.as_ref().map(|terms| terms.covariances.clone()));
+    let mut variance = Variance { random, ..Variance::default() };
+    if let Some(layout) =
+        dependence.map(|dependence| Layout::read(dependence, table)).transpose()?
+    {
+        let varying =
+            layout.dependence().heteroskedastic || layout.dependence().corr == Kind::Unstructured;
+        let offset = width + 1 + variance.random_dimension();
+        let correlated = Correlated::new(&layout, layout.structure(), varying, Some(width), offset);
+        variance.residual = Some((layout, correlated));
+    }
+    check_rows(problem, &variance)?;
+    Ok((terms, variance))
+}
+
+/// The restricted likelihood's constant for contrasts that are orthonormal in the data's own coefficients.
+fn constrained_shift(fit: &Fit, free: &Matrix) -> f64 {
+    let weights: Vec<_> = fit
+        .coefficients
+        .iter()
+        .map(|coefficient| coefficient.estimand.dense_weights(free.rows()))
+        .collect();
+    let original = Matrix::from_columns(free.rows(), &weights).transposed_product(free);
+    -2.0 * Qr::new(&original).r().diagonal().iter().map(|pivot| pivot.abs().ln()).sum::<f64>()
+}
+
+/// The constraints on the mean's `width` coordinates, and the equalities on the rest.
+fn split(constraints: &[Constraint], width: usize) -> Result<(Vec<Constraint>, Vec<Constraint>)> {
+    let (mut on_mean, mut on_variance) = (Vec::new(), Vec::new());
+    for constraint in constraints {
+        let (mean, variance) = constraint.weights.split_at(width.min(constraint.weights.len()));
+        let part = |weights: &[f64]| Constraint { weights: weights.to_vec(), ..*constraint };
+        match [mean, variance].map(|weights| weights.iter().all(|weight| *weight == 0.0)) {
+            [_, true] => on_mean.push(part(mean)),
+            [true, _] if constraint.is_equality() => on_variance.push(part(variance)),
+            _ => return Err(Error::Refused("a constraint may bound coefficients or fix variance parameters, but not join the two".into())),
+        }
+    }
+    Ok((on_mean, on_variance))
+}
+
+fn note(vcov: Vcov, ddf: Option<Ddf>) -> Option<String> {
+    match (vcov, ddf) {
+        (_, Some(Ddf::KenwardRoger)) => {
+            Some("Standard errors and degrees of freedom are Kenward and Roger's.".into())
+        }
+        (Vcov::Observed | Vcov::Bootstrap | Vcov::Model, _) => None,
+        _ => Some(format!(
+            "--vcov {vcov} applies to the coefficients; the variance parameters keep the observed information."
+        )),
+    }
+}

@@ -1,0 +1,32 @@
+//! Linear mixed models and correlated errors, by restricted or maximum likelihood.
+//!
+//! [`LinearMixed`] fits a formula. Beneath it, a [`LinearLikelihood`] takes any response and
+//! weights, as the linearisation of a generalised model needs.
+
+mod block;
+mod checks;
+mod climb;
+mod data;
+mod estimator;
+mod freedom;
+mod grouped;
+mod held;
+mod likelihood;
+mod marginal;
+mod mean;
+mod model;
+mod patterns;
+mod report;
+mod sandwich;
+mod sparse;
+mod start;
+mod units;
+mod variance;
+
+pub use climb::Summit;
+pub use data::Observations;
+pub use estimator::{LinearMixed, LinearOptions};
+pub use freedom::{Ddf, Freedom};
+pub use likelihood::{Evaluation, LinearLikelihood};
+pub use model::LinearModel;
+pub use variance::Variance;
