@@ -3,6 +3,7 @@
 use loglik_likelihood::{Fit, Model, Regression};
 use loglik_mixed::generalised::GeneralisedModel;
 use loglik_pseudo::Nodes;
+use loglik_mixed::linear::LinearModel;
 use serde::{Deserialize, Serialize};
 
 use crate::Spec;
@@ -32,6 +33,8 @@ pub enum Structure {
     Generalised(Box<GeneralisedModel>),
     /// An Ising network.
     Network(Nodes),
+    /// A normal regression with random effects, correlated errors or both.
+    Linear(Box<LinearModel>),
 }
 
 impl Structure {
@@ -41,6 +44,7 @@ impl Structure {
             Self::Regression(regression) => regression.as_ref(),
             Self::Generalised(model) => model.as_ref(),
             Self::Network(nodes) => nodes,
+            Self::Linear(model) => model.as_ref(),
         }
     }
 }

@@ -28,14 +28,16 @@ pub use fitted::{Fitted, Structure};
 pub use loglik_blocks::set_threads;
 pub use loglik_families::{Kind, Link};
 pub use loglik_likelihood::{Fit, Interval, Method, Vcov};
+pub use loglik_mixed::linear::Ddf;
 pub use loglik_optim::Solver;
 pub use loglik_table::{Column, Table};
 pub use replacement::Replacement;
 pub use spec::Spec;
 pub use verbs::compare;
 pub use {
-    loglik_distributions as distributions, loglik_families as families, loglik_formula as formula,
-    loglik_inference as inference, loglik_likelihood as likelihood, loglik_linalg as linalg,
+    loglik_correlation as correlation, loglik_distributions as distributions,
+    loglik_families as families, loglik_formula as formula, loglik_inference as inference,
+    loglik_likelihood as likelihood, loglik_linalg as linalg, loglik_mixed as mixed,
     loglik_optim as optim, loglik_penalized as penalized, loglik_report as report,
     loglik_table as table,
 };

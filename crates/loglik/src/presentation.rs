@@ -7,7 +7,7 @@ use loglik_likelihood::{Method, Regression};
 use loglik_report::Document;
 use loglik_report::tables::{self, Description};
 
-use crate::{Fitted, Result};
+use crate::{Fitted, Result, Structure};
 
 impl Fitted {
     /// The model's heading, tables and notes, which render in any [`Format`](loglik_report::Format).
@@ -86,6 +86,11 @@ impl Fitted {
             Censoring::Limits { below, above } => (below, above),
             _ => (None, None),
         };
+        let dependence = self.spec.dependence.as_ref();
+        let ddf = match &self.structure {
+            Structure::Linear(model) => model.ddf(),
+            _ => None,
+        };
         let choices = [
             ("scale", regression.scale.clone()),
             ("zero", regression.zero.clone()),
@@ -93,6 +98,13 @@ impl Fitted {
             ("power", number(regression.family.power)),
             ("censor_below", number(below)),
             ("censor_above", number(above)),
+            ("corr", dependence.map(|dependence| dependence.corr.name().into())),
+            ("group", dependence.and_then(|dependence| dependence.group.clone())),
+            ("time", dependence.and_then(|dependence| dependence.time.clone())),
+            ("coords", dependence.and_then(|dependence| list(&dependence.coords))),
+            ("smoothness", number(dependence.and_then(|dependence| dependence.smoothness))),
+            ("cutoff", number(dependence.and_then(|dependence| dependence.cutoff))),
+            ("ddf", ddf.map(|ddf| ddf.name().into())),
             ("penalty", self.spec.penalty.as_ref().map(|penalty| penalty.name().into())),
             ("quadrature", self.spec.quadrature.map(|points| points.to_string())),
             ("weights", rows.weights.clone()),

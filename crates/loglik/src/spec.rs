@@ -1,9 +1,11 @@
 //! A model as the user states it.
 
+use loglik_correlation::Dependence;
 use loglik_families::{FamilySpec, Kind, Link};
 use loglik_inference::Refinement;
 use loglik_formula::Expr;
 use loglik_likelihood::{Assumption, Formulas, Method, RegressionSpec, Settings};
+use loglik_mixed::linear::Ddf;
 use loglik_penalized::Penalty;
 use loglik_table::{ReadOptions, Selection, Source, Table};
 use serde::{Deserialize, Serialize};
@@ -19,6 +21,8 @@ use crate::{Error, Fitted, Result, methods};
 pub struct Spec {
     /// The formulas, the family and the rows.
     pub regression: RegressionSpec,
+    /// The correlation of rows within groups or in space.
+    pub dependence: Option<Dependence>,
     /// The likelihood; by default the usual one for the model.
     pub method: Option<Method>,
     /// A penalty on the coefficients.
@@ -27,6 +31,8 @@ pub struct Spec {
     pub quadrature: Option<usize>,
     /// Whether the fit lists the predicted random effects.
     pub effects: bool,
+    /// The degrees of freedom of a linear mixed model; by default Satterthwaite's under REML.
+    pub ddf: Option<Ddf>,
     /// The solver, the covariance, constraints and starts.
     pub settings: Settings,
     /// Profile or bootstrap intervals, and the correction of bias.
@@ -96,7 +102,11 @@ impl Spec {
         if !(self.settings.level > 0.0 && self.settings.level < 1.0) {
             return Err(Error::refused("--level is a probability between 0 and 1, such as 0.95"));
         }
-        let mut further = Selection::default();
+        self.dependence
+            .iter()
+            .try_for_each(Dependence::check)
+            .map_err(loglik_likelihood::Error::from)?;
+        let mut further = self.dependence.as_ref().map(Dependence::columns).unwrap_or_default();
         if let Some(Penalty::Net(options)) = &self.penalty {
             further.labels.extend(options.fold_column.clone());
         }

@@ -1,7 +1,9 @@
 //! Flags for random effects.
 
 use clap::Args;
-use loglik::Spec;
+use loglik::{Ddf, Spec};
+
+use super::values::choice;
 
 #[derive(Args, Debug)]
 #[command(next_help_heading = "Random effects")]
@@ -13,11 +15,16 @@ pub(crate) struct Mixed {
     /// List the predicted random effects, with their standard deviations
     #[arg(long)]
     effects: bool,
+
+    /// The degrees of freedom of a normal model with random effects or --corr [default: satterthwaite]
+    #[arg(long, value_name = "METHOD", value_parser = choice!(Ddf))]
+    ddf: Option<Ddf>,
 }
 
 impl Mixed {
     pub(crate) fn apply(&self, spec: &mut Spec) {
         spec.quadrature = self.quadrature;
         spec.effects = self.effects;
+        spec.ddf = self.ddf;
     }
 }

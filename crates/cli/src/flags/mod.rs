@@ -1,6 +1,7 @@
 //! The flags, a group to a file. A group only copies its values into the library's options, which
 //! decide what goes together.
 
+mod dependence;
 mod family;
 mod inference;
 mod mixed;
@@ -11,6 +12,7 @@ mod rows;
 mod solving;
 pub(crate) mod values;
 
+pub(crate) use dependence::Dependence;
 pub(crate) use family::Family;
 pub(crate) use inference::Inference;
 pub(crate) use mixed::Mixed;

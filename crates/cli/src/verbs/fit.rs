@@ -7,7 +7,9 @@ use loglik::Spec;
 
 use crate::Result;
 use crate::destination::{Destination, Inputs};
-use crate::flags::{DATA, Family, Global, Inference, Mixed, Penalty, Reading, Rows, Solving};
+use crate::flags::{
+    DATA, Dependence, Family, Global, Inference, Mixed, Penalty, Reading, Rows, Solving,
+};
 use crate::printer::Printer;
 
 const EXAMPLES: &str = "\
@@ -43,6 +45,8 @@ pub(crate) struct Fit {
     #[command(flatten)]
     mixed: Mixed,
     #[command(flatten)]
+    dependence: Dependence,
+    #[command(flatten)]
     rows: Rows,
     #[command(flatten)]
     penalty: Penalty,
@@ -59,6 +63,7 @@ impl Fit {
         let mut spec = Spec::new(&self.formula);
         self.family.apply(&mut spec);
         self.mixed.apply(&mut spec);
+        self.dependence.apply(&mut spec);
         self.rows.apply(&mut spec);
         self.penalty.apply(&mut spec)?;
         self.inference.apply(&mut spec)?;

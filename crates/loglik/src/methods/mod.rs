@@ -1,6 +1,7 @@
 //! Sends a specification to the crate that fits it.
 
 mod generalised;
+mod linear;
 mod network;
 mod penalized;
 
@@ -19,6 +20,10 @@ pub(crate) struct Estimated {
 pub(crate) fn estimate(spec: &Spec, table: &Table) -> Result<Estimated> {
     let formulas = spec.formulas(&spec.names_in(table))?;
     generalised::check_options(spec, &formulas)?;
+    linear::check_options(spec, &formulas)?;
+    if spec.dependence.is_some() {
+        return linear::estimate(spec, &formulas, table);
+    }
     if formulas.family.kind == crate::Kind::Ising {
         return network::estimate(spec, &formulas, table);
     }
@@ -28,7 +33,10 @@ pub(crate) fn estimate(spec: &Spec, table: &Table) -> Result<Estimated> {
     if generalised::applies(spec, &formulas) {
         return generalised::estimate(spec, &formulas, table);
     }
-    if !formulas.mean.random.is_empty() || !formulas.mean.smooths.is_empty() {
+    if !formulas.mean.random.is_empty() {
+        return linear::estimate(spec, &formulas, table);
+    }
+    if !formulas.mean.smooths.is_empty() {
         return Err(Error::refused("this method takes fixed effects only"));
     }
     independent(spec, &formulas, table)

@@ -84,7 +84,7 @@ impl LinearMixed {
             units.apply(vcov, &summit.evaluation, &estimator.problem.frame, &mut fit)
         })?;
         fit.vcov = vcov;
-        fit.notes.extend(note(vcov, ddf.filter(|_| freedom.is_some())));
+        fit.notes.extend(note(vcov));
         let effects = terms.and_then(|terms| {
             summit.evaluation.saved_effects(terms, options.effects.then_some(&mut fit))
         });
@@ -316,14 +316,7 @@ fn split(constraints: &[Constraint], width: usize) -> Result<(Vec<Constraint>, V
     Ok((on_mean, on_variance))
 }
 
-fn note(vcov: Vcov, ddf: Option<Ddf>) -> Option<String> {
-    match (vcov, ddf) {
-        (_, Some(Ddf::KenwardRoger)) => {
-            Some("Standard errors and degrees of freedom are Kenward and Roger's.".into())
-        }
-        (Vcov::Observed | Vcov::Bootstrap | Vcov::Model, _) => None,
-        _ => Some(format!(
-            "--vcov {vcov} applies to the coefficients; the variance parameters keep the observed information."
-        )),
-    }
+fn note(vcov: Vcov) -> Option<String> {
+    let partial = !matches!(vcov, Vcov::Observed | Vcov::Bootstrap | Vcov::Model);
+    partial.then(|| format!("--vcov {vcov} applies to the coefficients; the variance parameters keep the observed information."))
 }

@@ -1,0 +1,149 @@
+//! Boundaries, estimates that do not exist, and refusals.
+
+use loglik_correlation::{Dependence, Kind};
+use loglik_likelihood::{Code, Vcov};
+use loglik_mixed::linear::Ddf;
+
+use crate::*;
+
+/// Twelve groups of six times, with a response made from the group, the time and some noise.
+fn panel(response: impl Fn(f64, f64, f64) -> f64) -> Table {
+    let table = with_numbers(
+        with_numbers(Table::with_rows(72), "id", |row| (row / 6) as f64),
+        "t",
+        |row| (row % 6) as f64,
+    );
+    with_numbers(table, "y", |row| {
+        response((row / 6) as f64, (row % 6) as f64, ((row * row) as f64 * 0.77).sin())
+    })
+}
+
+fn alternating() -> Table {
+    panel(|_, t, noise| if t % 2.0 == 0.0 { 3.0 + noise } else { noise - 3.0 })
+}
+
+#[track_caller]
+fn assert_diagnosed(fit: &Fit, code: Code, terms: &[&str]) {
+    assert_eq!(
+        Vec::from_iter(fit.diagnostics.iter().map(|found| found.code)),
+        [code],
+        "{:?}",
+        fit.diagnostics
+    );
+    assert_eq!(fit.diagnostics[0].terms, terms);
+}
+
+#[test]
+fn a_zero_variance_leaves_the_least_squares_fit() {
+    let fit = Case::new("y ~ 1 + (1 | id)").fit(&alternating());
+    assert_diagnosed(&fit, Code::Boundary, &["sd((Intercept) | id)"]);
+    let deviation = parameter(&fit, "sd((Intercept) | id)");
+    assert_eq!((deviation.estimate, deviation.std_error), (Some(0.0), None));
+    assert_near(&row(&fit, "(Intercept)")[2..], &[71.0], 1e-6);
+}
+
+#[test]
+fn a_perfect_correlation_is_a_boundary() {
+    let fit = Case::new("y ~ t + (t | id)").fit(&panel(|id, t, noise| {
+        id * (1.0 + t) + noise + 2.0 * [1.0, -1.0, 0.0, 0.0, -1.0, 1.0][t as usize]
+    }));
+    assert_diagnosed(&fit, Code::Boundary, &["cor((Intercept), t | id)"]);
+    assert_eq!(estimates(&fit, &["cor((Intercept), t | id)"]), [1.0]);
+}
+
+#[test]
+fn rho_is_negative_only_where_the_gaps_allow() {
+    let (case, table) =
+        (Case::new("y ~ 1").corr(Dependence::within(Kind::Ar1, "id").at("t")), alternating());
+    assert!(estimates(&case.fit(&table), &["rho"])[0] < -0.9);
+    let fit = case.fit(&with_numbers(table, "t", |row| (row % 6) as f64 / 2.0));
+    assert_diagnosed(&fit, Code::Boundary, &["rho"]);
+    assert_eq!(estimates(&fit, &["rho"]), [0.0]);
+}
+
+#[test]
+fn a_field_may_have_no_nugget_or_no_correlation() {
+    let case = Case::new("y ~ 1").corr(Dependence::over(Kind::Exponential, ["id", "t"]));
+    let smooth = case.fit(&panel(|id, t, _| id.sin() * (1.1 * t).cos()));
+    assert_diagnosed(&smooth, Code::Boundary, &["nugget"]);
+    let rough = case.fit(&panel(|id, t, noise| (id + t) % 2.0 + 0.1 * noise));
+    assert_diagnosed(&rough, Code::Boundary, &["range", "sigma"]);
+    assert_near(&row(&rough, "(Intercept)")[2..], &[71.0], 1e-5);
+}
+
+#[test]
+fn precise_measurements_of_unlike_groups_keep_their_digits() {
+    let case = Case::new("y ~ t + (1 | id)");
+    let [near, far] =
+        [1e2, 1e6].map(|spread| case.fit(&panel(|id, _, noise| spread * id.sin() + noise)));
+    assert_eq!(far.diagnostics, []);
+    assert_near(&row(&far, "t"), &row(&near, "t"), 1e-4);
+}
+
+#[test]
+fn variances_that_the_data_cannot_reach_are_named() {
+    let table = panel(|id, _, noise| id.sin() + noise);
+    assert_diagnosed(
+        &Case::new("y ~ factor(id) + (1 | id)").fit(&table),
+        Code::NotIdentified,
+        &["sd((Intercept) | id)"],
+    );
+    let twice = Case::new("y ~ t + (1 | id)")
+        .corr(Dependence::within(Kind::Exchangeable, "id"))
+        .fit(&table);
+    assert_diagnosed(&twice, Code::NotIdentified, &["sd((Intercept) | id)", "sigma", "rho"]);
+    assert_diagnosed(
+        &Case::new("y ~ 1 + (1 | id)").fit(&panel(|id, _, _| id.sin())),
+        Code::Unbounded,
+        &["sigma"],
+    );
+}
+
+#[test]
+fn times_that_never_meet_have_no_correlation() {
+    let table = example("orthodont");
+    let kept = Vec::from_iter((0..108).filter(|row| row % 8 != 0 && row % 8 != 7));
+    let fit = Case::new("distance ~ age")
+        .corr(Dependence::within(Kind::Unstructured, "Subject").at("age"))
+        .fit(&table.select(&kept));
+    assert_eq!((fit.diagnostics.len(), fit.parameters.len()), (0, 9));
+}
+
+#[test]
+fn refusals_say_what_to_change() {
+    let table = with_numbers(with_numbers(alternating(), "one", |_| 1.0), "row", |row| row as f64);
+    let crossed = Case::new("y ~ 1 + (1 | id) + (1 | t)");
+    for (case, words) in [
+        (Case::new("y ~ t + (1 | one)"), "only one level"),
+        (Case::new("y ~ t + (1 | row)"), "72 random effects for 72 rows"),
+        (Case::new("y ~ t + (one | id)"), "`one` is zero, constant"),
+        (Case::new("y ~ 1").corr(Dependence::within(Kind::Ar1, "id").at("one")), "is repeated"),
+        (
+            Case::new("y ~ 1").corr(Dependence::within(Kind::Unstructured, "id").at("row")),
+            "72 distinct times",
+        ),
+        (
+            crossed.clone().with(|case| case.settings.vcov = Some(Vcov::Bootstrap)),
+            "no independent groups",
+        ),
+        (crossed.ml().with(|case| case.options.ddf = Some(Ddf::KenwardRoger)), "--method reml"),
+        (
+            Case::new("y ~ 1 + (1 | id)").with(|case| case.spec.rows.clusters = vec!["t".into()]),
+            "outermost",
+        ),
+    ] {
+        let message = case.try_fit(&table).err().unwrap().to_string();
+        assert!(message.contains(words), "{message}");
+    }
+    let field =
+        with_numbers(with_numbers(Table::with_rows(8_001), "x", |row| row as f64), "y", |row| {
+            (row as f64).sin()
+        });
+    let message = Case::new("y ~ 1")
+        .corr(Dependence::over(Kind::Matern, ["x"]))
+        .try_fit(&field)
+        .err()
+        .unwrap()
+        .to_string();
+    assert!(message.contains("--method pairwise"), "{message}");
+}
