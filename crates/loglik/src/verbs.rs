@@ -143,7 +143,7 @@ pub fn compare(models: &[(&str, &Fitted)]) -> Result<Comparison> {
             model,
             rows: fitted.rows.fingerprint(model)?,
             constraints: &spec.settings.constraints,
-            dependence: None,
+            dependence: spec.dependence.as_ref(),
         });
     }
     Ok(loglik_inference::compare(&candidates))
