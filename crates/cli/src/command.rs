@@ -46,6 +46,8 @@ enum Verb {
     Means(verbs::means::Means),
     /// Draw new responses from a model
     Simulate(verbs::simulate::Simulate),
+    /// Write a web page of a model, with its tables and plots
+    Report(verbs::report::Report),
     /// List the bundled data sets
     Examples,
     /// Print a script that completes loglik's verbs and flags in a shell
@@ -71,6 +73,7 @@ impl Command {
             Verb::Margins(verb) => verb.run(global),
             Verb::Means(verb) => verb.run(global),
             Verb::Simulate(verb) => verb.run(global),
+            Verb::Report(verb) => verb.run(global),
             Verb::Examples => verbs::examples::run(global),
             Verb::Completions { shell } => verbs::completions::run(shell, global),
         }

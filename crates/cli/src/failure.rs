@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::process::ExitCode;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
-use loglik::report::printable;
+use loglik::report::{PlotError, printable};
 
 const SYSTEM: u8 = 1;
 const USAGE: u8 = 2;
@@ -21,6 +21,7 @@ pub(crate) enum Failure {
         name: String,
         cause: io::Error,
     },
+    Drawing(PlotError),
     /// The result has been printed, but its estimate does not exist or was not reached. Holds the
     /// reason, unless the user has just seen it.
     NoEstimate(Option<String>),
@@ -51,6 +52,7 @@ impl Failure {
             Self::Writing { name, cause } => {
                 (SYSTEM, format!("cannot write {name}: {cause}"), None)
             }
+            Self::Drawing(error) => (SYSTEM, error.to_string(), None),
             Self::NoEstimate(Some(reason)) => (NO_ESTIMATE, reason.clone(), None),
             Self::NoEstimate(None) => return NO_ESTIMATE.into(),
         };

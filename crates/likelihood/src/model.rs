@@ -60,6 +60,11 @@ pub trait RandomEffects: Sync {
     /// The columns that the effects need.
     fn columns(&self) -> Selection;
 
+    /// Every group's predicted effects, without their errors.
+    fn modes(&self) -> Vec<crate::RandomEffect> {
+        Vec::new()
+    }
+
     /// The predicted effects, which are zero for a group that the fit did not see.
     fn predicted(&self, table: &Table) -> Result<Vec<f64>>;
 

@@ -16,6 +16,7 @@
 mod error;
 mod fitted;
 mod methods;
+mod page;
 mod presentation;
 mod replacement;
 mod saved;
@@ -31,6 +32,7 @@ pub use loglik_likelihood::{Fit, Interval, Method, Vcov};
 pub use loglik_mixed::linear::Ddf;
 pub use loglik_optim::Solver;
 pub use loglik_table::{Column, Table};
+pub use page::PageOptions;
 pub use replacement::Replacement;
 pub use spec::Spec;
 pub use verbs::compare;

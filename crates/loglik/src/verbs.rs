@@ -111,16 +111,16 @@ impl Fitted {
         Ok(Inference::new(&fit, structure.model())?.profiles(estimator.as_ref(), MOST_PROFILES)?)
     }
 
-    fn inference(&self) -> Result<Inference<'_>> {
+    pub(crate) fn inference(&self) -> Result<Inference<'_>> {
         Ok(Inference::new(&self.fit, self.structure.model())?)
     }
 
-    fn frame(&self, table: &Table) -> Result<Frame> {
+    pub(crate) fn frame(&self, table: &Table) -> Result<Frame> {
         Ok(self.inference()?.frame(&self.spec.regression.rows, table)?)
     }
 
     /// The same fit with its estimator, if `table` holds the same rows.
-    fn fit_again(&self, table: &Table) -> Result<Estimated> {
+    pub(crate) fn fit_again(&self, table: &Table) -> Result<Estimated> {
         let again = methods::estimate(&self.spec, &self.rows.narrow(table)?)?;
         match self.rows.difference(again.estimator.frame(), self.structure.model())? {
             None => Ok(again),

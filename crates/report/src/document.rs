@@ -238,6 +238,11 @@ impl Section {
         Self { audience: Audience::Programs, ..self }
     }
 
+    /// Its name in JSON.
+    pub fn key(&self) -> &str {
+        &self.key
+    }
+
     /// Whether it holds diagnostics or notes, for which CSV has no place.
     pub fn is_advice(&self) -> bool {
         self.shape == Shape::Sentences && self.audience != Audience::People

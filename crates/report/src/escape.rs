@@ -19,6 +19,15 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     text.chars().map(spelt).collect()
 }
 
+/// The pieces of a sentence, and whether each stood in backticks. If a name has backticks of its
+/// own, they cannot be paired, and the sentence stays one piece.
+pub(crate) fn names_apart(text: &str) -> Vec<(&str, bool)> {
+    if text.matches('`').count() % 2 == 1 || text.contains("``") {
+        return vec![(text, false)];
+    }
+    text.split('`').zip([false, true].into_iter().cycle()).collect()
+}
+
 /// Leaves alone what is no markup where it stands, so that `y ~ a * b` and `g[B]` stay readable.
 pub(crate) fn markdown(text: &str) -> String {
     let characters: Vec<char> = printable(text).chars().collect();

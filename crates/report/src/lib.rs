@@ -19,6 +19,7 @@
 
 mod document;
 mod escape;
+pub mod figures;
 mod number;
 mod page;
 mod plot;

@@ -3,6 +3,7 @@
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use crate::document::Shape;
+use crate::escape::names_apart;
 use crate::number::DEFAULT_DIGITS;
 use crate::render::grid::{Entry, Grid, Width};
 use crate::{Document, Plot, PlotError, Section, printable};
@@ -92,7 +93,9 @@ fn sentence(row: &[Entry]) -> Markup {
         li {
             @if let Some((words, tags)) = row.split_last() {
                 @for tag in tags { strong { (tag.text) ": " } }
-                (printable(&words.text))
+                @for (piece, is_name) in names_apart(&words.text) {
+                    @if is_name { code { (printable(piece)) } } @else { (printable(piece)) }
+                }
             }
         }
     }
@@ -107,8 +110,8 @@ fn table(grid: &Grid) -> Markup {
     let class = |to_left: bool| (!to_left).then_some("number");
     html! {
         table {
-            @if grid.has_labels() {
-                thead { tr { @for (label, to_left) in &grid.columns { th class=[class(*to_left)] { (printable(label)) } } } }
+            thead {
+                tr { @for (label, to_left) in &grid.columns { th class=[class(*to_left)] { (printable(label)) } } }
             }
             tbody {
                 @for row in &grid.rows {

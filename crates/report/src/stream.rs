@@ -193,7 +193,10 @@ fn entries(
         Values::Numeric(numbers) if !verbatim => {
             Entry::new(&numbers.values()[row].into(), style, digits)
         }
-        _ => Entry { text: values.label(row).unwrap_or_default().into_owned(), is_number: false },
+        _ => {
+            let text = values.label(row).unwrap_or_default().into_owned();
+            Entry { text, is_number: matches!(values, Values::Numeric(_)) && !style.is_text() }
+        }
     };
     batch.columns().iter().zip(styles).zip(verbatim).map(entry)
 }

@@ -7,6 +7,7 @@ pub(crate) mod fit;
 pub(crate) mod margins;
 pub(crate) mod means;
 pub(crate) mod predict;
+pub(crate) mod report;
 pub(crate) mod residuals;
 mod saved;
 pub(crate) mod simulate;

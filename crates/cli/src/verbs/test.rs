@@ -65,6 +65,6 @@ impl Test {
             false => Hypothesis::Joint(self.hypotheses.clone()),
         };
         let tests = model.test(&hypothesis, self.kind, table.as_ref())?;
-        printer.print(tables::tests(&model.description(), &model.fit, &tests))
+        printer.print(tables::tests(&model.description(), &model.fit, &hypothesis, &tests))
     }
 }

@@ -106,6 +106,12 @@ impl RandomEffects for SavedEffects {
         self.terms.columns()
     }
 
+    fn modes(&self) -> Vec<RandomEffect> {
+        let width = |factor: usize| self.terms.factors[factor].width();
+        let listed = self.listed(&|factor, _| Matrix::zeros(width(factor), width(factor)), 0.0);
+        listed.into_iter().map(|effect| RandomEffect { std_error: None, ..effect }).collect()
+    }
+
     fn predicted(&self, table: &Table) -> Result<Vec<f64>> {
         self.check()?;
         let mut out = vec![0.0; table.rows()];

@@ -2,7 +2,6 @@
 
 use unicode_width::UnicodeWidthStr;
 
-use crate::document::Shape;
 use crate::number::rounded;
 use crate::{Cell, Column, Section, Style};
 
@@ -45,7 +44,6 @@ pub(crate) struct Grid {
 }
 
 impl Grid {
-    /// A record becomes a column of names beside a column of values, without labels.
     pub(crate) fn new(section: &Section, digits: usize) -> Self {
         let columns: Vec<&Column> = section.shown_columns().collect();
         let entry = |column: &Column, row: usize| {
@@ -57,12 +55,6 @@ impl Grid {
                 Entry::new(column.cell(row), column.style, digits)
             }
         };
-        if section.shape == Shape::Record {
-            let rows =
-                columns.iter().map(|column| vec![Entry::words(&column.label), entry(column, 0)]);
-            let columns = vec![(String::new(), true), (String::new(), false)];
-            return Self { columns, rows: rows.collect(), rule: None };
-        }
         let shown = section.excerpt.clone().unwrap_or_else(|| (0..section.len()).collect());
         let row = |row| columns.iter().map(|column| entry(column, row)).collect();
         Self {
@@ -73,10 +65,6 @@ impl Grid {
                 .collect(),
             rule: section.rule,
         }
-    }
-
-    pub(crate) fn has_labels(&self) -> bool {
-        self.columns.iter().any(|(label, _)| !label.is_empty())
     }
 }
 

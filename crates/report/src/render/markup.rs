@@ -33,6 +33,16 @@ impl Markup {
         }
     }
 
+    /// A sentence, whose names in backticks are set as code.
+    fn prose(self, text: &str) -> String {
+        let piece = |(piece, is_name): (&str, bool)| match self {
+            _ if !is_name => self.escape(piece),
+            Self::Latex => format!("\\texttt{{{}}}", self.escape(piece)),
+            _ => format!("`{}`", escape::printable(piece)),
+        };
+        escape::names_apart(text).into_iter().map(piece).collect()
+    }
+
     pub(crate) fn escaped(self, entry: Entry) -> Entry {
         let text = match self {
             _ if !entry.is_number => self.escape(&entry.text),
@@ -87,7 +97,7 @@ impl Markup {
 
     fn sentences(self, grid: &Grid) -> String {
         let item = |row: &Vec<Entry>| {
-            let parts: Vec<String> = row.iter().map(|entry| self.escape(&entry.text)).collect();
+            let parts: Vec<String> = row.iter().map(|entry| self.prose(&entry.text)).collect();
             let text = parts.join(": ");
             match self {
                 Self::Plain => wrapped(&text, "- ", "  "),
@@ -107,7 +117,7 @@ impl Markup {
 /// A table's columns, measured, which can then take any number of rows.
 pub(crate) struct Frame {
     pub(crate) markup: Markup,
-    labels: Option<Vec<Entry>>,
+    labels: Vec<Entry>,
     widths: Vec<Width>,
 }
 
@@ -126,9 +136,7 @@ impl Frame {
                 width.include(entry);
             }
         }
-        // Markdown has no table without a header.
-        let labelled = grid.has_labels() || markup == Markup::Markdown;
-        Self { markup, labels: labelled.then_some(labels), widths }
+        Self { markup, labels, widths }
     }
 
     pub(crate) fn push_top(&self, out: &mut String) {
@@ -137,8 +145,7 @@ impl Frame {
                 self.widths.iter().map(|width| if width.to_left { 'l' } else { 'r' }).collect();
             out.push_str(&format!("\\noindent\\begin{{tabular}}{{{columns}}}\n\\toprule\n"));
         }
-        let Some(labels) = &self.labels else { return };
-        self.push_row(out, labels);
+        self.push_row(out, &self.labels);
         if self.markup == Markup::Markdown {
             let dashes = |width: &Width| "-".repeat(width.total() + 1);
             let mark = |w: &Width| {

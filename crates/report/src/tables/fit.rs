@@ -304,12 +304,8 @@ fn statistics(fit: &Fit) -> Section {
             Column::new(key, label, style, [Cell::optional(value)])
         }),
     );
-    let label = if fit.converged { "Iterations" } else { "Iterations before stopping" };
-    values.push(Column::for_people(
-        label,
-        Style::Count,
-        [(fit.iterations > 1).then_some(fit.iterations)],
-    ));
+    let iterations = (fit.iterations > 2 || !fit.converged).then_some(fit.iterations);
+    values.push(Column::for_people("Iterations", Style::Count, [iterations]));
     Section::record("fit", "", values)
 }
 

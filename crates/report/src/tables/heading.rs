@@ -1,6 +1,6 @@
 //! The lines above a result, which say what the model is and what its inference rests on.
 
-use loglik_likelihood::{Fit, Interval, Vcov};
+use loglik_likelihood::{Fit, Interval, Method, Vcov};
 
 use crate::number::{grouped, percent};
 use crate::{Column, Section, Style};
@@ -97,7 +97,7 @@ fn basis(fit: &Fit) -> String {
         Interval::Profile => "profile-likelihood",
         Interval::Bootstrap => "bootstrap percentile",
     };
-    format!("{}; {tests}{} {interval} intervals", standard_errors(fit.vcov), percent(fit.level))
+    format!("{}; {tests}{} {interval} intervals", standard_errors(fit), percent(fit.level))
 }
 
 /// The degrees of freedom of every test, if they are one whole number that a heading can give.
@@ -106,8 +106,10 @@ pub(super) fn common_df(fit: &Fit) -> Option<f64> {
     fit.df.filter(|&df| own.all(|own| own == df))
 }
 
-fn standard_errors(vcov: Vcov) -> String {
+fn standard_errors(fit: &Fit) -> String {
+    let vcov = fit.vcov;
     match vcov {
+        Vcov::Expected if fit.method == Method::LeastSquares => "Classical standard errors".into(),
         Vcov::Observed | Vcov::Expected => format!("Standard errors from the {vcov} information"),
         Vcov::Opg => "Standard errors from the outer product of the scores".into(),
         Vcov::Hc0 | Vcov::Hc1 | Vcov::Hc2 | Vcov::Hc3 => {

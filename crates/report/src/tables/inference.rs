@@ -1,6 +1,6 @@
 //! The tables of tests, marginal effects and least-squares means.
 
-use loglik_inference::{Margins, Means, MeansOptions, Scale, Test, TestKind, Tests};
+use loglik_inference::{Hypothesis, Margins, Means, MeansOptions, Scale, Test, TestKind, Tests};
 use loglik_likelihood::{Fit, Summary};
 
 use super::heading::abridged;
@@ -13,14 +13,15 @@ fn about(title: &str, model: &Description, sections: Vec<Section>) -> Document {
 }
 
 /// Tests of hypotheses or of terms.
-pub fn tests(model: &Description, fit: &Fit, tests: &Tests) -> Document {
+pub fn tests(model: &Description, fit: &Fit, hypothesis: &Hypothesis, tests: &Tests) -> Document {
     let kind = match tests.kind {
         TestKind::Wald => "Wald",
         TestKind::Lr => "Likelihood-ratio",
         TestKind::Score => "Score",
     };
     let title = format!("{kind} test{}", if tests.tests.len() == 1 { "" } else { "s" });
-    let table = Section::rows("tests", "", test_columns("Hypothesis", &tests.tests, fit.level));
+    let subject = if matches!(hypothesis, Hypothesis::Terms(_)) { "Term" } else { "Hypothesis" };
+    let table = Section::rows("tests", "", test_columns(subject, &tests.tests, fit.level));
     about(&title, model, vec![table, Section::notes(&tests.notes)])
 }
 

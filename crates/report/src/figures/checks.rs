@@ -1,0 +1,115 @@
+//! Figures that set the model against the data.
+
+use loglik_distributions::{Normal, Univariate};
+use loglik_inference::{Calibration, Distribution, ResidualKind, Residuals};
+
+use super::figure;
+use crate::{Figure, Plot};
+
+const TOPIC: &str = "Checks";
+/// The most runs of rows over which residuals are averaged, and the fewest rows in one.
+const MOST_RUNS: usize = 30;
+const LEAST_RUN: usize = 12;
+
+/// Residuals against fitted values, against normal quantiles, and against leverage.
+pub fn residuals(residuals: &Residuals) -> Vec<Figure> {
+    let kind = residuals.kind.name();
+    let name = format!("{}{} residual", kind[..1].to_uppercase(), &kind[1..]);
+    let against = |values: &[f64]| -> Vec<(f64, f64)> {
+        let pairs = values.iter().copied().zip(residuals.residual.iter().copied());
+        pairs.filter(|(x, y)| x.is_finite() && y.is_finite()).collect()
+    };
+    let mut pairs = against(&residuals.fitted);
+    let thinned =
+        if pairs.len() > 1000 { " The dots are a sample, with every outlying row." } else { "" };
+    pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let trend = running_means(&pairs);
+    let scatter = Plot::new("Residuals against fitted values", "Fitted value", &name);
+    let scatter = scatter.horizontal(0.0).points("Rows", pairs).path("Mean", trend);
+    let mut figures = vec![figure(
+        TOPIC,
+        scatter,
+        format!("A sound model leaves no trend, and an even spread.{thinned}"),
+    )];
+
+    let scores = normal_scores(residuals.residual.clone());
+    let quantiles = Plot::new("Normal Q-Q plot", "Normal quantile", &name);
+    figures.push(match residuals.kind {
+        ResidualKind::Quantile => {
+            let caption =
+                "Under the right distribution the dots follow the line, whatever the family.";
+            figure(TOPIC, quantiles.diagonal().points("", scores), caption)
+        }
+        _ => figure(
+            TOPIC,
+            quantiles.points("", scores),
+            "The method assumes no distribution, so a bend is no fault.",
+        ),
+    });
+    figures.extend(residuals.leverage.as_deref().map(|leverage| {
+        let plot = Plot::new("Residuals against leverage", "Leverage", &name)
+            .horizontal(0.0)
+            .points("", against(leverage));
+        figure(TOPIC, plot, "Rows far to the right and far from zero move the estimates most.")
+    }));
+    figures
+}
+
+/// The means of runs of sorted pairs. A run never parts equal fitted values, whose order is the
+/// data's and may follow the response.
+fn running_means(mut sorted: &[(f64, f64)]) -> Vec<(f64, f64)> {
+    let (length, mut means) = (sorted.len().div_ceil(MOST_RUNS).max(LEAST_RUN), Vec::new());
+    while let Some(last) = sorted.get(length - 1) {
+        let end = sorted.partition_point(|pair| pair.0 <= last.0);
+        let (run, rest) =
+            sorted.split_at(if sorted.len() - end < length { sorted.len() } else { end });
+        let (x, y) = run.iter().fold((0.0, 0.0), |sum, pair| (sum.0 + pair.0, sum.1 + pair.1));
+        means.push((x / run.len() as f64, y / run.len() as f64));
+        sorted = rest;
+    }
+    means
+}
+
+/// Each finite value, in rising order, after the normal quantile of its rank.
+pub(super) fn normal_scores(mut values: Vec<f64>) -> Vec<(f64, f64)> {
+    values.retain(|value| value.is_finite());
+    values.sort_by(f64::total_cmp);
+    let count = values.len() as f64;
+    let score = |(rank, value): (usize, f64)| {
+        (Normal::standard().quantile((rank as f64 + 0.5) / count), value)
+    };
+    values.into_iter().enumerate().map(score).collect()
+}
+
+/// The observed shares against the fitted probabilities.
+pub fn calibration(classes: &[Calibration]) -> Vec<Figure> {
+    let mut plot = Plot::new("Calibration", "Fitted probability", "Observed share").diagonal();
+    if let [only] = classes {
+        let bars = only
+            .groups
+            .iter()
+            .map(|group| [(group.fitted, group.limits.0), (group.fitted, group.limits.1)]);
+        plot = plot.segments("", bars);
+    }
+    for class in classes {
+        plot = plot
+            .path(&class.class, class.groups.iter().map(|group| (group.fitted, group.observed)));
+    }
+    let caption = "Each dot is a group of rows of like probability; in a sound model they follow the dashed line.";
+    Vec::from_iter((!classes.is_empty()).then(|| figure(TOPIC, plot, caption)))
+}
+
+/// The fitted density over the response's histogram.
+pub fn distribution(distribution: &Distribution) -> Figure {
+    let bars = distribution.observed.iter().map(|bin| (bin.low, bin.high, bin.density));
+    let fitted = distribution.fitted.iter().map(|bin| (bin.low.midpoint(bin.high), bin.density));
+    let plot =
+        Plot::new("Fitted distribution", &distribution.response, "Density").bars("Observed", bars);
+    let plot =
+        if distribution.smooth { plot.line("Fitted", fitted) } else { plot.path("Fitted", fitted) };
+    figure(
+        TOPIC,
+        plot,
+        "The fitted distributions of the rows, mixed, over the histogram of the response.",
+    )
+}
