@@ -14,6 +14,9 @@ const SMALLEST_BYTES: usize = 1 << 20;
 /// A pass reads some tens of megabytes in this time, which bounds what is resident.
 const RELEASE_EVERY: Duration = Duration::from_millis(8);
 
+/// Each mapping takes a system call, so thousands of them are released less often.
+const WAIT_PER_MAPPING: Duration = Duration::from_micros(5);
+
 struct Registry {
     mappings: Vec<Weak<Mapping>>,
     released: Option<Instant>,
@@ -74,8 +77,13 @@ pub(crate) fn release_pages() {
 
 fn release_if_due() {
     let Ok(mut registry) = REGISTRY.try_lock() else { return };
-    if registry.released.is_none_or(|last| last.elapsed() >= RELEASE_EVERY) {
-        registry.mappings.iter().filter_map(Weak::upgrade).for_each(|mapping| mapping.release());
-        registry.released = Some(Instant::now());
+    let wait = RELEASE_EVERY + WAIT_PER_MAPPING * registry.mappings.len() as u32;
+    if registry.released.is_some_and(|last| last.elapsed() < wait) {
+        return;
     }
+    registry.released = Some(Instant::now());
+    let mappings: Vec<_> = registry.mappings.iter().filter_map(Weak::upgrade).collect();
+    // On a busy machine this thread may be paused, and must not stop the others from releasing.
+    drop(registry);
+    mappings.iter().for_each(|mapping| mapping.release());
 }
