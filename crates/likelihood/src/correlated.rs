@@ -48,6 +48,12 @@ impl Correlated {
         }
     }
 
+    /// Whether the parts agree in size with each other and with `theta`, as they may not in an edited file.
+    pub fn suits(&self, theta: &[f64]) -> bool {
+        !matches!(self.structure, Structure::Unstructured { times } if times != self.times.len())
+            && self.free(theta).is_ok()
+    }
+
     /// The structure.
     pub fn structure(&self) -> &Structure {
         &self.structure
@@ -249,9 +255,8 @@ impl Correlated {
     }
 
     /// Whether the structure is the one that the options name, as it may not be in an edited file.
-    fn suits(&self, layout: &Layout) -> bool {
+    fn describes(&self, layout: &Layout) -> bool {
         std::mem::discriminant(&self.structure) == std::mem::discriminant(&layout.structure())
-            && !matches!(self.structure, Structure::Unstructured { times } if times != self.times.len())
     }
 }
 
@@ -279,7 +284,7 @@ impl ResidualCorrelation for Correlated {
         let complete: Vec<u32> = (0..table.rows() as u32).filter(is_complete).collect();
         let (mut out, table) = (vec![f64::NAN; table.rows()], table.select(&complete));
         let layout = Some(Layout::read(&self.dependence, &table)?)
-            .filter(|layout| self.suits(layout))
+            .filter(|layout| self.describes(layout))
             .ok_or_else(damaged)?;
         layout.check_size()?;
         let (parameters, _) = self.natural(&self.free(theta)?.1);

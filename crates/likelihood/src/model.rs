@@ -76,6 +76,12 @@ pub trait RandomEffects: Sync {
         self.variance(theta, table)
     }
 
+    /// How each row's prediction, in a column, moves with the first predictor's coordinates, which ties
+    /// its error to theirs; none where that is neglected.
+    fn prediction_slopes(&self, _table: &Table) -> Result<Option<Matrix>> {
+        Ok(None)
+    }
+
     /// New effects, shared within each of the table's groups.
     fn draw(&self, theta: &[f64], table: &Table, rng: &mut dyn Rng) -> Result<Vec<f64>>;
 }

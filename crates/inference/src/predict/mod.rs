@@ -50,6 +50,8 @@ struct Uncertainty<'a> {
     covariances: Vec<Vec<Matrix>>,
     /// The variance of the error of each row's predicted random effects.
     effect_errors: Option<Vec<f64>>,
+    /// How those effects move with the first predictor's coordinates.
+    effect_slopes: Option<Matrix>,
     new_response: Option<NewResponse<'a>>,
 }
 
@@ -82,6 +84,11 @@ impl<'a> Uncertainty<'a> {
             effect_errors: predicted
                 .map(|all| all.prediction_variance(replay.theta, table))
                 .transpose()?,
+            effect_slopes: predicted
+                .map(|all| all.prediction_slopes(table))
+                .transpose()?
+                .flatten()
+                .filter(|slopes| slopes.rows() == coordinates(0).len()),
             new_response,
         })
     }
@@ -95,7 +102,14 @@ impl<'a> Uncertainty<'a> {
         let mut pairs: Vec<Vec<Vec<f64>>> =
             self.covariances.iter().enumerate().map(with_earlier).collect();
         if let Some(errors) = &self.effect_errors {
-            loglik_linalg::axpy(1.0, &errors[rows], &mut pairs[0][0]);
+            loglik_linalg::axpy(1.0, &errors[rows.clone()], &mut pairs[0][0]);
+        }
+        if let Some(slopes) = &self.effect_slopes {
+            for (place, (row, variance)) in rows.zip(&mut pairs[0][0]).enumerate() {
+                let spread = self.covariances[0][0].times(slopes.column(row));
+                let shared: f64 = loaded.block(0).entries(place).map(|(j, x)| x * spread[j]).sum();
+                *variance += 2.0 * shared + loglik_linalg::dot(slopes.column(row), &spread);
+            }
         }
         pairs
     }

@@ -31,6 +31,27 @@ impl SelectedInverse<'_> {
         self.effects.quadratic_forms(&self.stores)
     }
 
+    /// The conditional covariance of one row's effects in two groupings, the first's by rows.
+    pub fn between(&self, row: usize, (a, b): (usize, usize)) -> Matrix {
+        let width = |grouping: usize| self.effects.groupings()[grouping].width();
+        let mut block = Matrix::zeros(width(a), width(b));
+        let meetings = self.effects.pattern.meetings.iter();
+        for meeting in
+            meetings.filter(|meeting| [(a, b), (b, a)].contains(&(meeting.earlier, meeting.later)))
+        {
+            let values = &self.stores[meeting.store].as_slice()[meeting.places[row] as usize..];
+            let (down, across) = if meeting.earlier == a {
+                meeting.strides
+            } else {
+                (meeting.strides.1, meeting.strides.0)
+            };
+            (0..width(b)).for_each(|j| {
+                (0..width(a)).for_each(|i| block[(i, j)] = values[i * down + j * across])
+            });
+        }
+        block
+    }
+
     /// The conditional covariance of one group's effects.
     pub fn block(&self, grouping: usize, level: usize) -> Matrix {
         let width = self.effects.groupings()[grouping].width();

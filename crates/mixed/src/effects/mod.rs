@@ -2,6 +2,7 @@
 
 mod covariances;
 mod design;
+mod errors;
 mod factorisation;
 mod inverse;
 mod pattern;
@@ -18,6 +19,7 @@ mod tests;
 pub(crate) use covariances::semidefinite_factor;
 pub use covariances::{Covariances, Entry, Term};
 pub use design::{Effects, Grouping, is_nested};
+pub use errors::Conditional;
 pub use factorisation::Factorisation;
 pub use inverse::SelectedInverse;
 pub use products::CrossProducts;

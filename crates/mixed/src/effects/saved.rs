@@ -1,12 +1,18 @@
 //! The random effects of a fitted model, for predictions and draws.
 
+use loglik_blocks::Buffer;
 use loglik_likelihood::{Error, RandomEffect, RandomEffects, Result};
-use loglik_linalg::{Matrix, dot};
+use loglik_linalg::{Matrix, axpy, dot};
 use loglik_table::{Factor, Selection, Table};
 use rand::{Rng, RngExt};
 use serde::{Deserialize, Serialize};
 
+use super::errors::{Conditional, Errors};
 use super::{Effects, RandomTerms};
+
+/// The most derivatives of the modes that are kept. With more groups than this allows, the error of
+/// the mean is small beside that of a group.
+const MOST_SLOPES: usize = 500_000;
 
 /// The terms, the covariances and the predicted effects of a fit.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -20,6 +26,8 @@ pub struct SavedEffects {
     reported: Vec<f64>,
     /// Each grouping's conditional modes, on its standardised columns.
     modes: Vec<Vec<f64>>,
+    #[serde(default)]
+    errors: Errors,
 }
 
 impl SavedEffects {
@@ -40,7 +48,56 @@ impl SavedEffects {
                 .collect(),
             terms,
             offset,
+            errors: Errors::default(),
         }
+    }
+
+    /// Keeps `variance` times the effects' `conditional` covariances, for the intervals of predictions.
+    /// Without them an interval takes each group for a new one.
+    pub fn keep_errors(&mut self, effects: &Effects, conditional: &Conditional<'_>, variance: f64) {
+        self.errors = Errors::new(effects, conditional, variance);
+    }
+
+    /// Then keeps the `slope` of all the modes in each of the mean's `width` coordinates.
+    pub fn keep_slopes(
+        &mut self,
+        effects: &Effects,
+        width: usize,
+        slope: impl Fn(usize) -> Vec<f64>,
+    ) {
+        if width.saturating_mul(effects.size()) <= MOST_SLOPES {
+            let slopes: Vec<Vec<f64>> = (0..width).map(slope).collect();
+            let own = |range: std::ops::Range<usize>| {
+                Matrix::from_fn(width, range.len(), |i, j| slopes[i][range.start + j])
+            };
+            self.errors.slopes =
+                (0..self.modes.len()).map(|index| own(effects.range(index))).collect();
+        }
+    }
+
+    /// The kept conditional covariance of one group's effects; zeros if there is none.
+    pub fn block(&self, grouping: usize, level: usize) -> Matrix {
+        let width = self.terms.factors[grouping].width();
+        let kept = self
+            .errors
+            .block((grouping, grouping), (level as u32, level as u32))
+            .unwrap_or_default();
+        Matrix::from_fn(width, width, |i, j| kept.get(j * width + i).copied().unwrap_or(0.0))
+    }
+
+    /// Whether the parts agree in size with each other and with `theta`, as they may not in an edited file.
+    pub fn suits(&self, theta: &[f64]) -> bool {
+        self.factors(theta).is_ok()
+    }
+
+    /// Each grouping's standardised columns and groups for new rows.
+    fn replay(&self, table: &Table) -> Result<Vec<(Matrix, Buffer<u32>)>> {
+        self.check()?;
+        self.terms
+            .factors
+            .iter()
+            .map(|factor| Ok((factor.replay(table)?, factor.groups.encode(table)?)))
+            .collect()
     }
 
     /// Every predicted effect on the data's own columns, with `scale` times the conditional
@@ -113,10 +170,10 @@ impl RandomEffects for SavedEffects {
     }
 
     fn predicted(&self, table: &Table) -> Result<Vec<f64>> {
-        self.check()?;
         let mut out = vec![0.0; table.rows()];
-        for (factor, modes) in self.terms.factors.iter().zip(&self.modes) {
-            let (rows, codes) = (factor.replay(table)?, factor.groups.encode(table)?);
+        for ((rows, codes), (factor, modes)) in
+            self.replay(table)?.iter().zip(self.terms.factors.iter().zip(&self.modes))
+        {
             let labels = factor.groups.columns().into_iter().map(|name| table.column(name));
             let labels = labels.collect::<Result<Vec<_>, _>>()?;
             for (row, (out, &code)) in out.iter_mut().zip(codes.iter()).enumerate() {
@@ -139,6 +196,39 @@ impl RandomEffects for SavedEffects {
                 .for_each(|(row, out)| *out += dot(spread.column(row), spread.column(row)));
         }
         Ok(out)
+    }
+
+    fn prediction_variance(&self, theta: &[f64], table: &Table) -> Result<Vec<f64>> {
+        let (factors, replayed, mut out) =
+            (self.factors(theta)?, self.replay(table)?, vec![0.0; table.rows()]);
+        for (a, b) in (0..factors.len()).flat_map(|a| (a..factors.len()).map(move |b| (a, b))) {
+            let ((left, left_codes), (right, right_codes)) = (&replayed[a], &replayed[b]);
+            let new = (a == b).then(|| factors[a].product_transposed(&factors[a]));
+            for (row, out) in out.iter_mut().enumerate() {
+                let block = self
+                    .errors
+                    .block((a, b), (left_codes[row], right_codes[row]))
+                    .or(new.as_ref().map(Matrix::as_slice));
+                let columns =
+                    block.unwrap_or_default().chunks_exact(left.rows()).zip(right.column(row));
+                let form: f64 = columns.map(|(column, z)| z * dot(column, left.column(row))).sum();
+                *out += if a == b { form } else { 2.0 * form };
+            }
+        }
+        Ok(out)
+    }
+
+    fn prediction_slopes(&self, table: &Table) -> Result<Option<Matrix>> {
+        let Some(first) = self.errors.slopes.first() else { return Ok(None) };
+        let mut out = Matrix::zeros(first.rows(), table.rows());
+        for ((rows, codes), slopes) in self.replay(table)?.iter().zip(&self.errors.slopes) {
+            for (row, &code) in codes.iter().enumerate() {
+                let effects = (code as usize * rows.rows()..slopes.columns()).zip(rows.column(row));
+                effects
+                    .for_each(|(effect, z)| axpy(*z, slopes.column(effect), out.column_mut(row)));
+            }
+        }
+        Ok(Some(out))
     }
 
     fn draw(&self, theta: &[f64], table: &Table, rng: &mut dyn Rng) -> Result<Vec<f64>> {

@@ -4,6 +4,8 @@
 //! Woodbury's identity. A *tall* matrix stacks units, and has a column for each variable; the same
 //! values as a *wide* matrix have the rows of one unit, and are what the operators act on.
 
+use std::ops::Range;
+
 use loglik_correlation::{Correlation, Structure};
 use loglik_linalg::{Cholesky, Matrix, axpy, dot};
 
@@ -122,13 +124,12 @@ impl<'a> Block<'a> {
         wide
     }
 
-    /// The conditional covariance of the `width` effects from the column `first` on.
-    pub(super) fn conditional(&self, first: usize, width: usize) -> Matrix {
-        let entry = |random: &Random, i, j| {
-            dot(random.conditional.column(first + i), random.conditional.column(first + j))
-        };
-        Matrix::from_fn(width, width, |i, j| {
-            self.random.as_ref().map_or(0.0, |random| entry(random, i, j))
+    /// The conditional covariance of the effects of these columns of Z.
+    pub(super) fn conditional(&self, left: Range<usize>, right: Range<usize>) -> Matrix {
+        let entry =
+            |root: &Matrix, i, j| dot(root.column(left.start + i), root.column(right.start + j));
+        Matrix::from_fn(left.len(), right.len(), |i, j| {
+            self.random.as_ref().map_or(0.0, |random| entry(&random.conditional, i, j))
         })
     }
 

@@ -157,7 +157,7 @@ impl LinearLikelihood {
             )
         };
         let evaluation = self.at(&solution.theta).ok_or_else(lost)?;
-        let whole = evaluation.observed(Some(&solution.information));
+        let whole = evaluation.observed(&solution.information.diagonal());
         let information = whole.information.clone().unwrap_or_default();
         let own = self.without_scale(whole);
         (solution.value, solution.gradient, solution.information) =
@@ -204,14 +204,11 @@ impl Summit<'_> {
 }
 
 impl Evaluation<'_> {
-    /// The sums with the observed information, by differences of the exact gradient. `curvature`
-    /// sets their spacing; without it the average information does.
-    fn observed(&self, curvature: Option<&Matrix>) -> Sums {
+    /// The sums with the observed information, by differences of the exact gradient. Each coordinate's
+    /// rough `curvature` sets its spacing.
+    fn observed(&self, curvature: &[f64]) -> Sums {
         let (likelihood, last) = (self.likelihood, self.working.len());
-        let mut sums =
-            self.sums(if curvature.is_some() { Order::Gradient } else { Order::Hessian });
-        let curvature =
-            curvature.or(sums.information.as_ref()).map(Matrix::diagonal).unwrap_or_default();
+        let mut sums = self.sums(Order::Gradient);
         let gradient_at = |j: usize, step: f64| {
             let mut moved = self.working.clone();
             moved[j] += step;
@@ -222,7 +219,7 @@ impl Evaluation<'_> {
         let central = likelihood.marginal.cost() * (last as f64).sqrt() < 10.0 * CHEAP;
         let column = |j: usize| {
             let size = self.working[j].abs().max(1.0).min(curvature[j].abs().sqrt().recip());
-            let step = size * if central { 1e-3 } else { 3e-5 };
+            let step = size * if central { 3e-4 } else { 3e-5 };
             let up = gradient_at(j, step);
             let down = if central || up.is_none() { gradient_at(j, -step) } else { None };
             let [(low, mut change), (high, other)] =
@@ -242,7 +239,7 @@ impl Evaluation<'_> {
     }
 }
 
-/// The likelihood with its observed information.
+/// The likelihood without the average information, so that the solver takes differences.
 struct Observed<'a>(&'a LinearLikelihood);
 
 impl Objective for Observed<'_> {
@@ -251,9 +248,6 @@ impl Objective for Observed<'_> {
     }
 
     fn evaluate(&self, working: &[f64], order: Order) -> Sums {
-        let sums = |here: Evaluation<'_>| {
-            if order == Order::Hessian { here.observed(None) } else { here.sums(order) }
-        };
-        self.0.at(working).map_or_else(Sums::outside, |here| self.0.without_scale(sums(here)))
+        self.0.evaluate(working, order.min(Order::Gradient))
     }
 }

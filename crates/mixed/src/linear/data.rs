@@ -91,6 +91,11 @@ impl Data {
         self.design.width()
     }
 
+    /// The mean square of the least-squares residuals.
+    pub(super) fn variance(&self) -> f64 {
+        self.cross[(self.width(), self.width())] / self.nobs
+    }
+
     /// The weights of one block of rows.
     pub(super) fn weights_of(&self, rows: Range<usize>) -> &[f64] {
         block_weights(self.weights.as_deref(), rows)

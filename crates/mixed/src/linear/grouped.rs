@@ -11,7 +11,7 @@ use super::block::Block;
 use super::data::Data;
 use super::marginal::{Factored, Marginal, Point, added, column};
 use super::patterns::{Pattern, Source};
-use crate::effects::{Effects, Entry};
+use crate::effects::{Conditional, Effects, Entry};
 
 /// A task should outlast the waking of a thread; in operations.
 const LEAST_TASK: f64 = 1e6;
@@ -213,7 +213,7 @@ impl Factored for Solved<'_> {
         effects.transform(&self.factors, &effects.transposed_transform(&self.factors, &scores))
     }
 
-    fn conditional(&self) -> Box<dyn Fn(usize, usize) -> Matrix + '_> {
+    fn conditional(&self) -> Box<Conditional<'_>> {
         let groupings =
             self.grouped.effects.as_ref().map_or(&[][..], |effects| effects.groupings());
         let mut places: Vec<Vec<(usize, usize)>> =
@@ -226,9 +226,11 @@ impl Factored for Solved<'_> {
                 }
             }
         }
-        Box::new(move |grouping, level| {
-            let (block, first) = places[grouping][level];
-            self.blocks[block].conditional(first, groupings[grouping].width())
+        Box::new(move |row, (a, b)| {
+            let [(block, left), (_, right)] =
+                [a, b].map(|own| places[own][groupings[own].codes[row] as usize]);
+            self.blocks[block]
+                .conditional(left..left + groupings[a].width(), right..right + groupings[b].width())
         })
     }
 }

@@ -7,6 +7,8 @@
 
 use loglik_linalg::Matrix;
 
+use crate::effects::Conditional;
+
 /// The parameters of V.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Point {
@@ -53,8 +55,8 @@ pub(super) trait Factored: Sync {
     /// The random effects that the residuals Df predict.
     fn modes(&self, combination: &[f64]) -> Vec<f64>;
 
-    /// The conditional covariance of the effects, by grouping and group.
-    fn conditional(&self) -> Box<dyn Fn(usize, usize) -> Matrix + '_>;
+    /// The conditional covariance of the effects, over sigma^2.
+    fn conditional(&self) -> Box<Conditional<'_>>;
 }
 
 /// The sum of the products of the entries of two matrices.

@@ -16,6 +16,7 @@ mod marginal;
 mod mean;
 mod model;
 mod patterns;
+mod precise;
 mod report;
 mod sandwich;
 mod sparse;

@@ -38,6 +38,11 @@ impl Model for LinearModel {
         self.correlated.as_ref().map(|correlated| correlated as _)
     }
 
+    fn suits(&self, fit: &Fit) -> bool {
+        self.effects.iter().all(|effects| effects.suits(&fit.theta))
+            && self.correlated.iter().all(|correlated| correlated.suits(&fit.theta))
+    }
+
     fn denominator(&self, _: &Fit, contrasts: &Matrix) -> Option<Denominator> {
         self.freedom.as_ref()?.denominator(contrasts)
     }

@@ -10,6 +10,8 @@ use crate::effects::{RandomTerms, SavedEffects, jacobian};
 
 /// A residual variance this far below the response's own is on its way to zero.
 const COLLAPSED: f64 = 1e-8;
+/// One this far below is only the rounding of the response.
+const ROUNDING: f64 = 1e-24;
 
 impl Evaluation<'_> {
     /// The fit's `theta`: the coefficients, then the [reported](super::Variance::reported) coordinates.
@@ -26,9 +28,21 @@ impl Evaluation<'_> {
         let variance = &self.likelihood.variance;
         let (effects, covariances) = variance.random.as_ref()?;
         let working = (&self.working[..covariances.dimension()], self.sigma);
-        let saved = SavedEffects::new(terms, effects, &self.modes(), working, self.random_offset());
+        let (modes, combination) = (self.modes(), &self.projection.combination);
+        let mut saved = SavedEffects::new(terms, effects, &modes, working, self.random_offset());
+        saved.keep_errors(effects, &self.factored.conditional(), self.sigma.powi(2));
+        saved.keep_slopes(effects, combination.len() - 1, |j| {
+            let mut moved = combination.clone();
+            moved[j] -= self.sigma;
+            self.factored
+                .modes(&moved)
+                .iter()
+                .zip(&modes)
+                .map(|(moved, mode)| (moved - mode) / self.sigma)
+                .collect()
+        });
         if let Some(fit) = listing {
-            fit.random_effects = saved.listed(&self.factored.conditional(), self.sigma);
+            fit.random_effects = saved.listed(&|grouping, level| saved.block(grouping, level), 1.0);
         }
         Some(saved)
     }
@@ -163,7 +177,10 @@ impl Summit<'_> {
             drift: Vec::new(),
             ..self.solution.clone()
         };
-        if !matches!(account.status, Status::Converged | Status::Singular) {
+        let independent = here.likelihood.data.variance();
+        if !matches!(account.status, Status::Converged | Status::Singular)
+            || here.sigma.powi(2) < ROUNDING * independent
+        {
             account.status = Status::Stalled;
             if self.has_collapsed() {
                 let message = "The likelihood rises without a maximum as the errors' covariance becomes singular: within \
@@ -175,7 +192,7 @@ impl Summit<'_> {
         }
         Verdict::new(&account, &[]).conclude(fit);
         self.report_absorbed(jacobian, fit);
-        if self.maxima.len() > 1 {
+        if self.maxima.len() > 1 && fit.converged {
             let message = "The likelihood has several maxima, and the highest that was found is shown. More --starts may find another.";
             fit.diagnose(Code::MultipleMaxima, message, Vec::new());
             fit.maxima.clone_from(&self.maxima);
@@ -185,8 +202,7 @@ impl Summit<'_> {
 
     /// Whether V has all but lost its rank: the rows' joint density is then far above that of independent ones.
     fn has_collapsed(&self) -> bool {
-        let (here, data) = (&self.evaluation, &self.evaluation.likelihood.data);
-        let independent = data.cross[(data.width(), data.width())] / data.nobs;
+        let (here, independent) = (&self.evaluation, self.evaluation.likelihood.data.variance());
         let (parameters, structure) = (
             here.likelihood.variance.point(&here.working).parameters,
             here.likelihood.variance.structure(),

@@ -8,7 +8,8 @@ use loglik_linalg::{Block, Matrix, axpy};
 
 use super::data::Data;
 use super::marginal::{Factored, Marginal, Point, added, column, inner};
-use crate::effects::{CrossProducts, Effects, Entry, Factorisation};
+use super::precise::{Blend, has_cancelled, residual_products};
+use crate::effects::{Conditional, CrossProducts, Effects, Entry, Factorisation, SelectedInverse};
 
 /// Random effects with independent errors.
 pub(super) struct Sparse {
@@ -69,14 +70,25 @@ impl Marginal for Sparse {
         factorisation.covariance_times(&mut modes);
         let mut cross = self.data.cross.clone();
         cross.add_scaled(-1.0, &self.totals.product_transposed(&modes));
-        cross.mirror_lower();
-        Some(Box::new(Solved {
+        let (scores, inverse) = (OnceLock::new(), OnceLock::new());
+        let mut solved = Solved {
             sparse: self,
             factorisation,
             modes,
             cross,
-            scores: OnceLock::new(),
-        }))
+            blends: Vec::new(),
+            scores,
+            inverse,
+        };
+        if has_cancelled(&self.data, &solved.cross) {
+            let blend = |(index, factor)| Blend::new(&self.effects, &self.products, index, factor);
+            solved.blends = point.factors.iter().enumerate().map(blend).collect::<Option<_>>()?;
+            let penalty = solved.modes.product_transposed(&solved.scores().by_effect);
+            solved.cross =
+                added(residual_products(&self.data, &self.effects, &solved.modes), penalty);
+        }
+        solved.cross.mirror_lower();
+        Some(Box::new(solved))
     }
 
     fn cost(&self) -> f64 {
@@ -94,7 +106,10 @@ struct Solved<'a> {
     /// The effects that each column of D predicts, in its row.
     modes: Matrix,
     cross: Matrix,
+    /// One for each grouping where the cross-products cancel; otherwise none.
+    blends: Vec<Blend>,
     scores: OnceLock<Scores>,
+    inverse: OnceLock<SelectedInverse<'a>>,
 }
 
 /// U'Z, and each P_i.
@@ -103,7 +118,11 @@ struct Scores {
     sensitivities: Vec<Matrix>,
 }
 
-impl Solved<'_> {
+impl<'a> Solved<'a> {
+    fn inverse(&self) -> &SelectedInverse<'a> {
+        self.inverse.get_or_init(|| self.factorisation.selected_inverse())
+    }
+
     fn scores(&self) -> &Scores {
         self.scores.get_or_init(|| {
             let Sparse { effects, products, totals, entries, .. } = self.sparse;
@@ -113,6 +132,9 @@ impl Solved<'_> {
                 .iter_mut()
                 .zip(totals.as_slice())
                 .for_each(|(score, total)| *score = total - *score);
+            self.blends
+                .iter()
+                .for_each(|blend| blend.correct_scores(effects, &self.modes, &mut by_effect));
             let sensitivity = |entry: &Entry| {
                 let (range, width) =
                     (effects.range(entry.grouping), effects.groupings()[entry.grouping].width());
@@ -175,11 +197,16 @@ impl Factored for Solved<'_> {
     }
 
     fn gradient(&self, root: &Matrix) -> Vec<f64> {
-        let (inverse, weights) =
-            (self.factorisation.selected_inverse(), root.product_transposed(root));
+        let (inverse, weights) = (self.inverse(), root.product_transposed(root));
+        let corrected: Vec<Matrix> = self
+            .blends
+            .iter()
+            .map(|blend| blend.corrected_slope(&self.sparse.effects, inverse))
+            .collect();
+        let slopes = if corrected.is_empty() { inverse.slopes() } else { &corrected };
         let slope = |(entry, sensitivity): (&Entry, &Matrix)| {
             let places = if entry.row == entry.column { 1.0 } else { 2.0 };
-            places * inverse.slopes()[entry.grouping][(entry.row, entry.column)]
+            places * slopes[entry.grouping][(entry.row, entry.column)]
                 - inner(sensitivity, &weights)
         };
         self.sparse.entries.iter().zip(&self.scores().sensitivities).map(slope).collect()
@@ -226,8 +253,7 @@ impl Factored for Solved<'_> {
         column(combination).transposed_product(&self.modes).as_slice().to_vec()
     }
 
-    fn conditional(&self) -> Box<dyn Fn(usize, usize) -> Matrix + '_> {
-        let inverse = self.factorisation.selected_inverse();
-        Box::new(move |grouping, level| inverse.block(grouping, level))
+    fn conditional(&self) -> Box<Conditional<'_>> {
+        Box::new(|row, groupings| self.inverse().between(row, groupings))
     }
 }

@@ -31,7 +31,7 @@ pub(super) fn random_start(
             (&formed, effects.transposed_times(&weighted))
         }
     };
-    let total = data.cross[(data.width(), data.width())] / data.nobs;
+    let total = data.variance();
     // Each column's share of the total variance, its groups' mean size, and their number.
     let analyse = |entry: Entry| {
         let sizes = products.diagonal(effects, entry.grouping, entry.row);
@@ -43,7 +43,7 @@ pub(super) fn random_start(
         let (levels, explained) =
             (seen().count() as f64, seen().map(|(size, sum)| sum * sum / size).sum::<f64>());
         let share =
-            ((explained / total - levels) / (data.nobs - levels).max(1.0)).clamp(0.0, 1.0 - 1e-8);
+            ((explained / total - levels) / (data.nobs - levels).max(1.0)).clamp(0.0, 1.0 - 1e-14);
         (share, sizes.iter().sum::<f64>(), levels)
     };
     let columns: Vec<_> = covariances

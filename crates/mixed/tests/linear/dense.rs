@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 
 use loglik_correlation::{Dependence, Kind};
-use loglik_likelihood::Vcov;
+use loglik_likelihood::{Model, Vcov};
 use loglik_linalg::{Cholesky, Matrix, dot};
 use loglik_mixed::linear::Ddf;
 
@@ -58,7 +58,11 @@ fn crossed_effects_with_weights_and_autoregressive_errors() {
     let table = with_numbers(dropouts().select(&Vec::from_iter(0..60)), "w", |row| {
         1.0 + (row % 3) as f64 / 4.0
     });
-    let [days, subjects, weights] = ["Days", "Subject", "w"].map(|name| numbers(&table, name));
+    let [days, subjects, weights, reaction] =
+        ["Days", "Subject", "w", "Reaction"].map(|name| numbers(&table, name));
+    let table = with_numbers(table, "Reaction", |row| {
+        reaction[row] + 30.0 * (2.0 * days[row]).sin() + 9.0 * days[row] * subjects[row].sin()
+    });
     let case = Case::new("Reaction ~ Days + (0 + Days | Subject) + (1 | Days)")
         .corr(Dependence::within(Kind::Ar1, "Subject").at("Days"));
     let fit = case
@@ -112,6 +116,41 @@ fn crossed_effects_with_weights_and_autoregressive_errors() {
     let df = 2.0 * unadjusted[(1, 1)].powi(2)
         / errors.quadratic_form(&changes.transposed_times(&weights));
     assert_near(&row(&fit, "Days")[1..], &[variance.sqrt(), df], 1e-3);
+}
+
+#[test]
+fn the_error_of_a_prediction_joins_those_of_the_mean_and_of_every_group() {
+    let table = dropouts();
+    let [days, subjects] = ["Days", "Subject"].map(|name| numbers(&table, name));
+    let case = Case::new("Reaction ~ Days + (1 | Subject) + (1 | Subject:I(Days > 4))");
+    for case in [case.clone(), case.corr(Dependence::within(Kind::Independence, "Subject"))] {
+        let (fit, model, _) = case.try_fit(&table).unwrap();
+        let at: Vec<f64> =
+            fit.parameters.iter().map(|found| found.summary.estimate.unwrap().powi(2)).collect();
+        let dense = Dense::new(&table, |at: &[f64], i, j| {
+            f64::from(subjects[i] == subjects[j])
+                * (at[0] + f64::from((days[i] > 4.0) == (days[j] > 4.0)) * at[1])
+                + f64::from(i == j) * at[2]
+        });
+        // The fitted values' errors have the covariance sigma^2 I - sigma^4 P.
+        let inverse = Cholesky::new(&dense.matrix(&at)).unwrap().inverse();
+        let projection =
+            inverse[(7, 7)] - inverse.product(&dense.x).around(&dense.solve(&at).1)[(7, 7)];
+        let (effects, row) = (model.random_effects().unwrap(), table.select(&[7]));
+        let mut gradient = model.regression().unwrap().mean.basis.working_row(&dense.x.row(7));
+        loglik_linalg::axpy(
+            1.0,
+            effects.prediction_slopes(&row).unwrap().unwrap().column(0),
+            &mut gradient,
+        );
+        let mean =
+            fit.covariance.as_ref().unwrap().select(&[0, 1], &[0, 1]).quadratic_form(&gradient);
+        assert_near(
+            &[mean + effects.prediction_variance(&fit.theta, &row).unwrap()[0]],
+            &[at[2] * (1.0 - at[2] * projection)],
+            1e-9,
+        );
+    }
 }
 
 #[test]

@@ -122,10 +122,10 @@ fn random_effects_with_autoregressive_errors() {
     assert_near(&row(&fit, "Days"), &[10.466873695, 1.3440801552], 1e-4);
     assert_near(
         &estimates(&fit, &["sd((Intercept) | Subject)", "sigma", "rho"]),
-        &[31.271340844, 37.637335571, 0.65313329448],
+        &[31.713580383, 37.637335571, 0.65313329448],
         1e-4,
     );
-    assert_near(&[fit.random_effects[0].estimate], &[31.713580383], 1e-4);
+    assert_near(&[fit.random_effects[0].estimate], &[31.271340844], 1e-4);
     let fit = Case::new("Reaction ~ Days + (Days || Subject)").corr(ar1).ml().fit(&table);
     assert_near(&[loglik(&fit)], &[-867.34374155], 1e-9);
     assert_near(
