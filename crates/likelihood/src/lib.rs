@@ -40,7 +40,7 @@ pub use correlated::Correlated;
 pub use covariance::{Sandwich, Units};
 pub use error::{Error, Result};
 pub use estimator::{Estimate, Estimator, Refit, Resampling};
-pub use existence::{Conditions, Recession, Separation, Verdict};
+pub use existence::{Conditions, Recession, RowRecession, Separation, Verdict};
 pub use fit::{
     Code, Coefficient, Criterion, Diagnostic, Divergence, Estimand, Fit, Grouping, Interval,
     Method, Parameter, PathPoint, RandomEffect, Sample, SmoothTerm, Statistics, Summary, Vcov,

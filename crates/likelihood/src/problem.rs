@@ -72,7 +72,7 @@ impl Problem {
                 intercept: formula.fixed.intercept || !identified,
                 ..formula.fixed.clone()
             };
-            let (design, columns) = DesignSpec::learn(&terms, &frame.table)?;
+            let (design, columns) = DesignSpec::learn_with_smooths(&terms, &formula.smooths, &frame.table)?;
             let basis = if role == Role::Mean {
                 basis(&columns.design, &frame)
             } else {

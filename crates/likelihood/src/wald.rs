@@ -1,6 +1,6 @@
 //! The reference distribution of a Wald statistic: Student's t on `df`, or the normal without.
 
-use loglik_distributions::{StudentT, Univariate};
+use loglik_distributions::{Fisher, StudentT, Univariate};
 
 fn reference(df: Option<f64>) -> StudentT<f64> {
     StudentT::with_df(df.unwrap_or(f64::INFINITY))
@@ -14,4 +14,10 @@ pub fn critical_value(level: f64, df: Option<f64>) -> f64 {
 /// The chance of a statistic at least this far from zero.
 pub fn two_sided_p(statistic: f64, df: Option<f64>) -> f64 {
     2.0 * reference(df).sf(statistic.abs())
+}
+
+/// The chance of a joint statistic on `rank` degrees of freedom being at least this large: by the F
+/// distribution of its ratio to `rank` with `df`, and by the chi-squared without.
+pub fn joint_p(statistic: f64, rank: f64, df: Option<f64>) -> f64 {
+    Fisher::new(rank, df.unwrap_or(f64::INFINITY)).sf(statistic / rank)
 }

@@ -2,6 +2,7 @@
 
 use loglik_likelihood::{Fit, Model, Regression};
 use loglik_mixed::generalised::GeneralisedModel;
+use loglik_penalized::AdditiveModel;
 use loglik_pseudo::Nodes;
 use loglik_mixed::linear::LinearModel;
 use serde::{Deserialize, Serialize};
@@ -31,6 +32,8 @@ pub enum Structure {
     Regression(Box<Regression>),
     /// A regression of any family, with random effects.
     Generalised(Box<GeneralisedModel>),
+    /// A regression with smooths, and perhaps random effects.
+    Additive(Box<AdditiveModel>),
     /// An Ising network.
     Network(Nodes),
     /// A normal regression with random effects, correlated errors or both.
@@ -43,6 +46,7 @@ impl Structure {
         match self {
             Self::Regression(regression) => regression.as_ref(),
             Self::Generalised(model) => model.as_ref(),
+            Self::Additive(model) => model.as_ref(),
             Self::Network(nodes) => nodes,
             Self::Linear(model) => model.as_ref(),
         }

@@ -16,11 +16,13 @@
 
 mod firth;
 mod net;
+mod smooth;
 
 use serde::{Deserialize, Serialize};
 
 pub use firth::Firth;
 pub use net::{ElasticNet, Lambda, NetOptions};
+pub use smooth::{Additive, AdditiveModel};
 
 /// A penalty on a regression's coefficients.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -6,5 +6,6 @@ mod separation;
 mod subspace;
 mod verdict;
 
+pub use rows::RowRecession;
 pub use separation::{Conditions, Recession, Separation};
 pub use verdict::Verdict;

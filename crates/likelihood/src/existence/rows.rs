@@ -8,11 +8,13 @@ use super::{Conditions, Recession};
 use crate::{Likelihood, RowBlock};
 
 /// A likelihood, at the end of a climb.
-pub(super) struct RowRecession<'a> {
-    pub(super) likelihood: &'a Likelihood<'a>,
-    pub(super) theta: &'a [f64],
+pub struct RowRecession<'a> {
+    /// The rows.
+    pub likelihood: &'a Likelihood<'a>,
+    /// Where the climb ended.
+    pub theta: &'a [f64],
     /// Whether the climb left nothing to gain, so that a row which still pulls is opposed by others.
-    pub(super) finished: bool,
+    pub finished: bool,
 }
 
 impl RowRecession<'_> {

@@ -3,16 +3,15 @@
 use loglik_families::{Dispersion, Role, Support};
 use loglik_optim::{Options, maximise};
 
-use super::Independent;
-use crate::{Change, Fit, Method};
+use crate::{Change, Fit, Likelihood, Method, Problem};
 
 /// Pearson's statistic per degree of freedom beyond which counts are worth a second model.
 const OVERDISPERSED: f64 = 1.5;
 
-impl Independent {
-    /// Records the deviances of a maximum-likelihood fit, and notes overdispersion.
-    pub(super) fn measure_fit(&self, fit: &mut Fit) {
-        let likelihood = self.problem.likelihood();
+impl Problem {
+    /// Records the deviances of a fit of `likelihood` with so many free `parameters`. Notes
+    /// overdispersion if the standard errors have `trusted` the family's variance.
+    pub fn measure_fit(&self, likelihood: &Likelihood<'_>, parameters: f64, trusted: bool, fit: &mut Fit) {
         let Some(deviance) = likelihood.deviance(&fit.theta) else { return };
         self.record_deviance(fit, deviance);
         let way_out = match likelihood.family.properties().support {
@@ -20,9 +19,7 @@ impl Independent {
             Support::Proportion if likelihood.response.weight.is_some() => "--method quasi",
             _ => return,
         };
-        let df = fit.sample.nobs - fit.theta.len() as f64;
-        let trusted = self.settings.vcov.is_none_or(|vcov| vcov.is_model_based())
-            && self.problem.frame.clusters.is_empty();
+        let df = fit.sample.nobs - parameters;
         if likelihood.predictors.count() == 1 && df > 0.0 && trusted && fit.converged {
             let ratio = likelihood.pearson(&fit.theta) / df;
             if ratio > OVERDISPERSED.max(1.0 + 3.0 * (2.0 / df).sqrt()) {
@@ -36,9 +33,9 @@ impl Independent {
 
     pub(super) fn record_deviance(&self, fit: &mut Fit, deviance: f64) {
         let null_deviance = self.null_deviance(&fit.theta);
-        let normal = self.problem.family.properties().dispersion == Some(Dispersion::Sigma);
+        let normal = self.family.properties().dispersion == Some(Dispersion::Sigma);
         let has_r_squared =
-            normal && self.problem.regression.scale.is_none() && fit.method != Method::Quasi;
+            normal && self.regression.scale.is_none() && fit.method != Method::Quasi;
         fit.statistics.r_squared = null_deviance
             .filter(|null| has_r_squared && *null > 0.0)
             .map(|null| 1.0 - deviance / null);
@@ -47,13 +44,12 @@ impl Independent {
 
     /// The deviance of the intercept and the offset, with the family's other parameters as fitted.
     fn null_deviance(&self, theta: &[f64]) -> Option<f64> {
-        let problem = &self.problem;
-        let scaled_only = problem.family.properties().dispersion.is_some();
-        let family = problem
+        let scaled_only = self.family.properties().dispersion.is_some();
+        let family = self
             .family
             .quasi()
             .filter(|_| scaled_only)
-            .unwrap_or_else(|| problem.family.clone());
+            .unwrap_or_else(|| self.family.clone());
         let change = |k: usize| match family.predictors()[k] {
             predictor
                 if !matches!(predictor.role, Role::Mean | Role::Level(_) | Role::Threshold(_)) =>
@@ -61,13 +57,13 @@ impl Independent {
                 Change::Hold
             }
             predictor if matches!(predictor.role, Role::Threshold(_)) => Change::Keep,
-            predictor if predictor.intercept && problem.regression.mean.design.has_intercept() => {
+            predictor if predictor.intercept && self.regression.mean.design.has_intercept() => {
                 Change::Constant
             }
             _ => Change::OffsetOnly,
         };
-        let predictors = problem.predictors.changed(family.predictors().len(), theta, change);
-        let null = problem.likelihood().with(family.as_ref(), &predictors);
+        let predictors = self.predictors.changed(family.predictors().len(), theta, change);
+        let null = self.likelihood().with(family.as_ref(), &predictors);
         let options = Options { tolerance: 0.0, ..Options::default() };
         let start = null.start();
         let intercepts = maximise(&null, &start, &options).ok()?.theta;

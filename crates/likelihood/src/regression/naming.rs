@@ -56,7 +56,8 @@ impl Regression {
         Estimand::linear(weights.unwrap_or_default())
     }
 
-    fn part_name(&self, predictor: &Predictor) -> String {
+    /// The name of a predictor's part in a fit: `mean`, `zero`, a level, and so on.
+    pub fn part_name(&self, predictor: &Predictor) -> String {
         match predictor.role {
             Role::Level(level) => self.response.levels().get(level).cloned().unwrap_or_default(),
             Role::Scale => "scale".into(),

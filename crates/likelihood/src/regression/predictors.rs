@@ -76,6 +76,17 @@ impl Predictors {
         Self { designs: self.designs.iter().map(|design| design.select(rows)).collect(), linear }
     }
 
+    /// The same, with `shift` added to the first predictor.
+    #[must_use]
+    pub fn shifted(&self, shift: &[f64]) -> Self {
+        let mut out = self.clone();
+        out.linear[0].offset = Offset::Rows(match &self.linear[0].offset {
+            Offset::Constant(value) => Buffer::from_fn(shift.len(), |row| value + shift[row]),
+            Offset::Rows(offset) => Buffer::from_fn(shift.len(), |row| offset[row] + shift[row]),
+        });
+        out
+    }
+
     /// The number of predictors, K.
     pub fn count(&self) -> usize {
         self.linear.len()

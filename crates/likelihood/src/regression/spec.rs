@@ -123,9 +123,9 @@ fn expand(text: &str, names: &[String], reserved: &[String]) -> Result<Formula> 
 fn one_sided(flag: &str, text: &str, names: &[String], reserved: &[String]) -> Result<Formula> {
     let text = if text.contains('~') { text.to_owned() } else { format!("~ {text}") };
     let formula = expand(&text, names, reserved)?;
-    if formula.response.is_some() || !formula.random.is_empty() || !formula.smooths.is_empty() {
+    if formula.response.is_some() || !formula.random.is_empty() {
         return Err(Error::Refused(format!(
-            "{flag} takes a one-sided formula of fixed effects, as in {flag} '~ x'; for a curve use ns() or poly()"
+            "{flag} takes a one-sided formula without random terms, as in {flag} '~ x'"
         )));
     }
     Ok(formula)
@@ -134,6 +134,11 @@ fn one_sided(flag: &str, text: &str, names: &[String], reserved: &[String]) -> R
 impl Formulas {
     fn all(&self) -> impl Iterator<Item = &Formula> {
         std::iter::once(&self.mean).chain(&self.scale).chain(&self.zero)
+    }
+
+    /// Whether any formula has a smooth term.
+    pub fn has_smooths(&self) -> bool {
+        self.all().any(|formula| !formula.smooths.is_empty())
     }
 
     fn model_columns(&self) -> Vec<String> {

@@ -15,7 +15,7 @@ pub(super) fn applies(spec: &Spec, formulas: &Formulas) -> bool {
         && family.censoring == Censoring::None
         && family.zero.is_none()
         && !family.scale;
-    let random = !formulas.mean.random.is_empty() && formulas.mean.smooths.is_empty();
+    let random = !formulas.mean.random.is_empty() && !formulas.has_smooths();
     random && (!linear || is_linearised(spec))
 }
 

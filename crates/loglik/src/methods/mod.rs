@@ -4,6 +4,7 @@ mod generalised;
 mod linear;
 mod network;
 mod penalized;
+mod smooth;
 
 use loglik_likelihood::{Estimator, Fit, Formulas, Independent, Problem};
 use loglik_table::Table;
@@ -29,6 +30,9 @@ pub(crate) fn estimate(spec: &Spec, table: &Table) -> Result<Estimated> {
     }
     if let Some(penalty) = &spec.penalty {
         return penalized::estimate(spec, penalty, &formulas, table);
+    }
+    if formulas.has_smooths() {
+        return smooth::estimate(spec, &formulas, table);
     }
     if generalised::applies(spec, &formulas) {
         return generalised::estimate(spec, &formulas, table);

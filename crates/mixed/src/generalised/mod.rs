@@ -21,13 +21,13 @@ use loglik_table::{Factor, Table};
 use serde::{Deserialize, Serialize};
 
 pub use admission::{admit, diagnose_pure_groups};
+pub use mode::{Joint, Mode};
 pub use resample::Resample;
 pub use start::FixedEffects;
 
 use crate::effects::{Effects, RandomTerms, SavedEffects, jacobian};
 use integral::Integral;
 use laplace::Laplace;
-use mode::Joint;
 
 /// How to integrate the random effects out, and whether to list them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -15,7 +15,7 @@ use crate::effects::{CrossProducts, Effects, Factorisation};
 const TOLERANCE: f64 = 1e-19;
 
 /// The rows of a mixed model, and the mode that was last found for them.
-pub(super) struct Joint<'a> {
+pub struct Joint<'a> {
     pub(super) likelihood: Likelihood<'a>,
     pub(super) effects: &'a Effects,
     /// Absent where threads share the rows, since the order of their visits would change digits.
@@ -23,17 +23,17 @@ pub(super) struct Joint<'a> {
 }
 
 /// The maximum of the joint density of the responses and the effects.
-pub(super) struct Mode<'a> {
+pub struct Mode<'a> {
     /// The rows, with their coefficients held.
     pub(super) rows: &'a Likelihood<'a>,
     /// The logarithm of that density, without the normal constant.
-    pub(super) value: f64,
+    pub value: f64,
     /// The effects u, of variance 1.
     pub(super) spherical: &'a [f64],
     /// The effects b = Λu.
-    pub(super) effects: &'a [f64],
+    pub effects: &'a [f64],
     /// The gradient of the rows' log-likelihood in b.
-    pub(super) score: &'a [f64],
+    pub score: &'a [f64],
     /// Its observed information in b.
     pub(super) products: &'a CrossProducts,
     pub(super) factorisation: &'a Factorisation<'a>,
@@ -47,7 +47,8 @@ pub(super) struct Linearised {
 }
 
 impl<'a> Joint<'a> {
-    pub(super) fn new(likelihood: Likelihood<'a>, effects: &'a Effects) -> Self {
+    /// Joins the rows to their effects.
+    pub fn new(likelihood: Likelihood<'a>, effects: &'a Effects) -> Self {
         Self { likelihood, effects, latest: Some(Mutex::default()) }
     }
 
@@ -57,7 +58,7 @@ impl<'a> Joint<'a> {
     }
 
     /// Finds the mode and lends it to `finish`; none if the parameters are outside the domain.
-    pub(super) fn at_mode<T>(
+    pub fn at_mode<T>(
         &self,
         coefficients: &[f64],
         factors: &[Matrix],
@@ -111,7 +112,7 @@ impl<'a> Joint<'a> {
     }
 
     /// Visits the blocks in turn, for sums too large to keep in every thread.
-    pub(super) fn each_block(&self, coefficients: &[f64], mut visit: impl FnMut(RowBlock<'_>)) {
+    pub fn each_block(&self, coefficients: &[f64], mut visit: impl FnMut(RowBlock<'_>)) {
         let (mut loaded, mut derivatives) = Default::default();
         for rows in blocks(0..self.effects.rows()) {
             self.likelihood.predictors.load(rows.clone(), coefficients, &mut loaded);

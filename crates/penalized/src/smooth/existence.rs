@@ -1,0 +1,106 @@
+//! What is wrong with an additive model's estimate: separation, boundaries and failures to converge.
+
+use loglik_likelihood::{
+    Code, Coefficient, Conditions, Estimand, Fit, Likelihood, Recession, RowRecession, Separation, Verdict, listed,
+};
+use loglik_linalg::{Matrix, Qr};
+use loglik_optim::{Solution, Status};
+
+use super::space::Space;
+
+/// A constant with less information than this has run to a limit.
+const AT_LIMIT: f64 = 1e-5;
+
+/// The rows' conditions on a direction of recession that the penalty does not resist.
+struct Unpenalised<'a> {
+    rows: RowRecession<'a>,
+    space: &'a Space,
+}
+
+impl Recession for Unpenalised<'_> {
+    /// Adds the projection on what a curve's unpenalised functions leave of its columns.
+    fn binding_products(&self) -> Matrix {
+        let mut products = self.rows.binding_products();
+        let size = products.rows();
+        let free = self.space.coefficients.iter().filter(|axis| axis.penalty.is_empty());
+        let mut bound = Matrix::identity(size);
+        for axes in Vec::from_iter(free).chunk_by(|a, b| a.start == b.start) {
+            let (start, width) = (axes[0].start, axes[0].weights.len());
+            let span = Qr::new(&Matrix::from_fn(width, axes.len(), |i, j| axes[j].weights[i])).q();
+            let rest = Matrix::from_fn(width, width - axes.len(), |i, j| span[(i, axes.len() + j)]);
+            bound.set_block(start, start, &rest.product_transposed(&rest));
+        }
+        products.add_scaled(1.0 + products.trace() / size as f64, &bound);
+        products
+    }
+
+    fn conditions<'a>(&self, start: &(dyn Fn() -> Conditions<'a> + Sync)) -> Conditions<'a> {
+        self.rows.conditions(start)
+    }
+}
+
+/// Explains a first climb that reached no mode, and tells for each curve whether it has no estimate.
+pub(super) fn explain(astray: &Solution, likelihood: &Likelihood<'_>, space: &Space, fit: &mut Fit) -> Vec<bool> {
+    let known = fit.coefficients.len();
+    let free = || space.coefficients.iter().filter(|axis| axis.penalty.is_empty()).filter_map(|axis| Some((axis.curve?, axis)));
+    fit.coefficients.extend(free().map(|(curve, axis)| {
+        let estimand = Estimand::linear((axis.start..).zip(axis.weights.iter().copied()).collect());
+        Coefficient::new(Coefficient::MEAN, &space.curves[curve].name, estimand)
+    }));
+    let theta = &astray.theta[..likelihood.predictors.dimension()];
+    let finished = matches!(astray.status, Status::Diverging | Status::Singular);
+    let recession = Unpenalised { rows: RowRecession { likelihood, theta, finished }, space };
+    let mut verdict = Verdict::new(astray, &[]);
+    if let Some(separation) = Separation::find(&recession, theta, &[]) {
+        verdict.separate(separation, fit);
+    }
+    verdict.conclude(fit);
+    let mut lost = vec![false; space.curves.len()];
+    for ((curve, _), stand_in) in free().zip(fit.coefficients.split_off(known)) {
+        lost[curve] |= stand_in.diverges.is_some();
+    }
+    lost
+}
+
+/// Judges the climb of the restricted likelihood, which ended at `theta`, and gives the coordinates
+/// of the family's constants that ran to a limit. A smoothing parameter may do so and be sound.
+pub(super) fn judge(
+    outer: &Solution,
+    likelihood: &Likelihood<'_>,
+    space: &Space,
+    (start, theta): (&[f64], &[f64]),
+    fit: &mut Fit,
+) -> Vec<usize> {
+    let constants = (space.fixed.len()..).zip(&space.constants).filter(|(_, at)| **at < theta.len());
+    let at_limit = constants.filter(|&(j, _)| outer.information[(j, j)] < AT_LIMIT).map(|(_, &at)| at);
+    let (at_limit, mut drift): (Vec<usize>, _) = (at_limit.collect(), vec![0.0; theta.len()]);
+    at_limit.iter().for_each(|&at| drift[at] = (theta[at] - start[at]).signum());
+    let status = match outer.status {
+        Status::Converged | Status::Diverging | Status::Singular if at_limit.is_empty() => Status::Converged,
+        Status::Converged | Status::Singular => Status::Diverging,
+        failure => failure,
+    };
+    let solution = Solution { theta: theta.to_vec(), status, drift, flat: Vec::new(), ..outer.clone() };
+    let mut verdict = Verdict::new(&solution, &[]);
+    if status != Status::Converged {
+        // Only the constants are asked about: the coefficients were not climbed in.
+        let mut from = theta.to_vec();
+        space.constants.iter().filter(|&&at| at < theta.len()).for_each(|&at| from[at] = start[at]);
+        verdict.limit_constants(likelihood, &from, fit);
+    }
+    verdict.conclude(fit);
+    at_limit
+}
+
+/// Names the curves that lost a function to other terms.
+pub(super) fn report_confounded(curves: &[usize], space: &Space, fit: &mut Fit) {
+    let names: Vec<String> = curves.iter().map(|&curve| space.curves[curve].name.clone()).collect();
+    if !names.is_empty() {
+        let message = format!(
+            "Other terms already hold an unpenalised part of {}, such as its straight line, so that part was dropped \
+             from the smooth. The fitted values are not affected.",
+            listed(&names)
+        );
+        fit.diagnose(Code::Collinear, message, names);
+    }
+}

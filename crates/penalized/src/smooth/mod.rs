@@ -1,0 +1,177 @@
+//! Additive models: smooths whose smoothness maximises the restricted likelihood.
+//!
+//! A penalty is a normal prior on a curve's coefficients. Integrating the coefficients out by
+//! Laplace's method leaves a function of the smoothing parameters, the family's constants and the
+//! covariances of any random terms, and that function is maximised.
+//! Source: Wood (2017), Generalized Additive Models, 2nd ed., chapter 6.
+
+mod existence;
+mod grouped;
+mod laplace;
+mod objectives;
+mod random;
+mod report;
+mod rows;
+mod search;
+mod significance;
+mod space;
+#[cfg(test)]
+mod tests;
+
+use loglik_families::Information;
+use loglik_likelihood::{
+    Code, Error, Estimate, Estimator, Fit, Formulas, Frame, Method, Model, Problem, RandomEffects, Refit, Regression,
+    Resampling, Result, Settings, Vcov,
+};
+use loglik_mixed::effects::SavedEffects;
+use loglik_table::Table;
+use serde::{Deserialize, Serialize};
+
+use grouped::Grouped;
+use random::Random;
+use report::Outcome;
+use rows::Rows;
+use search::{Found, Search};
+use space::Space;
+
+/// Each step of the search inverts a dense matrix of this size.
+const MOST_COLUMNS: usize = 4_000;
+/// Random effects start at this share of one row's noise.
+const FIRST_DEVIATION: f64 = 0.5;
+const NO_REFITS: &str = "a model with smooths has no profiles, likelihood-ratio tests or bootstrap, since its smoothness \
+                         is chosen from the data; use Wald tests and intervals, or write the curves with ns()";
+
+/// A fitted additive model. The regression's own columns hold the smooths.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AdditiveModel {
+    regression: Regression,
+    effects: Option<SavedEffects>,
+}
+
+impl Model for AdditiveModel {
+    fn regression(&self) -> Option<&Regression> {
+        Some(&self.regression)
+    }
+
+    fn random_effects(&self) -> Option<&dyn RandomEffects> {
+        self.effects.as_ref().map(|effects| effects as &dyn RandomEffects)
+    }
+}
+
+/// An additive model with its rows.
+pub struct Additive {
+    problem: Problem,
+    random: Option<Random>,
+}
+
+impl Additive {
+    /// Chooses the rows of `table`, and learns the knots, the designs and the groups.
+    pub fn new(formulas: &Formulas, table: &Table) -> Result<Self> {
+        let problem = Problem::new(formulas, table)?;
+        let columns = problem.predictors.dimension();
+        if columns > MOST_COLUMNS {
+            return Err(Error::Limit(format!(
+                "the model has {columns} columns, and the limit with smooths is {MOST_COLUMNS}; lower k, give `by` fewer \
+                 levels, or make a factor of many levels a random term such as (1 | group)"
+            )));
+        }
+        let terms = Some(&formulas.mean.random[..]).filter(|terms| !terms.is_empty());
+        let random = terms.map(|terms| Random::learn(terms, &problem)).transpose()?;
+        Ok(Self { problem, random })
+    }
+
+    /// Fits the model. The fit lists the random effects if `list_effects` is set.
+    pub fn fit(&self, settings: &Settings, list_effects: bool) -> Result<(Fit, AdditiveModel)> {
+        let (problem, mut fit) = (&self.problem, self.problem.blank_fit(Method::Reml));
+        fit.vcov = self.vcov(settings)?;
+        let likelihood = problem.likelihood();
+        let mut start = fit.start_at(&likelihood.start(), &settings.start)?;
+        let grouped = self.random.as_ref().map(|random| random.rows(problem, &start));
+        start.extend(self.random.iter().flat_map(|random| random.terms.covariances.start(FIRST_DEVIATION)));
+        let sample = likelihood.sample().filter(|_| grouped.is_none());
+        let has_constant_scale = problem.regression.scale.is_none();
+        let mut search = Search {
+            rows: grouped.as_ref().map_or(&likelihood as &dyn Rows, |grouped| grouped),
+            sample: sample.as_ref().map(|(sample, ratio)| (sample as &dyn Rows, *ratio)),
+            space: Space::new(problem, start.len() - problem.predictors.dimension())?,
+            dispersion: problem.family.properties().dispersion.filter(|_| has_constant_scale),
+            nobs: problem.frame.nobs(),
+            options: settings.options(),
+        };
+        let found = search.run(&start)?;
+        let effects = self.conclude(&search, &found, grouped.as_ref(), (&start, list_effects), &mut fit);
+        fit.summarise(settings.level);
+        Ok((fit, AdditiveModel { regression: problem.regression.clone(), effects }))
+    }
+
+    /// Fisher's information is the usual one for smooths, wherever it has a formula.
+    fn vcov(&self, settings: &Settings) -> Result<Vcov> {
+        if !settings.constraints.is_empty() {
+            return Err(Error::Refused("--constraint does not combine with smooths; write the curves with ns()".into()));
+        }
+        let information = self.problem.family.properties().information;
+        let default = if information == Information::Closed { Vcov::Expected } else { Vcov::Observed };
+        match self.problem.frame.vcov(settings.vcov, default)? {
+            vcov if vcov == Vcov::Observed || (vcov == Vcov::Expected && information != Information::Unknown) => Ok(vcov),
+            vcov => Err(Error::Refused(format!(
+                "a model with smooths has no {vcov} covariance, since its bands allow for the bias of smoothing; use \
+                 --vcov observed, a term such as (1 | group) for grouped rows, or curves written with ns()"
+            ))),
+        }
+    }
+
+    /// Writes all that the search found into `fit`.
+    fn conclude(
+        &self,
+        search: &Search<'_>,
+        found: &Found,
+        grouped: Option<&Grouped<'_>>,
+        (start, list_effects): (&[f64], bool),
+        fit: &mut Fit,
+    ) -> Option<SavedEffects> {
+        let (space, rows) = (&search.space, self.problem.likelihood());
+        existence::report_confounded(&found.confounded, space, fit);
+        let mut lost = vec![false; space.curves.len()];
+        if let Some((astray, whole)) = &found.astray {
+            fit.theta.clone_from(&astray.theta);
+            lost = existence::explain(astray, &rows, whole, fit);
+        }
+        let (outer, expansion) = found.summit.as_ref()?;
+        let peak = expansion.peak(space, &outer.theta)?;
+        let coordinates = space.coordinates(&peak.point);
+        fit.theta.clone_from(&coordinates);
+        let mode = grouped.and_then(|grouped| grouped.mode(&coordinates));
+        let likelihood = rows.with(rows.family, mode.as_ref().map_or(rows.predictors, |mode| &mode.predictors));
+        let theta = &coordinates[..rows.predictors.dimension()];
+        let at_limit = existence::judge(outer, &likelihood, space, (start, theta), fit);
+        let random = self.random.as_ref().zip(grouped).zip(mode.as_ref());
+        let effects = random.map(|((random, grouped), mode)| {
+            random.report(grouped, (&coordinates, mode), &outer.information.diagonal(), list_effects, fit)
+        });
+        if fit.diagnostics.iter().any(|found| matches!(found.code, Code::Unbounded | Code::NotConverged)) {
+            return effects;
+        }
+        if (Outcome { search, likelihood, expansion, peak: &peak, at_limit, lost }).report(fit).is_none() {
+            let message = "Nothing is left to estimate errors from, since the smooths fit the rows exactly. Lower k.";
+            fit.diagnose(Code::NotIdentified, message, Vec::new());
+            return effects;
+        }
+        self.problem.measure_fit(&likelihood, fit.criterion.parameters().unwrap_or(0.0), true, fit);
+        random.inspect(|((random, grouped), _)| random.complete(search, grouped.unit, (outer, expansion), fit));
+        effects
+    }
+}
+
+impl Estimator for Additive {
+    fn frame(&self) -> &Frame {
+        &self.problem.frame
+    }
+
+    fn refit(&self, _: &Refit<'_>) -> Result<Estimate> {
+        Err(Error::Refused(NO_REFITS.into()))
+    }
+
+    fn resampling(&self) -> Resampling<'_> {
+        Resampling::Refused(NO_REFITS)
+    }
+}
