@@ -21,10 +21,12 @@ impl BSplines {
         Self { knots: ends(low).chain(inner.iter().copied()).chain(ends(high)).collect(), degree }
     }
 
-    /// The splines on `pieces` equal pieces of the unit interval, whose knots go on beyond it.
-    pub(crate) fn uniform(pieces: usize, degree: usize) -> Self {
-        let knot = |i: usize| (i as f64 - degree as f64) / pieces as f64;
-        Self { knots: (0..=pieces + 2 * degree).map(knot).collect(), degree }
+    /// The splines on two or more equally spaced `knots`, which go on alike beyond both ends.
+    pub(crate) fn uniform(knots: &[f64], degree: usize) -> Self {
+        let (low, high, step) = (knots[0], knots[knots.len() - 1], knots[1] - knots[0]);
+        let before = (1..=degree).rev().map(|i| low - i as f64 * step);
+        let after = (1..=degree).map(|i| high + i as f64 * step);
+        Self { knots: before.chain(knots.iter().copied()).chain(after).collect(), degree }
     }
 
     pub(crate) fn count(&self) -> usize {

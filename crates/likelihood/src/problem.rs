@@ -72,7 +72,8 @@ impl Problem {
                 intercept: formula.fixed.intercept || !identified,
                 ..formula.fixed.clone()
             };
-            let (design, columns) = DesignSpec::learn_with_smooths(&terms, &formula.smooths, &frame.table)?;
+            let (design, columns) =
+                DesignSpec::learn_with_smooths(&terms, &formula.smooths, &frame.table)?;
             let basis = if role == Role::Mean {
                 basis(&columns.design, &frame)
             } else {

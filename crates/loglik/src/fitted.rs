@@ -2,9 +2,9 @@
 
 use loglik_likelihood::{Fit, Model, Regression};
 use loglik_mixed::generalised::GeneralisedModel;
+use loglik_mixed::linear::LinearModel;
 use loglik_penalized::AdditiveModel;
 use loglik_pseudo::Nodes;
-use loglik_mixed::linear::LinearModel;
 use serde::{Deserialize, Serialize};
 
 use crate::Spec;

@@ -2,8 +2,8 @@
 
 use loglik_correlation::Dependence;
 use loglik_families::{FamilySpec, Kind, Link};
-use loglik_inference::Refinement;
 use loglik_formula::Expr;
+use loglik_inference::Refinement;
 use loglik_likelihood::{Assumption, Formulas, Method, RegressionSpec, Settings};
 use loglik_mixed::linear::Ddf;
 use loglik_penalized::Penalty;
@@ -84,7 +84,8 @@ impl Spec {
         let Estimated { mut fit, structure, estimator } = methods::estimate(self, table)?;
         let (model, seed) = (structure.model(), self.settings.seed);
         self.refinement.apply(&mut fit, model, estimator.as_ref(), seed)?;
-        let rows = UsedRows::fresh(self.selection(&self.names_in(table))?, estimator.frame().clone());
+        let rows =
+            UsedRows::fresh(self.selection(&self.names_in(table))?, estimator.frame().clone());
         Ok(Fitted { spec: self.clone(), structure, fit, rows })
     }
 

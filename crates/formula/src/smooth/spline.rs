@@ -79,7 +79,7 @@ impl Spline {
     fn splines(&self) -> BSplines {
         let knots = self.unit_knots();
         match self.kind {
-            BasisKind::PSpline => BSplines::uniform(knots.len() - 1, BAND - 1),
+            BasisKind::PSpline => BSplines::uniform(&knots, BAND - 1),
             _ => BSplines::clamped(0.0, &knots[1..knots.len() - 1], 1.0, BAND - 1),
         }
     }

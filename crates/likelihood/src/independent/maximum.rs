@@ -4,7 +4,9 @@ use loglik_families::{Information, Limit, Role};
 use loglik_optim::{Solution, Status};
 
 use super::{Independent, RowScores, has_least_squares};
-use crate::{Code, Criterion, Error, Fit, Likelihood, Problem, Result, Sandwich, Summit, Vcov, Verdict};
+use crate::{
+    Code, Criterion, Error, Fit, Likelihood, Problem, Result, Sandwich, Summit, Vcov, Verdict,
+};
 
 impl Independent {
     pub(super) fn maximum_likelihood(&self, fit: &mut Fit) -> Result<()> {

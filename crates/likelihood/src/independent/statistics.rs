@@ -11,7 +11,13 @@ const OVERDISPERSED: f64 = 1.5;
 impl Problem {
     /// Records the deviances of a fit of `likelihood` with so many free `parameters`. Notes
     /// overdispersion if the standard errors have `trusted` the family's variance.
-    pub fn measure_fit(&self, likelihood: &Likelihood<'_>, parameters: f64, trusted: bool, fit: &mut Fit) {
+    pub fn measure_fit(
+        &self,
+        likelihood: &Likelihood<'_>,
+        parameters: f64,
+        trusted: bool,
+        fit: &mut Fit,
+    ) {
         let Some(deviance) = likelihood.deviance(&fit.theta) else { return };
         self.record_deviance(fit, deviance);
         let way_out = match likelihood.family.properties().support {
@@ -45,11 +51,8 @@ impl Problem {
     /// The deviance of the intercept and the offset, with the family's other parameters as fitted.
     fn null_deviance(&self, theta: &[f64]) -> Option<f64> {
         let scaled_only = self.family.properties().dispersion.is_some();
-        let family = self
-            .family
-            .quasi()
-            .filter(|_| scaled_only)
-            .unwrap_or_else(|| self.family.clone());
+        let family =
+            self.family.quasi().filter(|_| scaled_only).unwrap_or_else(|| self.family.clone());
         let change = |k: usize| match family.predictors()[k] {
             predictor
                 if !matches!(predictor.role, Role::Mean | Role::Level(_) | Role::Threshold(_)) =>

@@ -116,7 +116,8 @@ impl RegressionSpec {
 fn expand(text: &str, names: &[String], reserved: &[String]) -> Result<Formula> {
     let (formula, tree) = (Formula::parse(text)?, Expr::parse(text)?);
     let named = tree.names();
-    let offered = names.iter().filter(|name| !reserved.contains(name) || named.contains(&name.as_str()));
+    let offered =
+        names.iter().filter(|name| !reserved.contains(name) || named.contains(&name.as_str()));
     Ok(formula.expand(&offered.cloned().collect::<Vec<_>>())?)
 }
 

@@ -9,7 +9,7 @@ mod smooth;
 use loglik_likelihood::{Estimator, Fit, Formulas, Independent, Problem};
 use loglik_table::Table;
 
-use crate::{Error, Result, Spec, Structure};
+use crate::{Result, Spec, Structure};
 
 /// A fit, while its method still has the rows.
 pub(crate) struct Estimated {
@@ -21,6 +21,9 @@ pub(crate) struct Estimated {
 pub(crate) fn estimate(spec: &Spec, table: &Table) -> Result<Estimated> {
     let formulas = spec.formulas(&spec.names_in(table))?;
     generalised::check_options(spec, &formulas)?;
+    if formulas.has_smooths() && formulas.family.kind != crate::Kind::Ising {
+        return smooth::estimate(spec, &formulas, table);
+    }
     linear::check_options(spec, &formulas)?;
     if spec.dependence.is_some() {
         return linear::estimate(spec, &formulas, table);
@@ -31,17 +34,11 @@ pub(crate) fn estimate(spec: &Spec, table: &Table) -> Result<Estimated> {
     if let Some(penalty) = &spec.penalty {
         return penalized::estimate(spec, penalty, &formulas, table);
     }
-    if formulas.has_smooths() {
-        return smooth::estimate(spec, &formulas, table);
-    }
     if generalised::applies(spec, &formulas) {
         return generalised::estimate(spec, &formulas, table);
     }
     if !formulas.mean.random.is_empty() {
         return linear::estimate(spec, &formulas, table);
-    }
-    if !formulas.mean.smooths.is_empty() {
-        return Err(Error::refused("this method takes fixed effects only"));
     }
     independent(spec, &formulas, table)
 }

@@ -14,7 +14,21 @@ pub(super) fn estimate(spec: &Spec, formulas: &Formulas, table: &Table) -> Resul
              curves with ns()"
         )));
     }
+    let others = [
+        ("--corr", spec.dependence.is_some()),
+        ("--penalty", spec.penalty.is_some()),
+        ("--ddf", spec.ddf.is_some()),
+    ];
+    if let Some((flag, _)) = others.iter().find(|(_, given)| *given) {
+        return Err(Error::refused(format!(
+            "{flag} does not combine with s() and te(); leave it out, or write the curves with ns()"
+        )));
+    }
     let estimator = Additive::new(formulas, table)?;
     let (fit, model) = estimator.fit(&spec.settings, spec.effects)?;
-    Ok(Estimated { fit, structure: Structure::Additive(Box::new(model)), estimator: Box::new(estimator) })
+    Ok(Estimated {
+        fit,
+        structure: Structure::Additive(Box::new(model)),
+        estimator: Box::new(estimator),
+    })
 }

@@ -1,7 +1,8 @@
 //! What is wrong with an additive model's estimate: separation, boundaries and failures to converge.
 
 use loglik_likelihood::{
-    Code, Coefficient, Conditions, Estimand, Fit, Likelihood, Recession, RowRecession, Separation, Verdict, listed,
+    Code, Coefficient, Conditions, Estimand, Fit, Likelihood, Recession, RowRecession, Separation,
+    Verdict, listed,
 };
 use loglik_linalg::{Matrix, Qr};
 use loglik_optim::{Solution, Status};
@@ -40,9 +41,20 @@ impl Recession for Unpenalised<'_> {
 }
 
 /// Explains a first climb that reached no mode, and tells for each curve whether it has no estimate.
-pub(super) fn explain(astray: &Solution, likelihood: &Likelihood<'_>, space: &Space, fit: &mut Fit) -> Vec<bool> {
+pub(super) fn explain(
+    astray: &Solution,
+    likelihood: &Likelihood<'_>,
+    space: &Space,
+    fit: &mut Fit,
+) -> Vec<bool> {
     let known = fit.coefficients.len();
-    let free = || space.coefficients.iter().filter(|axis| axis.penalty.is_empty()).filter_map(|axis| Some((axis.curve?, axis)));
+    let free = || {
+        space
+            .coefficients
+            .iter()
+            .filter(|axis| axis.penalty.is_empty())
+            .filter_map(|axis| Some((axis.curve?, axis)))
+    };
     fit.coefficients.extend(free().map(|(curve, axis)| {
         let estimand = Estimand::linear((axis.start..).zip(axis.weights.iter().copied()).collect());
         Coefficient::new(Coefficient::MEAN, &space.curves[curve].name, estimand)
@@ -71,16 +83,21 @@ pub(super) fn judge(
     (start, theta): (&[f64], &[f64]),
     fit: &mut Fit,
 ) -> Vec<usize> {
-    let constants = (space.fixed.len()..).zip(&space.constants).filter(|(_, at)| **at < theta.len());
-    let at_limit = constants.filter(|&(j, _)| outer.information[(j, j)] < AT_LIMIT).map(|(_, &at)| at);
+    let constants =
+        (space.fixed.len()..).zip(&space.constants).filter(|(_, at)| **at < theta.len());
+    let at_limit =
+        constants.filter(|&(j, _)| outer.information[(j, j)] < AT_LIMIT).map(|(_, &at)| at);
     let (at_limit, mut drift): (Vec<usize>, _) = (at_limit.collect(), vec![0.0; theta.len()]);
     at_limit.iter().for_each(|&at| drift[at] = (theta[at] - start[at]).signum());
     let status = match outer.status {
-        Status::Converged | Status::Diverging | Status::Singular if at_limit.is_empty() => Status::Converged,
+        Status::Converged | Status::Diverging | Status::Singular if at_limit.is_empty() => {
+            Status::Converged
+        }
         Status::Converged | Status::Singular => Status::Diverging,
         failure => failure,
     };
-    let solution = Solution { theta: theta.to_vec(), status, drift, flat: Vec::new(), ..outer.clone() };
+    let solution =
+        Solution { theta: theta.to_vec(), status, drift, flat: Vec::new(), ..outer.clone() };
     let mut verdict = Verdict::new(&solution, &[]);
     if status != Status::Converged {
         // Only the constants are asked about: the coefficients were not climbed in.

@@ -32,7 +32,12 @@ pub(super) struct Mode {
 }
 
 impl<'a> Grouped<'a> {
-    pub(super) fn new(likelihood: Likelihood<'a>, effects: &'a Effects, covariances: &'a Covariances, unit: f64) -> Self {
+    pub(super) fn new(
+        likelihood: Likelihood<'a>,
+        effects: &'a Effects,
+        covariances: &'a Covariances,
+        unit: f64,
+    ) -> Self {
         Self { likelihood, effects, covariances, joint: Joint::new(likelihood, effects), unit }
     }
 
@@ -47,9 +52,10 @@ impl<'a> Grouped<'a> {
 
     pub(super) fn mode(&self, coordinates: &[f64]) -> Option<Mode> {
         let factors = self.covariances.factors(&self.working(coordinates));
-        let (effects, score, value) = self.joint.at_mode(&coordinates[..self.width()], &factors, |mode| {
-            (mode.effects.to_vec(), mode.score.to_vec(), mode.value)
-        })?;
+        let (effects, score, value) =
+            self.joint.at_mode(&coordinates[..self.width()], &factors, |mode| {
+                (mode.effects.to_vec(), mode.score.to_vec(), mode.value)
+            })?;
         let predictors = self.likelihood.predictors.shifted(&self.effects.times(&effects));
         Some(Mode { factors, effects, predictors, score, value })
     }
@@ -61,22 +67,34 @@ impl<'a> Grouped<'a> {
     /// Each effect that a row has, with its multiplier.
     fn entries(&self, row: usize) -> impl Iterator<Item = (usize, f64)> {
         self.effects.groupings().iter().enumerate().flat_map(move |(index, grouping)| {
-            let first = self.effects.range(index).start + grouping.codes[row] as usize * grouping.width();
+            let first =
+                self.effects.range(index).start + grouping.codes[row] as usize * grouping.width();
             (0..grouping.width()).map(move |column| (first + column, grouping.value(column, row)))
         })
     }
 
     /// W and B.
-    pub(super) fn products(&self, mode: &Mode, theta: &[f64], curvature: Curvature) -> (CrossProducts, Matrix) {
-        let (mut weights, mut shared) = (Vec::new(), Matrix::zeros(self.width(), self.effects.size()));
+    pub(super) fn products(
+        &self,
+        mode: &Mode,
+        theta: &[f64],
+        curvature: Curvature,
+    ) -> (CrossProducts, Matrix) {
+        let (mut weights, mut shared) =
+            (Vec::new(), Matrix::zeros(self.width(), self.effects.size()));
         let likelihood = self.given(mode);
         Joint::new(likelihood, self.effects).each_block(&theta[..self.width()], |mut block| {
             curvature.evaluate(&likelihood, &mut block);
             block.derivatives.repeat(block.frequency);
             weights.extend(block.derivatives.second(0, 0).iter().map(|second| -second));
-            for k in (0..likelihood.predictors.count()).filter(|&k| !block.derivatives.is_zero(&[k, 0])) {
-                let (design, start) = (block.loaded.block(k), likelihood.predictors.coordinates(k).start);
-                for ((own, row), second) in block.rows.clone().enumerate().zip(block.derivatives.second(k, 0)) {
+            for k in
+                (0..likelihood.predictors.count()).filter(|&k| !block.derivatives.is_zero(&[k, 0]))
+            {
+                let (design, start) =
+                    (block.loaded.block(k), likelihood.predictors.coordinates(k).start);
+                for ((own, row), second) in
+                    block.rows.clone().enumerate().zip(block.derivatives.second(k, 0))
+                {
                     for (effect, z) in self.entries(row) {
                         let column = &mut shared.column_mut(effect)[start..];
                         design.entries(own).for_each(|(j, x)| column[j] -= second * z * x);
@@ -90,14 +108,18 @@ impl<'a> Grouped<'a> {
     /// The derivative of its grouping's G in one coordinate.
     fn change(&self, mode: &Mode, entry: Entry) -> Matrix {
         let factor = &mode.factors[entry.grouping];
-        let half = |i: usize, j: usize| if i == entry.row { self.unit * factor[(j, entry.column)] } else { 0.0 };
+        let half = |i: usize, j: usize| {
+            if i == entry.row { self.unit * factor[(j, entry.column)] } else { 0.0 }
+        };
         Matrix::from_fn(factor.rows(), factor.rows(), |i, j| half(i, j) + half(j, i))
     }
 
     /// The gradient and the Hessian of half the sum of trace(AG) over the groupings' `matrices` A.
     fn differentiate(&self, mode: &Mode, matrices: &[Matrix]) -> (Vec<f64>, Matrix) {
         let entries: Vec<Entry> = self.covariances.entries().collect();
-        let first = |&entry: &Entry| 0.5 * dot(matrices[entry.grouping].as_slice(), self.change(mode, entry).as_slice());
+        let first = |&entry: &Entry| {
+            0.5 * dot(matrices[entry.grouping].as_slice(), self.change(mode, entry).as_slice())
+        };
         let second = |j: usize, k: usize| match (entries[j], entries[k]) {
             (a, b) if (a.grouping, a.column) == (b.grouping, b.column) => {
                 self.unit * self.unit * matrices[a.grouping][(a.row, b.row)]
@@ -108,9 +130,15 @@ impl<'a> Grouped<'a> {
     }
 
     /// For each coordinate of Λ, a row of W dG s, and a row of the mode's derivative.
-    fn movements(&self, mode: &Mode, products: &CrossProducts, factorisation: &Factorisation<'_>) -> (Matrix, Matrix) {
+    fn movements(
+        &self,
+        mode: &Mode,
+        products: &CrossProducts,
+        factorisation: &Factorisation<'_>,
+    ) -> (Matrix, Matrix) {
         let push = |entry: Entry| {
-            let mut changes: Vec<Matrix> = mode.factors.iter().map(|own| Matrix::zeros(own.rows(), own.rows())).collect();
+            let mut changes: Vec<Matrix> =
+                mode.factors.iter().map(|own| Matrix::zeros(own.rows(), own.rows())).collect();
             changes[entry.grouping] = self.change(mode, entry);
             self.effects.transform(&changes, &mode.score)
         };
@@ -122,13 +150,22 @@ impl<'a> Grouped<'a> {
     }
 
     /// The information in all coordinates, from the regression's `own` with the effects known.
-    fn eliminate(&self, mode: &Mode, theta: &[f64], mut own: Matrix, curvature: Curvature) -> Option<Matrix> {
+    fn eliminate(
+        &self,
+        mode: &Mode,
+        theta: &[f64],
+        mut own: Matrix,
+        curvature: Curvature,
+    ) -> Option<Matrix> {
         let (products, shared) = self.products(mode, theta, curvature);
         let factorisation = Factorisation::new(self.effects, &products, &mode.factors)?;
         own.add_scaled(-1.0, &gain(&factorisation, &shared).product_transposed(&shared));
         let (weighted, moves) = self.movements(mode, &products, &factorisation);
         let mut random = weighted.product_transposed(&moves);
-        random.add_scaled(-1.0, &self.differentiate(mode, &self.effects.outer_sums(&mode.score, &mode.score)).1);
+        random.add_scaled(
+            -1.0,
+            &self.differentiate(mode, &self.effects.outer_sums(&mode.score, &mode.score)).1,
+        );
         let mut whole = Matrix::zeros(theta.len(), theta.len());
         whole.set_block(0, 0, &own);
         whole.set_block(self.width(), 0, &moves.product_transposed(&shared));
@@ -151,7 +188,12 @@ impl<'a> Grouped<'a> {
     }
 
     /// Adds what the effects do to the posterior covariances of a block's predictors.
-    fn add_variances(&self, block: &RowBlock<'_>, posterior: &Posterior<'_>, variances: &mut Pairs<Vec<f64>>) {
+    fn add_variances(
+        &self,
+        block: &RowBlock<'_>,
+        posterior: &Posterior<'_>,
+        variances: &mut Pairs<Vec<f64>>,
+    ) {
         let (mut gain, mut spread) = (vec![0.0; self.width()], vec![0.0; self.width()]);
         for (own, row) in block.rows.clone().enumerate() {
             gain.fill(0.0);
@@ -162,7 +204,8 @@ impl<'a> Grouped<'a> {
             }
             for ((k, _), variances) in variances.iter_mut().filter(|((_, l), _)| *l == 0) {
                 let start = self.likelihood.predictors.coordinates(*k).start;
-                let shared: f64 = block.loaded.block(*k).entries(own).map(|(j, x)| x * spread[start + j]).sum();
+                let shared: f64 =
+                    block.loaded.block(*k).entries(own).map(|(j, x)| x * spread[start + j]).sum();
                 variances[own] += match k {
                     0 => posterior.row_variances[row] + dot(&gain, &spread) - 2.0 * shared,
                     _ => -shared,
@@ -176,7 +219,9 @@ impl<'a> Grouped<'a> {
         let spread = covariance.product(matrix);
         let block = |(index, grouping): (usize, &loglik_mixed::effects::Grouping)| {
             let firsts = || self.effects.range(index).step_by(grouping.width());
-            let entry = |a, b| firsts().map(|first| dot(matrix.column(first + a), spread.column(first + b))).sum();
+            let entry = |a, b| {
+                firsts().map(|first| dot(matrix.column(first + a), spread.column(first + b))).sum()
+            };
             Matrix::from_fn(grouping.width(), grouping.width(), entry)
         };
         self.effects.groupings().iter().enumerate().map(block).collect()
@@ -186,13 +231,18 @@ impl<'a> Grouped<'a> {
     /// grouping's `slopes` T. The Hessian takes all groups to be alike.
     fn slope_by_factors(&self, mode: &Mode, slopes: &[Matrix]) -> (Vec<f64>, Matrix) {
         let (gradient, hessian) = self.differentiate(mode, slopes);
-        let turned = |entry: Entry| (entry.grouping, slopes[entry.grouping].product(&self.change(mode, entry)));
+        let turned = |entry: Entry| {
+            (entry.grouping, slopes[entry.grouping].product(&self.change(mode, entry)))
+        };
         let turned: Vec<(usize, Matrix)> = self.covariances.entries().map(turned).collect();
         let entry = |j: usize, k: usize| match (&turned[j], &turned[k]) {
-            ((g, a), (h, b)) if g == h => 0.5 * a.product(b).trace() / self.effects.groupings()[*g].levels as f64,
+            ((g, a), (h, b)) if g == h => {
+                0.5 * a.product(b).trace() / self.effects.groupings()[*g].levels as f64
+            }
             _ => 0.0,
         };
-        let hessian = Matrix::from_fn(turned.len(), turned.len(), |j, k| entry(j, k) - hessian[(j, k)]);
+        let hessian =
+            Matrix::from_fn(turned.len(), turned.len(), |j, k| entry(j, k) - hessian[(j, k)]);
         (gradient.iter().map(|slope| -slope).collect(), hessian)
     }
 }
@@ -219,9 +269,12 @@ fn gain(factorisation: &Factorisation<'_>, rows: &Matrix) -> Matrix {
 impl Rows for Grouped<'_> {
     fn sums(&self, coordinates: &[f64], order: Order) -> Sums {
         let Some(mode) = self.mode(coordinates) else { return Sums::outside() };
-        let Sums { mut gradient, information, .. } = self.given(&mode).sums(&coordinates[..self.width()], order);
+        let Sums { mut gradient, information, .. } =
+            self.given(&mode).sums(&coordinates[..self.width()], order);
         if !gradient.is_empty() {
-            gradient.extend(self.differentiate(&mode, &self.effects.outer_sums(&mode.score, &mode.score)).0);
+            gradient.extend(
+                self.differentiate(&mode, &self.effects.outer_sums(&mode.score, &mode.score)).0,
+            );
         }
         match information.map(|own| self.eliminate(&mode, coordinates, own, Curvature::Observed)) {
             Some(None) => Sums::outside(),
@@ -239,13 +292,18 @@ impl Rows for Grouped<'_> {
         let (mode, theta) = (self.mode(coordinates)?, &coordinates[..self.width()]);
         let (products, mut shared) = self.products(&mode, theta, Curvature::Observed);
         let factorisation = Factorisation::new(self.effects, &products, &mode.factors)?;
-        let (inverse, leading) = (factorisation.selected_inverse(), Vec::from_iter(0..self.width()));
-        let (covariance, gain) = (&covariance.select(&leading, &leading), gain(&factorisation, &shared));
+        let (inverse, leading) =
+            (factorisation.selected_inverse(), Vec::from_iter(0..self.width()));
+        let (covariance, gain) =
+            (&covariance.select(&leading, &leading), gain(&factorisation, &shared));
 
         // G also moves the coefficients' information, through dC = (I - CW) dG (I - WC).
         shared.add_scaled(-1.0, &products.times(self.effects, &gain));
         let mut slopes = inverse.slopes().to_vec();
-        slopes.iter_mut().zip(self.diagonal_blocks(&shared, covariance)).for_each(|(t, own)| t.add_scaled(-1.0, &own));
+        slopes
+            .iter_mut()
+            .zip(self.diagonal_blocks(&shared, covariance))
+            .for_each(|(t, own)| t.add_scaled(-1.0, &own));
         let (random_slope, random_hessian) = self.slope_by_factors(&mode, &slopes);
 
         let (spread, row_variances) = (covariance.product(&gain), inverse.row_variances());
@@ -255,6 +313,11 @@ impl Rows for Grouped<'_> {
         axpy(-1.0, &posterior.gain.times(&by_effects), &mut slope);
         let (_, moves) = self.movements(&mode, &products, &factorisation);
         slope.extend(added(moves.times(&by_effects), random_slope.clone()));
-        Some(Volume { value: -0.5 * factorisation.log_determinant(), slope, random_slope, random_hessian })
+        Some(Volume {
+            value: -0.5 * factorisation.log_determinant(),
+            slope,
+            random_slope,
+            random_hessian,
+        })
     }
 }

@@ -69,13 +69,21 @@ impl Expansion {
     /// How far the likelihood has to be carried to reach `peak`, in squared standard errors.
     pub(super) fn distance(&self, peak: &Peak) -> f64 {
         let (mut step, width) = (self.step_to(&peak.point), peak.penalties.len());
-        let constants: f64 = (width..step.len()).map(|j| (1.0 + self.information[(j, j)].abs()) * step[j] * step[j]).sum();
+        let constants: f64 = (width..step.len())
+            .map(|j| (1.0 + self.information[(j, j)].abs()) * step[j] * step[j])
+            .sum();
         step[width..].fill(0.0);
         constants + self.information.quadratic_form(&step).abs()
     }
 
     /// The restricted likelihood at `arguments`, given their `peak` and the inverse of its factor.
-    pub(super) fn restricted(&self, space: &Space, arguments: &[f64], peak: &Peak, covariance: &Matrix) -> Sums {
+    pub(super) fn restricted(
+        &self,
+        space: &Space,
+        arguments: &[f64],
+        peak: &Peak,
+        covariance: &Matrix,
+    ) -> Sums {
         let parts = Parts::new(space, arguments, peak);
         let mut sums = self.profile(&parts, covariance);
         let (value, gradient, mut hessian) = parts.determinants(covariance);
@@ -88,8 +96,10 @@ impl Expansion {
 
     /// The penalised likelihood at its mode, with the change of the volume on the way there.
     fn profile(&self, parts: &Parts<'_>, covariance: &Matrix) -> Sums {
-        let (point, width, count) = (&parts.peak.point, covariance.rows(), parts.penalties.columns());
-        let (step, score, slope) = (self.step_to(point), self.gradient_at(point), &self.volume.slope);
+        let (point, width, count) =
+            (&parts.peak.point, covariance.rows(), parts.penalties.columns());
+        let (step, score, slope) =
+            (self.step_to(point), self.gradient_at(point), &self.volume.slope);
         let size = count + point.len() - width;
         // The derivatives of the penalised score in each argument, and so those of the mode.
         let pulls = Matrix::from_fn(width, size, |a, j| match j.checked_sub(count) {
@@ -105,14 +115,21 @@ impl Expansion {
         let gradient: Vec<f64> = (0..size).map(|j| direct(j) + through_mode[j]).collect();
 
         let lean = covariance.times(&slope[..width]);
-        let bent = Matrix::from_fn(width, count, |a, j| parts.penalties[(a, j)] * lean[a]).transposed_product(&moves);
-        let (shared, bend) = (pulls.transposed_product(&moves), |j: usize, k: usize| if j < count { bent[(j, k)] } else { 0.0 });
+        let bent = Matrix::from_fn(width, count, |a, j| parts.penalties[(a, j)] * lean[a])
+            .transposed_product(&moves);
+        let (shared, bend) =
+            (
+                pulls.transposed_product(&moves),
+                |j: usize, k: usize| if j < count { bent[(j, k)] } else { 0.0 },
+            );
         let own = |j: usize, k: usize| match (j.checked_sub(count), k.checked_sub(count)) {
             (Some(j), Some(k)) => self.information[(width + j, width + k)],
             _ if j == k => -gradient[j],
             _ => 0.0,
         };
-        let information = Matrix::from_fn(size, size, |j, k| own(j, k) - shared[(j, k)] + bend(j, k) + bend(k, j));
+        let information = Matrix::from_fn(size, size, |j, k| {
+            own(j, k) - shared[(j, k)] + bend(j, k) + bend(k, j)
+        });
 
         let penalty: f64 = parts.peak.penalties.iter().zip(point).map(|(s, x)| s * x * x).sum();
         let gain = 0.5 * (dot(&self.gradient, &step) + dot(&score, &step)) + dot(slope, &step);
@@ -140,7 +157,11 @@ impl Expansion {
 
         let edf = edf(&parts.peak.penalties, covariance).iter().sum::<f64>() + self.random_edf();
         let mut rates = vec![0.0; size];
-        axpy(-2.0 / edf.max(1.0), &slope[covariance.rows()..slope.len() - random], &mut rates[count..size - random]);
+        axpy(
+            -2.0 / edf.max(1.0),
+            &slope[covariance.rows()..slope.len() - random],
+            &mut rates[count..size - random],
+        );
         hessian.add_outer(1.0, &rates, &turn);
         hessian.add_outer(1.0, &turn, &rates);
         hessian.add_outer(dot(&flow, &turn), &rates, &rates);
@@ -163,7 +184,9 @@ impl<'a> Parts<'a> {
     fn new(space: &Space, arguments: &[f64], peak: &'a Peak) -> Self {
         let mut penalties = Matrix::zeros(space.width(), space.fixed.len());
         for (a, axis) in space.coefficients.iter().enumerate() {
-            axis.penalty.iter().for_each(|&(j, weight)| penalties[(a, j)] = arguments[j].exp() * weight);
+            axis.penalty
+                .iter()
+                .for_each(|&(j, weight)| penalties[(a, j)] = arguments[j].exp() * weight);
         }
         Self { peak, penalties }
     }
@@ -171,10 +194,13 @@ impl<'a> Parts<'a> {
     /// Half of log det S - log det (H + S) for the penalty S, with its gradient and Hessian in the
     /// smoothing parameters at a fixed H. The last two have room for the constants.
     fn determinants(&self, covariance: &Matrix) -> (f64, Vec<f64>, Matrix) {
-        let (totals, width, count) = (&self.peak.penalties, covariance.rows(), self.penalties.columns());
+        let (totals, width, count) =
+            (&self.peak.penalties, covariance.rows(), self.penalties.columns());
         let size = count + self.peak.point.len() - width;
         let prior: f64 = totals.iter().filter(|&&total| total > 0.0).map(|total| total.ln()).sum();
-        let share = |a: usize, j: usize| if totals[a] > 0.0 { self.penalties[(a, j)] / totals[a] } else { 0.0 };
+        let share = |a: usize, j: usize| {
+            if totals[a] > 0.0 { self.penalties[(a, j)] / totals[a] } else { 0.0 }
+        };
         let shares = Matrix::from_fn(width, count, share);
         let mut gradient = shares.transposed_times(&edf(totals, covariance));
         gradient.iter_mut().for_each(|slope| *slope *= 0.5);

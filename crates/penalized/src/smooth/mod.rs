@@ -20,8 +20,8 @@ mod tests;
 
 use loglik_families::Information;
 use loglik_likelihood::{
-    Code, Error, Estimate, Estimator, Fit, Formulas, Frame, Method, Model, Problem, RandomEffects, Refit, Regression,
-    Resampling, Result, Settings, Vcov,
+    Code, Error, Estimate, Estimator, Fit, Formulas, Frame, Method, Model, Problem, RandomEffects,
+    Refit, Regression, Resampling, Result, Settings, Vcov,
 };
 use loglik_mixed::effects::SavedEffects;
 use loglik_table::Table;
@@ -87,7 +87,9 @@ impl Additive {
         let likelihood = problem.likelihood();
         let mut start = fit.start_at(&likelihood.start(), &settings.start)?;
         let grouped = self.random.as_ref().map(|random| random.rows(problem, &start));
-        start.extend(self.random.iter().flat_map(|random| random.terms.covariances.start(FIRST_DEVIATION)));
+        start.extend(
+            self.random.iter().flat_map(|random| random.terms.covariances.start(FIRST_DEVIATION)),
+        );
         let sample = likelihood.sample().filter(|_| grouped.is_none());
         let has_constant_scale = problem.regression.scale.is_none();
         let mut search = Search {
@@ -99,20 +101,29 @@ impl Additive {
             options: settings.options(),
         };
         let found = search.run(&start)?;
-        let effects = self.conclude(&search, &found, grouped.as_ref(), (&start, list_effects), &mut fit);
+        let effects =
+            self.conclude(&search, &found, grouped.as_ref(), (&start, list_effects), &mut fit);
         fit.summarise(settings.level);
         Ok((fit, AdditiveModel { regression: problem.regression.clone(), effects }))
     }
 
-    /// Fisher's information is the usual one for smooths, wherever it has a formula.
+    /// Fisher's information is the usual one for smooths, where it has a formula and only the mean is modelled.
     fn vcov(&self, settings: &Settings) -> Result<Vcov> {
         if !settings.constraints.is_empty() {
-            return Err(Error::Refused("--constraint does not combine with smooths; write the curves with ns()".into()));
+            return Err(Error::Refused(
+                "--constraint does not combine with smooths; write the curves with ns()".into(),
+            ));
         }
         let information = self.problem.family.properties().information;
-        let default = if information == Information::Closed { Vcov::Expected } else { Vcov::Observed };
+        let is_usual =
+            information == Information::Closed && self.problem.regression.parts().count() == 1;
+        let default = if is_usual { Vcov::Expected } else { Vcov::Observed };
         match self.problem.frame.vcov(settings.vcov, default)? {
-            vcov if vcov == Vcov::Observed || (vcov == Vcov::Expected && information != Information::Unknown) => Ok(vcov),
+            vcov if vcov == Vcov::Observed
+                || (vcov == Vcov::Expected && information != Information::Unknown) =>
+            {
+                Ok(vcov)
+            }
             vcov => Err(Error::Refused(format!(
                 "a model with smooths has no {vcov} covariance, since its bands allow for the bias of smoothing; use \
                  --vcov observed, a term such as (1 | group) for grouped rows, or curves written with ns()"
@@ -141,23 +152,39 @@ impl Additive {
         let coordinates = space.coordinates(&peak.point);
         fit.theta.clone_from(&coordinates);
         let mode = grouped.and_then(|grouped| grouped.mode(&coordinates));
-        let likelihood = rows.with(rows.family, mode.as_ref().map_or(rows.predictors, |mode| &mode.predictors));
+        let likelihood =
+            rows.with(rows.family, mode.as_ref().map_or(rows.predictors, |mode| &mode.predictors));
         let theta = &coordinates[..rows.predictors.dimension()];
         let at_limit = existence::judge(outer, &likelihood, space, (start, theta), fit);
         let random = self.random.as_ref().zip(grouped).zip(mode.as_ref());
         let effects = random.map(|((random, grouped), mode)| {
-            random.report(grouped, (&coordinates, mode), &outer.information.diagonal(), list_effects, fit)
+            random.report(
+                grouped,
+                (&coordinates, mode),
+                &outer.information.diagonal(),
+                list_effects,
+                fit,
+            )
         });
-        if fit.diagnostics.iter().any(|found| matches!(found.code, Code::Unbounded | Code::NotConverged)) {
+        if fit
+            .diagnostics
+            .iter()
+            .any(|found| matches!(found.code, Code::Unbounded | Code::NotConverged))
+        {
             return effects;
         }
-        if (Outcome { search, likelihood, expansion, peak: &peak, at_limit, lost }).report(fit).is_none() {
+        if (Outcome { search, likelihood, expansion, peak: &peak, at_limit, lost })
+            .report(fit)
+            .is_none()
+        {
             let message = "Nothing is left to estimate errors from, since the smooths fit the rows exactly. Lower k.";
             fit.diagnose(Code::NotIdentified, message, Vec::new());
             return effects;
         }
         self.problem.measure_fit(&likelihood, fit.criterion.parameters().unwrap_or(0.0), true, fit);
-        random.inspect(|((random, grouped), _)| random.complete(search, grouped.unit, (outer, expansion), fit));
+        random.inspect(|((random, grouped), _)| {
+            random.complete(search, grouped.unit, (outer, expansion), fit)
+        });
         effects
     }
 }

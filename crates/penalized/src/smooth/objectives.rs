@@ -51,7 +51,11 @@ impl<'a> Penalised<'a> {
     }
 
     /// Climbs from the coefficients of `start`. Also gives the expansion at which the climb ended.
-    pub(super) fn climb(&self, start: &[f64], tolerance: f64) -> Result<(Solution, Option<Expansion>), Error> {
+    pub(super) fn climb(
+        &self,
+        start: &[f64],
+        tolerance: f64,
+    ) -> Result<(Solution, Option<Expansion>), Error> {
         let options = Options { tolerance, ..Options::default() };
         let solution = maximise(self, &start[..self.space.width()], &options)?;
         Ok((solution, locked(&self.latest).clone()))
@@ -72,13 +76,16 @@ impl Objective for Penalised<'_> {
         } else {
             self.space.sums(&self.rows.sums(&self.space.coordinates(&self.point(theta)), order))
         };
-        let pulls: Vec<f64> = self.penalties.iter().zip(theta).map(|(penalty, x)| penalty * x).collect();
+        let pulls: Vec<f64> =
+            self.penalties.iter().zip(theta).map(|(penalty, x)| penalty * x).collect();
         let gradient = sums.gradient.iter().zip(&pulls).map(|(score, pull)| score - pull).collect();
         Sums { value: sums.value - 0.5 * dot(&pulls, theta), gradient, ..sums }
     }
 
     fn expected_information(&self, theta: &[f64]) -> Option<Matrix> {
-        let information = self.rows.information(&self.space.coordinates(&self.point(theta)), Curvature::Scoring)?;
+        let information = self
+            .rows
+            .information(&self.space.coordinates(&self.point(theta)), Curvature::Scoring)?;
         Some(penalised(&self.space.information(&information), &self.penalties))
     }
 }
@@ -98,7 +105,12 @@ pub(super) struct Restricted<'a> {
 }
 
 impl<'a> Restricted<'a> {
-    pub(super) fn new(rows: Option<&'a dyn Rows>, space: &'a Space, first: Expansion, tolerance: f64) -> Self {
+    pub(super) fn new(
+        rows: Option<&'a dyn Rows>,
+        space: &'a Space,
+        first: Expansion,
+        tolerance: f64,
+    ) -> Self {
         Self { rows, space, tolerance, reach: 1e-3 * tolerance, latest: Mutex::new((first, false)) }
     }
 
@@ -122,20 +134,32 @@ impl<'a> Restricted<'a> {
         };
         let penalised = Penalised::new(rows, self.space, arguments);
         let mut starts = forecast.iter().map(|peak| &peak.point).chain(Some(&latest.point));
-        let (mut expansion, peak) = starts.find_map(|start| self.mode(&penalised, start, arguments))?;
+        let (mut expansion, peak) =
+            starts.find_map(|start| self.mode(&penalised, start, arguments))?;
         let covariance = peak.factor.inverse();
-        let mut volume = rows.volume(&self.space.coordinates(&expansion.point), &self.space.covariance(&covariance))?;
+        let mut volume = rows.volume(
+            &self.space.coordinates(&expansion.point),
+            &self.space.covariance(&covariance),
+        )?;
         volume.slope = self.space.gradient(&volume.slope);
         expansion.volume = volume;
-        let sums = Some(expansion.restricted(self.space, arguments, &peak, &covariance)).filter(Sums::is_finite)?;
+        let sums = Some(expansion.restricted(self.space, arguments, &peak, &covariance))
+            .filter(Sums::is_finite)?;
         (*latest, *has_volume) = (expansion, true);
         Some(sums)
     }
 
     /// An expansion at the mode. A forecast is often there already, and then one pass confirms it.
-    fn mode(&self, penalised: &Penalised<'_>, start: &[f64], arguments: &[f64]) -> Option<(Expansion, Peak)> {
+    fn mode(
+        &self,
+        penalised: &Penalised<'_>,
+        start: &[f64],
+        arguments: &[f64],
+    ) -> Option<(Expansion, Peak)> {
         let first = penalised.expand(start)?;
-        if let Some(peak) = first.peak(self.space, arguments).filter(|peak| first.distance(peak) <= self.tolerance) {
+        if let Some(peak) =
+            first.peak(self.space, arguments).filter(|peak| first.distance(peak) <= self.tolerance)
+        {
             return Some((first, peak));
         }
         let (solution, last) = penalised.climb(start, self.tolerance).ok()?;
@@ -150,7 +174,9 @@ impl Objective for Restricted<'_> {
     }
 
     fn evaluate(&self, arguments: &[f64], _: Order) -> Sums {
-        self.sums(arguments).and_then(|sums| tempered(sums, &self.space.fixed)).unwrap_or_else(Sums::outside)
+        self.sums(arguments)
+            .and_then(|sums| tempered(sums, &self.space.fixed))
+            .unwrap_or_else(Sums::outside)
     }
 }
 
@@ -160,11 +186,16 @@ fn tempered(sums: Sums, fixed: &[Option<f64>]) -> Option<Sums> {
     let information = sums.information.as_ref()?;
     let size = information.rows();
     let is_free = |j: usize| fixed.get(j).is_none_or(Option::is_none);
-    let damping = |j: usize| LEAST_INFORMATION + if is_free(j) { sums.gradient[j].abs() / LONGEST_STEP } else { 0.0 };
-    let scales: Vec<f64> = (0..size).map(|j| (information[(j, j)].abs() + damping(j)).sqrt()).collect();
+    let damping = |j: usize| {
+        LEAST_INFORMATION + if is_free(j) { sums.gradient[j].abs() / LONGEST_STEP } else { 0.0 }
+    };
+    let scales: Vec<f64> =
+        (0..size).map(|j| (information[(j, j)].abs() + damping(j)).sqrt()).collect();
     let scaled = Matrix::from_fn(size, size, |j, k| information[(j, k)] / (scales[j] * scales[k]));
     let positive = SymmetricEigen::new(&scaled)?.apply(f64::abs);
-    let entry = |j: usize, k: usize| positive[(j, k)] * scales[j] * scales[k] + if j == k { damping(j) } else { 0.0 };
+    let entry = |j: usize, k: usize| {
+        positive[(j, k)] * scales[j] * scales[k] + if j == k { damping(j) } else { 0.0 }
+    };
     let information = Some(Matrix::from_fn(size, size, entry));
     Some(Sums { information, ..sums })
 }

@@ -56,12 +56,23 @@ impl Random {
             0 => loglik_likelihood::Change::Constant,
             _ => loglik_likelihood::Change::Hold,
         });
-        let level = loglik_linalg::sum(&problem.predictors.values(0, start)) / constant.rows() as f64;
-        let offset = constant.offset(0).map_or(0.0, |offset| loglik_linalg::sum(offset) / constant.rows() as f64);
+        let level =
+            loglik_linalg::sum(&problem.predictors.values(0, start)) / constant.rows() as f64;
+        let offset = constant
+            .offset(0)
+            .map_or(0.0, |offset| loglik_linalg::sum(offset) / constant.rows() as f64);
         let likelihood = problem.likelihood();
-        let information = likelihood.with(likelihood.family, &constant).information(&[level - offset], Curvature::Scoring);
-        let unit = information.map(|information| (problem.frame.nobs() / information[(0, 0)]).sqrt());
-        Grouped::new(likelihood, &self.effects, &self.terms.covariances, unit.filter(|unit| unit.is_normal()).unwrap_or(1.0))
+        let information = likelihood
+            .with(likelihood.family, &constant)
+            .information(&[level - offset], Curvature::Scoring);
+        let unit =
+            information.map(|information| (problem.frame.nobs() / information[(0, 0)]).sqrt());
+        Grouped::new(
+            likelihood,
+            &self.effects,
+            &self.terms.covariances,
+            unit.filter(|unit| unit.is_normal()).unwrap_or(1.0),
+        )
     }
 
     /// Puts the terms' standard deviations and correlations at the end of the fit's `theta`, and
@@ -77,33 +88,58 @@ impl Random {
         let covariances = &self.terms.covariances;
         let offset = coordinates.len() - covariances.dimension();
         let mut working = coordinates[offset..].to_vec();
-        covariances.settle(&mut working, &information[information.len() - covariances.dimension()..]);
+        covariances
+            .settle(&mut working, &information[information.len() - covariances.dimension()..]);
         fit.theta[offset..].copy_from_slice(&covariances.reported(&working, rows.unit));
         self.terms.report(&working, offset, fit);
-        let saved = SavedEffects::new(self.terms.clone(), &self.effects, &mode.effects, (&working, rows.unit), offset);
+        let saved = SavedEffects::new(
+            self.terms.clone(),
+            &self.effects,
+            &mode.effects,
+            (&working, rows.unit),
+            offset,
+        );
         let products = list.then(|| rows.products(mode, coordinates, Curvature::Observed).0);
-        if let Some(factorisation) = products.as_ref().and_then(|own| Factorisation::new(&self.effects, own, &mode.factors)) {
+        if let Some(factorisation) =
+            products.as_ref().and_then(|own| Factorisation::new(&self.effects, own, &mode.factors))
+        {
             let inverse = factorisation.selected_inverse();
-            fit.random_effects = saved.listed(&|grouping, level| inverse.block(grouping, level), 1.0);
+            fit.random_effects =
+                saved.listed(&|grouping, level| inverse.block(grouping, level), 1.0);
         }
         saved
     }
 
     /// Adds the covariance of the reported parameters, from the exact curvature of the restricted
     /// likelihood. That is also the criterion: a likelihood given the effects compares with no other.
-    pub(super) fn complete(&self, search: &Search<'_>, unit: f64, (outer, last): (&Solution, &Expansion), fit: &mut Fit) {
+    pub(super) fn complete(
+        &self,
+        search: &Search<'_>,
+        unit: f64,
+        (outer, last): (&Solution, &Expansion),
+        fit: &mut Fit,
+    ) {
         fit.criterion = Criterion::Objective { value: outer.value };
-        let slopes = Slopes(Restricted::new(Some(search.rows), &search.space, last.clone(), search.tolerance()).afresh());
+        let slopes = Slopes(
+            Restricted::new(Some(search.rows), &search.space, last.clone(), search.tolerance())
+                .afresh(),
+        );
         let Some(information) = information_at(&slopes, &outer.theta) else { return };
         let (size, count) = (outer.theta.len(), self.terms.covariances.dimension());
         let mut held = search.with_constraints().constraints;
-        let flat = (0..size - count).filter(|&j| search.space.fixed.get(j).is_none_or(Option::is_none) && information[(j, j)] < FLAT);
+        let flat = (0..size - count).filter(|&j| {
+            search.space.fixed.get(j).is_none_or(Option::is_none) && information[(j, j)] < FLAT
+        });
         held.extend(flat.map(|j| loglik_optim::Constraint::bound(size, j, 0.0, 0.0)));
         let own = Vec::from_iter(size - count..size);
         let covariance = restricted_covariance(&information, &held, &Vec::from_iter(0..held.len()));
         let report = |working: &[f64]| self.terms.covariances.reported(working, unit);
-        let reported: Option<Matrix> = covariance.map(|all| jacobian(&report, &outer.theta[size - count..]).around(&all.select(&own, &own)));
-        if let (Some(whole), Some(reported)) = (&mut fit.covariance, reported.filter(Matrix::is_finite)) {
+        let reported: Option<Matrix> = covariance.map(|all| {
+            jacobian(&report, &outer.theta[size - count..]).around(&all.select(&own, &own))
+        });
+        if let (Some(whole), Some(reported)) =
+            (&mut fit.covariance, reported.filter(Matrix::is_finite))
+        {
             whole.set_block(whole.rows() - count, whole.rows() - count, &reported);
         }
     }

@@ -1,7 +1,9 @@
 //! Writes the end of a search into a fit: covariances, degrees of freedom, tests and advice.
 
 use loglik_families::{Dispersion, Transform};
-use loglik_likelihood::{Criterion, Estimand, Fit, Likelihood, Parameter, SmoothTerm, Vcov, listed};
+use loglik_likelihood::{
+    Criterion, Estimand, Fit, Likelihood, Parameter, SmoothTerm, Vcov, listed,
+};
 use loglik_linalg::{Cholesky, Matrix};
 use loglik_optim::Objective;
 
@@ -46,8 +48,16 @@ impl Outcome<'_> {
         joint.scale(scale);
         fit.covariance = Some(space.covariance(&joint));
         let (mode, df) = (&self.peak.point[..], fit.df);
-        let posterior = Posterior { mode, penalties, information: &information, covariance: &covariance, scale, df };
-        fit.smooths = (0..space.curves.len()).map(|curve| self.term(curve, &edf, &posterior)).collect();
+        let posterior = Posterior {
+            mode,
+            penalties,
+            information: &information,
+            covariance: &covariance,
+            scale,
+            df,
+        };
+        fit.smooths =
+            (0..space.curves.len()).map(|curve| self.term(curve, &edf, &posterior)).collect();
         fit.notes.extend(self.cramped(&edf));
         Some(())
     }
@@ -64,9 +74,17 @@ impl Outcome<'_> {
             return Some(1.0);
         };
         let (at, df) = (self.search.space.constants[0], fit.sample.nobs - used);
-        let scale = Some(rows.pearson(&fit.theta[..size]) / df).filter(|scale| df > 0.0 && *scale > 0.0)?;
-        let held = rows.predictors.changed(2, &fit.theta, |k| [loglik_likelihood::Change::Hold, loglik_likelihood::Change::Keep][k]);
-        let likeliest = loglik_optim::maximise(&rows.with(rows.family, &held), &[fit.theta[at]], &Default::default()).ok()?;
+        let scale =
+            Some(rows.pearson(&fit.theta[..size]) / df).filter(|scale| df > 0.0 && *scale > 0.0)?;
+        let held = rows.predictors.changed(2, &fit.theta, |k| {
+            [loglik_likelihood::Change::Hold, loglik_likelihood::Change::Keep][k]
+        });
+        let likeliest = loglik_optim::maximise(
+            &rows.with(rows.family, &held),
+            &[fit.theta[at]],
+            &Default::default(),
+        )
+        .ok()?;
         fit.criterion = Criterion::Likelihood { loglik: likeliest.value, parameters };
         fit.theta[at] += form.predictor(scale);
         let sign = if form == Dispersion::Shape { -1.0 } else { 1.0 };
@@ -80,12 +98,16 @@ impl Outcome<'_> {
     /// one is a dispersion.
     fn with_constants(&self, information: &Matrix) -> Option<Matrix> {
         let (space, size) = (&self.search.space, self.likelihood.predictors.dimension());
-        let is_free = |at: &usize| *at < size && !self.at_limit.contains(at) && self.search.dispersion.is_none();
-        let constants = (space.width()..).zip(&space.constants).filter(|(_, at)| is_free(at)).map(|(a, _)| a);
+        let is_free = |at: &usize| {
+            *at < size && !self.at_limit.contains(at) && self.search.dispersion.is_none()
+        };
+        let constants =
+            (space.width()..).zip(&space.constants).filter(|(_, at)| is_free(at)).map(|(a, _)| a);
         let free: Vec<usize> = (0..space.width()).chain(constants).collect();
         let mut penalties = self.peak.penalties.clone();
         penalties.resize(free.len(), 0.0);
-        let inverse = Cholesky::new(&penalised(&information.select(&free, &free), &penalties))?.inverse();
+        let inverse =
+            Cholesky::new(&penalised(&information.select(&free, &free), &penalties))?.inverse();
         let mut joint = Matrix::zeros(information.rows(), information.rows());
         for (j, &b) in free.iter().enumerate() {
             free.iter().zip(inverse.column(j)).for_each(|(&a, &entry)| joint[(a, b)] = entry);
@@ -114,7 +136,10 @@ impl Outcome<'_> {
             let is_estimated = space.fixed[space.curves[curve].smoothness.clone()].contains(&None);
             is_estimated && own.iter().map(|&a| edf[a]).sum::<f64>() > CRAMPED * own.len() as f64
         };
-        let names: Vec<&String> = (0..space.curves.len()).filter(is_cramped).map(|curve| &space.curves[curve].name).collect();
+        let names: Vec<&String> = (0..space.curves.len())
+            .filter(is_cramped)
+            .map(|curve| &space.curves[curve].name)
+            .collect();
         (!names.is_empty()).then(|| {
             format!(
                 "k may be too small for {}: nearly all the freedom of the basis is used. Double k, and keep it if the \

@@ -94,9 +94,16 @@ impl Variances {
     pub(super) fn new(likelihood: &Likelihood<'_>, covariance: &Matrix) -> Self {
         let predictors = likelihood.predictors;
         let coordinates = |k| Vec::from_iter(predictors.coordinates(k));
-        let varies = |&k: &usize| k == 0 || predictors.coordinates(k).any(|j| covariance[(j, j)] > 0.0);
-        let pairs = (0..predictors.count()).filter(varies).flat_map(|k| (0..=k).filter(varies).map(move |l| (k, l)));
-        Self(pairs.map(|(k, l)| ((k, l), covariance.select(&coordinates(k), &coordinates(l)))).collect())
+        let varies =
+            |&k: &usize| k == 0 || predictors.coordinates(k).any(|j| covariance[(j, j)] > 0.0);
+        let pairs = (0..predictors.count())
+            .filter(varies)
+            .flat_map(|k| (0..=k).filter(varies).map(move |l| (k, l)));
+        Self(
+            pairs
+                .map(|(k, l)| ((k, l), covariance.select(&coordinates(k), &coordinates(l))))
+                .collect(),
+        )
     }
 
     /// The posterior covariance of each row's predictors.
@@ -121,13 +128,24 @@ pub(super) fn add_slope(
     let mut pulls = vec![0.0; block.rows.len()];
     for m in (0..likelihood.predictors.count()).rev() {
         pulls.fill(0.0);
-        for ((k, l), variances) in variances.iter().filter(|((k, l), _)| !derivatives.is_zero(&[*k, *l, m])) {
+        for ((k, l), variances) in
+            variances.iter().filter(|((k, l), _)| !derivatives.is_zero(&[*k, *l, m]))
+        {
             let share = if k == l { 0.5 } else { 1.0 };
             let terms = variances.iter().zip(derivatives.third(*k, *l, m));
-            pulls.iter_mut().zip(terms).for_each(|(pull, (variance, third))| *pull += share * variance * third);
+            pulls
+                .iter_mut()
+                .zip(terms)
+                .for_each(|(pull, (variance, third))| *pull += share * variance * third);
         }
-        pulls.iter_mut().zip(block.frequency.unwrap_or_default()).for_each(|(pull, times)| *pull *= times);
-        block.loaded.block(m).add_transposed_times(&pulls, &mut slope[likelihood.predictors.coordinates(m)]);
+        pulls
+            .iter_mut()
+            .zip(block.frequency.unwrap_or_default())
+            .for_each(|(pull, times)| *pull *= times);
+        block
+            .loaded
+            .block(m)
+            .add_transposed_times(&pulls, &mut slope[likelihood.predictors.coordinates(m)]);
     }
     pulls
 }

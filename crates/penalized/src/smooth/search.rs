@@ -73,7 +73,8 @@ impl Search<'_> {
     fn identify(&mut self, point: &mut Vec<f64>) -> Result<(Matrix, Vec<usize>)> {
         let (space, coordinates) = (&self.space, self.space.coordinates(point));
         let judge = |(rows, ratio): (&dyn Rows, f64)| {
-            let mut information = space.information(&rows.information(&coordinates, Curvature::Scoring)?);
+            let mut information =
+                space.information(&rows.information(&coordinates, Curvature::Scoring)?);
             information.scale(ratio);
             let mut lost = space.undetermined(&information, |a| INDEPENDENT * information[(a, a)]);
             lost.retain(|&a| space.coefficients[a].curve.is_some());
@@ -82,8 +83,10 @@ impl Search<'_> {
         // What is independent in a sample is so in all the rows.
         let sampled = self.sample.and_then(judge).filter(|(_, lost)| lost.is_empty());
         let outside = || no_start(loglik_optim::Error::StartOutsideDomain { theta: Vec::new() });
-        let (information, lost) = sampled.or_else(|| judge((self.rows, 1.0))).ok_or_else(outside)?;
-        let mut confounded: Vec<usize> = lost.iter().filter_map(|&a| space.coefficients[a].curve).collect();
+        let (information, lost) =
+            sampled.or_else(|| judge((self.rows, 1.0))).ok_or_else(outside)?;
+        let mut confounded: Vec<usize> =
+            lost.iter().filter_map(|&a| space.coefficients[a].curve).collect();
         confounded.dedup();
         let kept: Vec<usize> = (0..point.len()).filter(|a| !lost.contains(a)).collect();
         self.space.hold(&lost, point);
@@ -93,16 +96,28 @@ impl Search<'_> {
     /// Smoothing parameters that leave each curve about half its freedom, and the constants of `point`.
     fn first_arguments(&self, information: &Matrix, point: &[f64]) -> Vec<f64> {
         let mut ratios = vec![Vec::new(); self.space.fixed.len()];
-        for (a, axis) in self.space.coefficients.iter().enumerate().filter(|(a, _)| information[(*a, *a)] > 0.0) {
-            axis.penalty.iter().for_each(|&(j, weight)| ratios[j].push((information[(a, a)] / weight).ln()));
+        for (a, axis) in
+            self.space.coefficients.iter().enumerate().filter(|(a, _)| information[(*a, *a)] > 0.0)
+        {
+            axis.penalty
+                .iter()
+                .for_each(|&(j, weight)| ratios[j].push((information[(a, a)] / weight).ln()));
         }
         let constants = &point[self.space.width()..];
         let dispersion = self.log_dispersion() * constants.first().unwrap_or(&0.0);
         let first = |(mut ratios, fixed): (Vec<f64>, &Option<f64>)| {
             ratios.sort_unstable_by(f64::total_cmp);
-            fixed.map_or_else(|| *ratios.get(ratios.len() / 2).unwrap_or(&0.0), |sp| sp.ln() - dispersion)
+            fixed.map_or_else(
+                || *ratios.get(ratios.len() / 2).unwrap_or(&0.0),
+                |sp| sp.ln() - dispersion,
+            )
         };
-        ratios.into_iter().zip(&self.space.fixed).map(first).chain(constants.iter().copied()).collect()
+        ratios
+            .into_iter()
+            .zip(&self.space.fixed)
+            .map(first)
+            .chain(constants.iter().copied())
+            .collect()
     }
 
     /// The logarithm of the dispersion for each unit of the first constant.
@@ -119,25 +134,47 @@ impl Search<'_> {
             weights.get_mut(count).into_iter().for_each(|weight| *weight = self.log_dispersion());
             Some(Constraint::equality(weights, sp.as_ref()?.ln()))
         };
-        Options { constraints: self.space.fixed.iter().enumerate().filter_map(fix).collect(), ..self.options.clone() }
+        Options {
+            constraints: self.space.fixed.iter().enumerate().filter_map(fix).collect(),
+            ..self.options.clone()
+        }
     }
 
     /// One expansion of all the rows about a sample's fit; `arguments` move to its best. Where a
     /// sample has an estimate, all the rows have one.
     fn sampled_start(&self, point: &[f64], arguments: &mut Vec<f64>) -> Option<Expansion> {
         let ((sample, _), space, count) = (self.sample?, &self.space, self.space.fixed.len());
-        let (solution, first) = Penalised::new(sample, space, arguments).climb(point, self.tolerance()).ok()?;
-        let restricted = Restricted::new(Some(sample), space, first.filter(|_| solution.converged())?, 1e-4);
-        let quiet = Options { constraints: self.with_constraints().constraints, ..Options::default() };
-        let rough = maximise(&restricted, arguments, &Options { tolerance: SAMPLE_TOLERANCE, ..quiet.clone() }).ok()?;
-        let expansion = Penalised::new(self.rows, space, &rough.theta).expand(&restricted.latest().point)?;
+        let (solution, first) =
+            Penalised::new(sample, space, arguments).climb(point, self.tolerance()).ok()?;
+        let restricted =
+            Restricted::new(Some(sample), space, first.filter(|_| solution.converged())?, 1e-4);
+        let quiet =
+            Options { constraints: self.with_constraints().constraints, ..Options::default() };
+        let rough = maximise(
+            &restricted,
+            arguments,
+            &Options { tolerance: SAMPLE_TOLERANCE, ..quiet.clone() },
+        )
+        .ok()?;
+        let expansion =
+            Penalised::new(self.rows, space, &rough.theta).expand(&restricted.latest().point)?;
 
         let mut options = Options { tolerance: 1e-3 * self.tolerance(), ..quiet };
-        let trusted = |j: usize| Constraint::bound(arguments.len(), j, rough.theta[j] - TRUSTED, rough.theta[j] + TRUSTED);
+        let trusted = |j: usize| {
+            Constraint::bound(
+                arguments.len(),
+                j,
+                rough.theta[j] - TRUSTED,
+                rough.theta[j] + TRUSTED,
+            )
+        };
         options.constraints.extend((count..arguments.len()).map(trusted));
         // A curve that a sample takes for a line may bend in all the rows, so it starts afresh.
         let start = [&arguments[..count], &rough.theta[count..]].concat();
-        *arguments = maximise(&Restricted::new(None, space, expansion.clone(), 0.0), &start, &options).ok()?.theta;
+        *arguments =
+            maximise(&Restricted::new(None, space, expansion.clone(), 0.0), &start, &options)
+                .ok()?
+                .theta;
         Some(expansion)
     }
 
@@ -151,16 +188,24 @@ impl Search<'_> {
         astray: &mut Option<(Solution, Space)>,
     ) -> Result<Option<Expansion>> {
         let tolerance = Options::default().tolerance;
-        let (solution, last) = Penalised::new(self.rows, &self.space, arguments).climb(&point, tolerance).map_err(no_start)?;
+        let (solution, last) = Penalised::new(self.rows, &self.space, arguments)
+            .climb(&point, tolerance)
+            .map_err(no_start)?;
         if solution.converged() {
             return Ok(last);
         }
         point[..self.space.width()].copy_from_slice(&solution.theta);
-        let faded = self.space.undetermined(&solution.information, |a| FADED * before[(a, a)].min(1.0));
-        let has_limit = matches!(solution.status, Status::Diverging | Status::Singular) && !faded.is_empty();
+        let faded =
+            self.space.undetermined(&solution.information, |a| FADED * before[(a, a)].min(1.0));
+        let has_limit =
+            matches!(solution.status, Status::Diverging | Status::Singular) && !faded.is_empty();
         let direction = |along: &Vec<f64>| self.space.direction(along);
-        let (drift, flat) = (direction(&solution.drift), solution.flat.iter().map(direction).collect());
-        *astray = Some((Solution { theta: self.space.coordinates(&point), drift, flat, ..solution }, self.space.clone()));
+        let (drift, flat) =
+            (direction(&solution.drift), solution.flat.iter().map(direction).collect());
+        *astray = Some((
+            Solution { theta: self.space.coordinates(&point), drift, flat, ..solution },
+            self.space.clone(),
+        ));
         if !has_limit {
             return Ok(None);
         }

@@ -32,16 +32,20 @@ impl Posterior<'_> {
     /// The trace of 2F - FF over `own` coefficients, for F = I - VS: their degrees of freedom once
     /// the bias of smoothing is taken out.
     fn rank(&self, own: &[usize]) -> f64 {
-        let spill = |a: usize| dot(self.penalties, &Vec::from_iter(self.covariance.column(a).iter().map(|v| v * v)));
+        let spill = |a: usize| {
+            dot(self.penalties, &Vec::from_iter(self.covariance.column(a).iter().map(|v| v * v)))
+        };
         own.iter().map(|&a| 1.0 - self.penalties[a] * spill(a)).sum()
     }
 
     /// The curve's fitted values along the axes of their covariance, each over its standard error,
     /// the axis of most variance first.
     fn standardised(&self, own: &[usize]) -> Option<Vec<f64>> {
-        let root = SymmetricEigen::new(&self.information.select(own, own))?.apply(|value| value.max(0.0).sqrt());
+        let root = SymmetricEigen::new(&self.information.select(own, own))?
+            .apply(|value| value.max(0.0).sqrt());
         let fitted = root.times(&Vec::from_iter(own.iter().map(|&a| self.mode[a])));
-        let SymmetricEigen { values, vectors } = SymmetricEigen::new(&root.around(&self.covariance.select(own, own)))?;
+        let SymmetricEigen { values, vectors } =
+            SymmetricEigen::new(&root.around(&self.covariance.select(own, own)))?;
         let least = 1e-14 * values.last()?;
         let score = |j: usize| dot(vectors.column(j), &fitted) / (self.scale * values[j]).sqrt();
         Some((0..own.len()).rev().filter(|&j| values[j] > least).map(score).collect())
@@ -58,6 +62,10 @@ impl Posterior<'_> {
         let swing = (2.0 * part * (1.0 - part)).sqrt() * last * next;
         let p_value = |statistic: f64| wald::joint_p(statistic.max(0.0), rank, self.df);
         let statistic = if self.df.is_some() { centre / rank } else { centre };
-        Some(Test { statistic, df: rank, p_value: 0.5 * (p_value(centre + swing) + p_value(centre - swing)) })
+        Some(Test {
+            statistic,
+            df: rank,
+            p_value: 0.5 * (p_value(centre + swing) + p_value(centre - swing)),
+        })
     }
 }

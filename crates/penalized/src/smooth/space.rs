@@ -67,20 +67,28 @@ impl Space {
         let mut space = Self { origin: vec![0.0; size + random], ..Self::default() };
         for (k, predictor) in family.predictors().iter().enumerate() {
             let coordinates = predictors.coordinates(k);
-            let is_location = matches!(predictor.role, Role::Mean | Role::Level(_) | Role::Threshold(_));
+            let is_location =
+                matches!(predictor.role, Role::Mean | Role::Level(_) | Role::Threshold(_));
             if !is_location && predictors.design(k).is_constant() {
                 space.constants.push(coordinates.start);
                 continue;
             }
             let design = regression.part(predictor.role).map(|part| &part.design);
             let banded = design.map_or(0, |design| design.width() - design.names().len());
-            space.coefficients.extend((coordinates.start..coordinates.end - banded).map(Axis::unit));
+            space
+                .coefficients
+                .extend((coordinates.start..coordinates.end - banded).map(Axis::unit));
             let Some(design) = design.filter(|_| banded > 0) else { continue };
             let totals = column_totals(predictors.design(k), problem.frame.frequency.as_deref());
             let part = regression.part_name(predictor);
             for (smooth, columns) in design.smooths() {
                 let first = totals.len() - (design.width() - columns.start);
-                space.add(smooth, &part, coordinates.start + first, &totals[first..][..columns.len()])?;
+                space.add(
+                    smooth,
+                    &part,
+                    coordinates.start + first,
+                    &totals[first..][..columns.len()],
+                )?;
             }
         }
         space.coefficients.sort_by_key(|axis| axis.curve);
@@ -90,15 +98,26 @@ impl Space {
 
     fn add(&mut self, smooth: &Smooth, part: &str, start: usize, totals: &[f64]) -> Result<()> {
         let penalty = smooth.penalty(totals)?;
-        let margins = || penalty.margins.iter().zip(smooth.fixed_smoothness()).filter(|(_, sp)| **sp != Some(0.0));
+        let margins = || {
+            penalty
+                .margins
+                .iter()
+                .zip(smooth.fixed_smoothness())
+                .filter(|(_, sp)| **sp != Some(0.0))
+        };
         for (name, offset) in smooth.curves() {
             let (first, curve) = (self.fixed.len(), Some(self.curves.len()));
             self.fixed.extend(margins().map(|(_, &sp)| sp));
-            self.coefficients.extend((0..penalty.functions.columns()).map(|j| Axis {
-                start: start + offset,
-                weights: penalty.functions.column(j).to_vec(),
-                curve,
-                penalty: (first..).zip(margins().map(|(own, _)| own[j])).filter(|pair| pair.1 > 0.0).collect(),
+            self.coefficients.extend((0..penalty.functions.columns()).map(|j| {
+                Axis {
+                    start: start + offset,
+                    weights: penalty.functions.column(j).to_vec(),
+                    curve,
+                    penalty: (first..)
+                        .zip(margins().map(|(own, _)| own[j]))
+                        .filter(|pair| pair.1 > 0.0)
+                        .collect(),
+                }
             }));
             let name = if part == Coefficient::MEAN { name } else { format!("{part}:{name}") };
             self.curves.push(Curve { name, smoothness: first..self.fixed.len() });
@@ -113,7 +132,11 @@ impl Space {
 
     /// Every axis: the coefficients, and then the constants.
     fn axes(&self) -> Vec<Axis> {
-        self.coefficients.iter().cloned().chain(self.constants.iter().copied().map(Axis::unit)).collect()
+        self.coefficients
+            .iter()
+            .cloned()
+            .chain(self.constants.iter().copied().map(Axis::unit))
+            .collect()
     }
 
     /// The coefficients of one curve.
@@ -125,21 +148,31 @@ impl Space {
     pub(super) fn coordinates(&self, point: &[f64]) -> Vec<f64> {
         let mut coordinates = self.direction(point);
         axpy(1.0, &self.origin, &mut coordinates);
-        self.constants.iter().zip(&point[self.width()..]).for_each(|(&at, value)| coordinates[at] += value);
+        self.constants
+            .iter()
+            .zip(&point[self.width()..])
+            .for_each(|(&at, value)| coordinates[at] += value);
         coordinates
     }
 
     /// A direction of the coefficients, as one of the coordinates.
     pub(super) fn direction(&self, direction: &[f64]) -> Vec<f64> {
         let mut coordinates = vec![0.0; self.origin.len()];
-        self.coefficients.iter().zip(direction).for_each(|(axis, &amount)| axis.add_to(amount, &mut coordinates));
+        self.coefficients
+            .iter()
+            .zip(direction)
+            .for_each(|(axis, &amount)| axis.add_to(amount, &mut coordinates));
         coordinates
     }
 
     /// The point at `coordinates` in which every curve is zero.
     pub(super) fn without_curves(&self, coordinates: &[f64]) -> Vec<f64> {
         let own = |axis: &Axis| if axis.curve.is_none() { coordinates[axis.start] } else { 0.0 };
-        self.coefficients.iter().map(own).chain(self.constants.iter().map(|&at| coordinates[at])).collect()
+        self.coefficients
+            .iter()
+            .map(own)
+            .chain(self.constants.iter().map(|&at| coordinates[at]))
+            .collect()
     }
 
     /// A gradient in the coordinates, as one in this space.
@@ -161,8 +194,13 @@ impl Space {
 
     /// Sums in the coordinates, as sums in this space.
     pub(super) fn sums(&self, sums: &Sums) -> Sums {
-        let gradient = if sums.gradient.is_empty() { Vec::new() } else { self.gradient(&sums.gradient) };
-        Sums { value: sums.value, gradient, information: sums.information.as_ref().map(|own| self.information(own)) }
+        let gradient =
+            if sums.gradient.is_empty() { Vec::new() } else { self.gradient(&sums.gradient) };
+        Sums {
+            value: sums.value,
+            gradient,
+            information: sums.information.as_ref().map(|own| self.information(own)),
+        }
     }
 
     /// A covariance of this space's leading axes, as one of the coordinates.
@@ -171,7 +209,9 @@ impl Space {
         let half = |matrix: &Matrix| {
             let mut out = Matrix::zeros(self.origin.len(), matrix.columns());
             for j in 0..matrix.columns() {
-                axes.iter().zip(matrix.column(j)).for_each(|(axis, &x)| axis.add_to(x, out.column_mut(j)));
+                axes.iter()
+                    .zip(matrix.column(j))
+                    .for_each(|(axis, &x)| axis.add_to(x, out.column_mut(j)));
             }
             out
         };
@@ -182,12 +222,18 @@ impl Space {
 
     /// Each coefficient's penalty, given the logarithms of the smoothing parameters.
     pub(super) fn penalties(&self, smoothness: &[f64]) -> Vec<f64> {
-        let total = |axis: &Axis| axis.penalty.iter().map(|&(j, weight)| smoothness[j].exp() * weight).sum();
+        let total = |axis: &Axis| {
+            axis.penalty.iter().map(|&(j, weight)| smoothness[j].exp() * weight).sum()
+        };
         self.coefficients.iter().map(total).collect()
     }
 
     /// The unpenalised coefficients that earlier ones leave no more information than `least`.
-    pub(super) fn undetermined(&self, information: &Matrix, least: impl Fn(usize) -> f64) -> Vec<usize> {
+    pub(super) fn undetermined(
+        &self,
+        information: &Matrix,
+        least: impl Fn(usize) -> f64,
+    ) -> Vec<usize> {
         let (mut kept, mut lost) = (Vec::<(usize, Vec<f64>)>::new(), Vec::new());
         for a in (0..self.width()).filter(|&a| self.coefficients[a].penalty.is_empty()) {
             // One more row of the Cholesky factor.
@@ -196,7 +242,9 @@ impl Space {
                 row.push((information[(a, *b)] - dot(earlier, &row)) / earlier[row.len()]);
             }
             match information[(a, a)] - dot(&row, &row) {
-                pivot if pivot > least(a).max(0.0) => kept.push((a, [&row[..], &[pivot.sqrt()]].concat())),
+                pivot if pivot > least(a).max(0.0) => {
+                    kept.push((a, [&row[..], &[pivot.sqrt()]].concat()))
+                }
                 _ => lost.push(a),
             }
         }
