@@ -25,6 +25,8 @@ pub struct Spec {
     pub dependence: Option<Dependence>,
     /// The likelihood; by default the usual one for the model.
     pub method: Option<Method>,
+    /// Under [`Method::Quasi`], the variance as a function of `mu`, in place of the family's.
+    pub variance: Option<String>,
     /// A penalty on the coefficients.
     pub penalty: Option<Penalty>,
     /// The quadrature points of a generalised mixed model; by default enough to be accurate.
@@ -112,9 +114,18 @@ impl Spec {
             further.labels.extend(options.fold_column.clone());
         }
         let mut formulas = self.regression.parse_with(available, further)?;
-        if self.method == Some(Method::Quasi) {
-            formulas.assumption = Assumption::Variance;
-        }
+        formulas.assumption = match (self.method, &self.variance) {
+            (Some(Method::Quasi), Some(variance)) => {
+                Assumption::UserVariance(Expr::parse(variance)?)
+            }
+            (Some(Method::Quasi), None) => Assumption::Variance,
+            (_, Some(_)) => {
+                return Err(Error::refused(
+                    "--variance states no distribution, so it needs --method quasi",
+                ));
+            }
+            (_, None) => Assumption::Distribution,
+        };
         Ok(formulas)
     }
 }

@@ -44,11 +44,15 @@ pub(crate) struct Family {
     /// Tweedie's power [default: estimated]
     #[arg(long, value_parser = number, allow_negative_numbers = true)]
     power: Option<f64>,
+
+    /// With --method quasi, the variance as a function of mu, such as 'mu + mu^2'
+    #[arg(long, value_name = "EXPRESSION")]
+    variance: Option<String>,
 }
 
 impl Family {
     pub(crate) fn apply(&self, spec: &mut Spec) {
-        spec.method = self.method;
+        (spec.method, spec.variance) = (self.method, self.variance.clone());
         let regression = &mut spec.regression;
         regression.scale = self.scale.clone();
         regression.zero = self.zero.clone();

@@ -4,6 +4,7 @@
 //! tape, in the order of evaluation. Replaying reads the tape instead, so it learns nothing.
 
 mod bases;
+mod curve;
 mod cut;
 mod factors;
 mod functions;

@@ -122,6 +122,7 @@ pub(crate) fn build_family(spec: &FamilySpec, assumption: &Assumption) -> Result
     Ok(match assumption {
         Assumption::Distribution => spec.build()?,
         Assumption::Variance => spec.build_quasi()?,
+        Assumption::UserVariance(variance) => spec.build_with_variance(variance.function_of("mu")?)?,
     })
 }
 

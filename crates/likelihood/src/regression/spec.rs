@@ -35,6 +35,8 @@ pub enum Assumption {
     Distribution,
     /// Only the mean and the family's variance function.
     Variance,
+    /// Only the mean, and a variance that is this function of `mu`.
+    UserVariance(Expr),
 }
 
 /// A [`RegressionSpec`] whose formulas are parsed and checked against the data's column names.

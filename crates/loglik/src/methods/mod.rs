@@ -2,11 +2,12 @@
 
 mod generalised;
 mod linear;
+mod marginal;
 mod network;
 mod penalized;
 mod smooth;
 
-use loglik_likelihood::{Estimator, Fit, Formulas, Independent, Problem};
+use loglik_likelihood::{Estimator, Fit, Formulas, Independent, Method, Problem};
 use loglik_table::Table;
 
 use crate::{Result, Spec, Structure};
@@ -25,14 +26,18 @@ pub(crate) fn estimate(spec: &Spec, table: &Table) -> Result<Estimated> {
         return smooth::estimate(spec, &formulas, table);
     }
     linear::check_options(spec, &formulas)?;
-    if spec.dependence.is_some() {
-        return linear::estimate(spec, &formulas, table);
-    }
     if formulas.family.kind == crate::Kind::Ising {
         return network::estimate(spec, &formulas, table);
     }
     if let Some(penalty) = &spec.penalty {
         return penalized::estimate(spec, penalty, &formulas, table);
+    }
+    match (&spec.dependence, spec.method) {
+        (Some(dependence), Some(Method::Quasi)) => {
+            return marginal::estimate(spec, dependence, &formulas, table);
+        }
+        (Some(_), _) => return linear::estimate(spec, &formulas, table),
+        (None, _) => {}
     }
     if generalised::applies(spec, &formulas) {
         return generalised::estimate(spec, &formulas, table);

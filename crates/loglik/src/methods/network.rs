@@ -14,6 +14,9 @@ pub(super) fn estimate(spec: &Spec, formulas: &Formulas, table: &Table) -> Resul
              --family binomial",
         ));
     }
+    if spec.dependence.is_some() {
+        return Err(Error::refused("--family ising takes independent rows; leave out --corr"));
+    }
     let method = spec.method.unwrap_or(Method::Pseudo);
     let (fit, nodes, estimator) = Ising::fit(formulas, table, method, &spec.settings)?;
     Ok(Estimated { fit, structure: Structure::Network(nodes), estimator: Box::new(estimator) })

@@ -14,7 +14,7 @@ pub(super) fn estimate(
     table: &Table,
 ) -> Result<Estimated> {
     let name = penalty.name();
-    if !formulas.mean.random.is_empty() || formulas.has_smooths() {
+    if spec.dependence.is_some() || !formulas.mean.random.is_empty() || formulas.has_smooths() {
         return Err(Error::refused(format!(
             "--penalty {name} is for fixed effects of independent rows; leave out either it, or the random effects, \
              smooths and --corr"
