@@ -72,7 +72,7 @@ impl<R: Real> Univariate<R> for Poisson<R> {
 
     fn log_tails(&self, x: R) -> Tails<R> {
         count_tails(x, f64::INFINITY, |next| {
-            incomplete::gamma(next, self.mean.times(next.recip())).swapped()
+            incomplete::gamma(next, self.mean.over(next)).swapped()
         })
     }
 

@@ -33,6 +33,7 @@ mod standard;
 mod student;
 mod tails;
 mod tweedie;
+mod tweedie_series;
 mod univariate;
 
 pub use bounded::{Beta, Uniform};
@@ -48,5 +49,6 @@ pub use real::{Jet, Real};
 pub use standard::Standard;
 pub use student::{Fisher, StudentT};
 pub use tails::{Positive, Tails};
-pub use tweedie::{Tweedie, tweedie_series};
+pub use tweedie::Tweedie;
+pub use tweedie_series::TweedieSeries;
 pub use univariate::Univariate;

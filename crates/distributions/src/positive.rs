@@ -48,7 +48,7 @@ impl<R: Real> Univariate<R> for Gamma<R> {
 
     fn log_tails(&self, x: R) -> Tails<R> {
         tails_between((0.0, f64::INFINITY), x.value(), || {
-            incomplete::gamma(self.shape, Positive::from_ln(x.ln() - self.mean.ln))
+            incomplete::gamma(self.shape, Positive::new(x).over(self.mean))
         })
     }
 

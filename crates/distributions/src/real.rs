@@ -56,15 +56,15 @@ pub trait Real:
     /// exp(x) - 1, accurate near zero.
     #[inline(always)]
     fn exp_m1(self) -> Self {
-        let (exp, exp_m1) = elementary::exp_and_exp_m1(self.value());
+        let [exp, exp_m1, _] = elementary::exponentials(self.value());
         self.lift([exp_m1, exp, exp, exp])
     }
 
     /// exp(x) - 1 - x: half the gamma deviance of a ratio whose logarithm is x.
     #[inline(always)]
     fn exp_excess(self) -> Self {
-        let (exp, exp_m1) = elementary::exp_and_exp_m1(self.value());
-        self.lift([exp_m1 - self.value(), exp_m1, exp, exp])
+        let [exp, exp_m1, excess] = elementary::exponentials(self.value());
+        self.lift([excess, exp_m1, exp, exp])
     }
 
     /// The natural logarithm.
@@ -85,7 +85,7 @@ pub trait Real:
     /// ln(1 - exp(x)) for x <= 0, accurate at both ends (Mächler 2012).
     #[inline(always)]
     fn ln_1m_exp(self) -> Self {
-        let (p, minus_q) = elementary::exp_and_exp_m1(self.value());
+        let [p, minus_q, _] = elementary::exponentials(self.value());
         let ln_q = elementary::ln_complement(p, 0.0 - minus_q);
         (self * (1.0 / minus_q)).lift([ln_q, p, -p, p * (1.0 + p)])
     }

@@ -92,7 +92,7 @@ fn logistic(z: f64) -> (Jet, Jet) {
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn extreme(z: f64) -> (Jet, Jet) {
     let hazard = elementary::exp(z.clamp(-700.0, EXTREME_LIMIT));
-    let (q, minus_p) = elementary::exp_and_exp_m1(-hazard);
+    let [q, minus_p, _] = elementary::exponentials(-hazard);
     let ratio = hazard * q / -minus_p;
     // 1 - hazard - ratio, which cancels when the hazard is small.
     let series = -hazard * (0.5 + hazard * (1.0 / 12.0 - hazard * hazard / 720.0));

@@ -102,6 +102,14 @@ impl<R: Real> Positive<R> {
         Self { value: self.value * other.value, ln: self.ln + other.ln }
     }
 
+    /// The ratio to another positive number.
+    pub(crate) fn over(self, other: Self) -> Self {
+        // Near 1, the logarithm of the ratio has digits that a difference of logarithms has lost.
+        let ln = self.ln - other.ln;
+        let near = ln.value().abs() < 1.0 && self.ln.value().abs() < 600.0;
+        if near { Self::new(self.value * other.value.recip()) } else { Self::from_ln(ln) }
+    }
+
     /// The reciprocal.
     #[inline(always)]
     pub fn recip(self) -> Self {

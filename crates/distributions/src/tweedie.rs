@@ -1,18 +1,14 @@
 //! Tweedie's distribution for powers between 1 and 2: a Poisson number of gamma amounts.
 //!
-//! The density is exp(-deviance / 2) times its value where the mean is x. That value is a series
-//! over the number of amounts (Dunn and Smyth 2005, Statistics and Computing 15), written here in
-//! saddle-point form so that it keeps its digits as the power nears either end.
+//! The density is exp(-deviance / 2) times its value where the mean is x, which is a series.
+//! Source: Jørgensen (1997), The Theory of Dispersion Models, chapter 4.
 
 use rand::Rng;
 
 use crate::{
-    Gamma, Poisson, Positive, Real, Tails, Univariate, invert, special::log_peak,
+    Gamma, Poisson, Positive, Real, Tails, Univariate, invert, tweedie_series::series,
     univariate::tails_between,
 };
-
-/// A series stops when a term and its derivatives are this small beside the sum.
-const NEGLIGIBLE: f64 = 1e-16;
 
 /// Tweedie's compound Poisson distribution, with variance dispersion * mean^power.
 #[derive(Clone, Copy, Debug)]
@@ -58,11 +54,11 @@ impl<R: Real> Tweedie<R> {
     }
 
     fn positive_tails(&self, x: R) -> Tails<R> {
-        // The terms that matter lie between the numbers of amounts likely before and after seeing x.
-        let rates = [self.mean.ln, x.ln()].map(|ln| self.ln_rate(ln).value().min(700.0).exp());
-        let (least, most) = (rates[0].min(rates[1]), rates[0].max(rates[1]));
-        let first = (least - 9.0 * least.sqrt()).floor().max(1.0);
-        let span = most + 9.0 * most.sqrt() + 25.0 - first;
+        // The lesser tail comes from the numbers of amounts that are likely given x.
+        let [prior, rate] = [self.mean.ln, x.ln()].map(|ln| self.ln_rate(ln).value().exp());
+        let reach = 14.0 * rate.sqrt() + 30.0;
+        let first = (rate - reach).floor().max(1.0);
+        let span = rate + reach - first;
         // A sum that is smooth on the scale of its stride loses nothing by it.
         let smooth = 0.5 * (first / (1.0 + self.shape().value.value())).sqrt();
         let stride = smooth.max(span / 5000.0).floor().max(1.0);
@@ -74,57 +70,13 @@ impl<R: Real> Tweedie<R> {
             sums.lower = sums.lower.ln_add_exp(weight + tails.lower);
             sums.upper = sums.upper.ln_add_exp(weight + tails.upper);
         }
-        if sums.lower.value() < sums.upper.value() {
+        let central = (prior - rate).abs() < 0.2 * reach;
+        if if central { sums.lower.value() < sums.upper.value() } else { rate < prior } {
             Tails::from_ln_lower(sums.lower)
         } else {
             Tails::from_ln_lower(sums.upper).swapped()
         }
     }
-}
-
-/// The logarithm of x times the density at x, where the mean is x.
-///
-/// `ln_rate` is that of the number of amounts at this mean, and `shape` that of one amount.
-pub fn tweedie_series<R: Real>(ln_rate: R, shape: Positive<R>) -> R {
-    let precision = shape.value + 1.0;
-    // Each term's logarithm, times its count, given ln(rate / count).
-    let term = |count: Positive<R>, gap: R| {
-        log_peak(count) + log_peak(count.times(shape)) - count.value * precision * gap.exp_excess()
-    };
-    let rate = ln_rate.value().exp();
-    if rate > 100.0 && rate > 3.0 * precision.value() {
-        // So many terms matter that the sum is an integral. Nodes that move with the parameters
-        // keep its derivatives from cancelling.
-        let step = Positive::from_ln((ln_rate + precision.ln()) * -0.5 - 0.5);
-        let node = |i: f64| term(Positive::from_ln(ln_rate + step.value * i), -step.value * i);
-        return step.ln + ln_sum_outwards(0.0, f64::NEG_INFINITY, node);
-    }
-    ln_sum_outwards(rate.round().max(1.0), 1.0, |count| {
-        let count = Positive::new(R::from(count));
-        term(count, ln_rate - count.ln) - count.ln
-    })
-}
-
-/// ln Σ exp(`term(i)`) over whole i >= `least`, for terms with one peak next to `centre`.
-fn ln_sum_outwards<R: Real>(centre: f64, least: f64, term: impl Fn(f64) -> R) -> R {
-    let (mut peak, mut sum) = (term(centre), R::from(1.0));
-    for direction in [1.0, -1.0] {
-        for i in
-            (1..500).map(|step| centre + direction * f64::from(step)).take_while(|&i| i >= least)
-        {
-            let next = term(i);
-            if next.value() > peak.value() {
-                (peak, sum) = (next, sum * (peak - next).exp() + 1.0);
-                continue;
-            }
-            let share = (next - peak).exp();
-            sum += share;
-            if share.size().is_nan() || share.size() < NEGLIGIBLE {
-                break;
-            }
-        }
-    }
-    peak + sum.ln()
 }
 
 impl<R: Real> Univariate<R> for Tweedie<R> {
@@ -142,7 +94,7 @@ impl<R: Real> Univariate<R> for Tweedie<R> {
 
     fn log_normaliser(&self, x: R) -> R {
         if x.value() > 0.0 && x.value().is_finite() {
-            tweedie_series(self.ln_rate(x.ln()), self.shape()) - x.ln()
+            series(self.ln_rate(x.ln()), self.shape()) - x.ln()
         } else {
             0.0.into()
         }

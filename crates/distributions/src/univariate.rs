@@ -32,7 +32,8 @@ pub trait Univariate<R: Real = f64> {
         let inside = self.log_kernel(x) + self.log_normaliser(x);
         let edge = self.log_density_at_edge(x.value());
         let density = R::select(edge.is_some(), edge.unwrap_or(inside), inside);
-        R::select(x.value().is_infinite(), f64::NEG_INFINITY.into(), density)
+        // The product is minus infinity at either infinity, and NaN at NaN.
+        R::select(x.value().is_finite(), density, (-x.value() * x.value()).into())
     }
 
     /// The logarithms of P(X <= x) and P(X > x), for any x.

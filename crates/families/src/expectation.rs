@@ -68,14 +68,15 @@ pub(crate) fn evaluate_at<F: Family + ?Sized>(
 /// Every likely value; where there are thousands, the middle ones of short runs.
 fn whole_numbers<F: Family + ?Sized>(family: &F, eta: &[f64], weight: f64) -> Option<Nodes> {
     let trials = trials(family.properties().support, weight);
-    let at = |tails| Some((family.quantile_at(tails, eta, weight)? * trials).round());
-    // Zero is always taken, since a zero part can put it far from the rest.
-    let zero = family.tails(0.0, eta, weight)?;
-    let beyond = Tails::from_ln_lower(LN_NEGLECTED + zero.upper);
-    let first = if zero.lower < LN_NEGLECTED { at(beyond)? } else { 1.0 };
-    let (last, mut next) = (at(beyond.swapped())?.min(1e15), first.max(1.0));
+    let at = |tails| Some((family.quantile_at(tails, eta, weight)? * trials - 1e-6).ceil());
+    // The least value is always taken, since a zero part can put it far from the rest.
+    let below = family.properties().censoring.limits().0.max(0.0);
+    let (least, at_least) = (below.floor(), family.tails(below, eta, weight)?);
+    let beyond = Tails::from_ln_lower(LN_NEGLECTED + at_least.upper);
+    let first = if at_least.lower < LN_NEGLECTED { at(beyond)? } else { least };
+    let (last, mut next) = (at(beyond.swapped())?.min(1e15), first.max(least + 1.0));
     let longest = (last - next) / 2000.0;
-    let mut nodes = vec![(0.0, 1.0)];
+    let mut nodes = vec![(least, 1.0)];
     while next <= last {
         let half = (0.5 * longest.min(next / 1000.0).min(last - next - 1.0)).floor().max(0.0);
         nodes.push(((next + half) / trials, 2.0 * half + 1.0));

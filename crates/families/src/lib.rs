@@ -1,4 +1,25 @@
 //! Response distributions and links, as log-likelihoods of linear predictors.
+//!
+//! A [`FamilySpec`] names a family, its link and its wrappers, and builds a [`Family`]. That fills
+//! arrays with each row's log-likelihood and its exact derivatives, to the third order, in the
+//! family's K predictors. Every parameter is a predictor, so any of them can have a formula. A
+//! family never sees a design matrix, and a fitter never needs to know which family it has.
+//!
+//! ```
+//! use loglik_families::{Derivatives, FamilySpec, Kind, Rows};
+//!
+//! let family = FamilySpec::new(Kind::Negbin).build()?;
+//! let rows = Rows::new(&[0.0, 3.0, 7.0, 2.0]);
+//! family.check(rows)?;
+//!
+//! // The predictors are ln mean and ln theta. The start has the mean of the counts.
+//! let start = family.start(&family.summarise(rows, None));
+//! let mut out = Derivatives::default();
+//! family.evaluate(rows, &[&[start[0]; 4], &[start[1]; 4]], 2, &mut out);
+//! assert!(out.first(0).iter().sum::<f64>().abs() < 1e-12);
+//! assert!(out.second(0, 0).iter().all(|&curvature| curvature < 0.0));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod catalogue;
 mod categorical;

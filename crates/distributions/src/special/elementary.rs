@@ -62,24 +62,25 @@ fn power_of_two(rounded: f64) -> f64 {
     f64::from_bits(rounded.to_bits().wrapping_add(1023) << 52)
 }
 
-/// exp(x) and exp(x) - 1, for any x.
+/// exp(x), exp(x) - 1 and exp(x) - 1 - x, for any x.
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub(crate) fn exp_and_exp_m1(x: f64) -> (f64, f64) {
-    let x = x.clamp(-750.0, 750.0);
-    let k = (x * LOG2_E + ROUNDER) - ROUNDER;
-    let r = (x - k * LN_2_HIGH) - k * LN_2_LOW;
-    let excess = r + r * r * polynomial(r, &EXP_SERIES);
+pub(crate) fn exponentials(x: f64) -> [f64; 3] {
+    let bounded = x.clamp(-750.0, 750.0);
+    let k = (bounded * LOG2_E + ROUNDER) - ROUNDER;
+    let r = (bounded - k * LN_2_HIGH) - k * LN_2_LOW;
+    let excess = r * r * polynomial(r, &EXP_SERIES);
     // Scaling in two halves overflows and underflows just where the result does.
     let half = 0.5 * k + ROUNDER;
     let (first, second) = (power_of_two(half), power_of_two(k - (half - ROUNDER) + ROUNDER));
-    let exp = (1.0 + excess) * first * second;
-    (exp, if k == 0.0 { excess } else { exp - 1.0 })
+    let exp = (1.0 + (r + excess)) * first * second;
+    let exp_m1 = if k == 0.0 { r + excess } else { exp - 1.0 };
+    [exp, exp_m1, if k == 0.0 { excess } else { exp_m1 - x }]
 }
 
 /// exp(x), for any x.
 #[inline(always)]
 pub(crate) fn exp(x: f64) -> f64 {
-    exp_and_exp_m1(x).0
+    exponentials(x)[0]
 }
 
 /// ln x: minus infinity at zero, and NaN below it.

@@ -70,7 +70,7 @@ impl Space {
         let eta = onto(self.domain(link), eta);
         match (self, link, link.latent()) {
             (Space::Unit, _, Some(latent)) => latent_mean(latent, eta),
-            (Space::Unit, Link::Log, _) => [eta, eta.ln_1m_exp()],
+            (Space::Unit, Link::Log, _) => log_mean(eta),
             (Space::Positive, Link::Log, _) => [Positive::from_ln(eta).value, eta],
             _ => self.of_mean(link.inverse(eta)),
         }
@@ -85,7 +85,7 @@ impl Space {
         mut work: impl FnMut(&Inputs, &mut Derivatives),
     ) {
         self.with_jets(link, inputs.first(), out, &mut |jets, out| {
-            work(&inputs.with_link(jets), out)
+            work(&inputs.with_jets(jets), out)
         });
     }
 
@@ -142,6 +142,7 @@ impl Space {
             (Space::Unit, Link::Logit) => fill!(|eta| latent_mean(Standard::Logistic, eta)),
             (Space::Unit, Link::Probit) => fill!(|eta| latent_mean(Standard::Normal, eta)),
             (Space::Unit, Link::Cloglog) => fill!(|eta| latent_mean(Standard::Extreme, eta)),
+            (Space::Unit, Link::Log) => fill!(|eta| log_mean(onto(domain, eta))),
             (Space::Positive, Link::Identity) => {
                 fill!(|eta| Space::Positive.of_mean(onto(domain, eta)));
             }
@@ -159,10 +160,20 @@ fn latent_mean<R: Real>(latent: Standard, eta: R) -> [R; 2] {
     [tails.lower, tails.upper]
 }
 
+#[inline(always)]
+fn log_mean<R: Real>(eta: R) -> [R; 2] {
+    [eta, eta.ln_1m_exp()]
+}
+
 /// Moves a predictor that is within the slack onto the edge, and makes one beyond it NaN.
 #[inline(always)]
 fn onto<R: Real>((low, high): (f64, f64), eta: R) -> R {
-    let (x, nearest) = (eta.value(), eta.value().within(low, high));
-    let outside = (x < low - EDGE_SLACK) | (x > high + EDGE_SLACK);
-    eta.lift([if outside { f64::NAN } else { nearest }, 1.0, 0.0, 0.0])
+    let x = eta.value();
+    let nearest = if is_outside((low, high), x) { f64::NAN } else { x.within(low, high) };
+    eta.lift([nearest, 1.0, 0.0, 0.0])
+}
+
+#[inline(always)]
+pub(crate) fn is_outside((low, high): (f64, f64), eta: f64) -> bool {
+    (eta < low - EDGE_SLACK) | (eta > high + EDGE_SLACK)
 }

@@ -50,8 +50,8 @@ impl<'a> Inputs<'a> {
         if let Column::Values(values) = self.columns[0] { values } else { &[] }
     }
 
-    /// Adds the jets of two functions of the first variable, from its link.
-    pub(crate) fn with_link(mut self, jets: [Column<'a>; 8]) -> Self {
+    /// Adds derivatives that were found beforehand: as a rule, those of the link's two functions.
+    pub(crate) fn with_jets(mut self, jets: [Column<'a>; 8]) -> Self {
         self.columns[6..].copy_from_slice(&jets);
         self
     }
@@ -89,11 +89,17 @@ impl Data<'_> {
         self.0[5]
     }
 
+    #[inline(always)]
+    pub(crate) fn jets(self) -> [f64; 8] {
+        let [_, _, _, _, _, _, jets @ ..] = *self.0;
+        jets
+    }
+
     /// The link's two functions of the first variable, `eta`.
     #[inline(always)]
     pub(crate) fn mean<R: Real>(self, eta: R) -> [R; 2] {
-        let x = self.0;
-        [eta.lift([x[6], x[7], x[8], x[9]]), eta.lift([x[10], x[11], x[12], x[13]])]
+        let x = self.jets();
+        [eta.lift([x[0], x[1], x[2], x[3]]), eta.lift([x[4], x[5], x[6], x[7]])]
     }
 }
 

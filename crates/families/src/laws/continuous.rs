@@ -1,19 +1,18 @@
-//! The gamma, inverse Gaussian, Tweedie and beta families. Beta's information is from Ferrari and
+//! The gamma, inverse Gaussian and beta families. Beta's information is from Ferrari and
 //! Cribari-Neto (2004), Journal of Applied Statistics 31.
 
-use loglik_distributions::{self as distributions, Positive, Real, Standard};
+use loglik_distributions::{self as distributions, Positive, Real};
 use num_dual::Dual64;
 
 use super::{Law, Normaliser, shape_information, weighted};
 use crate::{
-    Dispersion, Information, Limit, Link, Predictor, Properties, Role, Summary, Support, Transform,
-    Weights,
+    Dispersion, Limit, Link, Predictor, Properties, Summary, Support, Weights,
     engine::linked::{Space, chance, positive},
     quasi::{Variance, VarianceFunction, functions},
 };
 
 /// The linked mean, and the logarithm of the dispersion if the variance is a `power` of the mean.
-fn power_start(link: Link, summary: &Summary, power: f64) -> (f64, f64) {
+pub(super) fn power_start(link: Link, summary: &Summary, power: f64) -> (f64, f64) {
     let mean = summary.inner_mean(Space::Positive, link);
     (link.apply(mean), summary.spread(Weights::Precision).ln() - power * mean.ln())
 }
@@ -116,70 +115,6 @@ impl Law for InverseGaussian {
 
     fn variance(&self) -> Option<Variance> {
         Some(Variance::Power(3.0))
-    }
-}
-
-/// The Tweedie family. Its constants are ln phi and, if there are two, the log odds of power - 1.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Tweedie<const CONSTANTS: usize> {
-    /// The given power, or the start of an estimated one.
-    power: f64,
-    log_odds: f64,
-}
-
-impl<const CONSTANTS: usize> Tweedie<CONSTANTS> {
-    pub(crate) fn new(power: f64) -> Self {
-        Self { power, log_odds: Transform::Power.predictor(power) }
-    }
-
-    /// The power's log odds, held where the power is 1 or 2 to thirteen digits.
-    #[inline(always)]
-    fn log_odds<R: Real>(&self, constants: [R; 2]) -> R {
-        if CONSTANTS == 2 { constants[1].within(-30.0, 30.0) } else { self.log_odds.into() }
-    }
-}
-
-impl<const CONSTANTS: usize> Law for Tweedie<CONSTANTS> {
-    const CONSTANTS: usize = CONSTANTS;
-    const SPACE: Space = Space::Positive;
-    const WEIGHTS: Weights = Weights::Precision;
-    const NORMALISER: Normaliser = Normaliser::ByRow;
-
-    type Distribution<R: Real> = distributions::Tweedie<R>;
-
-    #[inline(always)]
-    fn at<R: Real>(&self, mean: [R; 2], constants: [R; 2], weight: f64) -> Self::Distribution<R> {
-        let power = Standard::Logistic.log_tails(self.log_odds(constants));
-        distributions::Tweedie::new(positive(mean), weighted(constants[0], weight, -1.0), power)
-    }
-
-    fn properties(&self, link: Link) -> Properties {
-        let power = Predictor::new(Role::Shape, "power", Transform::Power);
-        let constants = [
-            Predictor::scale("phi", Limit::Unbounded, Limit::Diverges),
-            Predictor { lower: Limit::Boundary, upper: Limit::Boundary, ..power },
-        ];
-        Properties {
-            weights: Self::WEIGHTS,
-            concave: link == Link::Log,
-            information: Information::Numerical,
-            ..Properties::new("tweedie", link, Support::NonNegative, &constants[..CONSTANTS])
-        }
-    }
-
-    fn start(&self, link: Link, summary: &Summary) -> [f64; 3] {
-        let (mean, dispersion) = power_start(link, summary, self.power);
-        [mean, dispersion, self.log_odds]
-    }
-
-    #[inline(always)]
-    fn half_deviance(&self, y: f64, mean: [f64; 2], constants: [f64; 2]) -> Option<f64> {
-        let power = Transform::Power.natural(self.log_odds(constants));
-        Some(functions::Power(power).half_deviance(y, mean))
-    }
-
-    fn variance(&self) -> Option<Variance> {
-        (CONSTANTS == 1).then_some(Variance::Power(self.power))
     }
 }
 

@@ -4,6 +4,7 @@ mod continuous;
 mod counts;
 mod location;
 mod parametric;
+mod tweedie;
 
 use std::fmt::Debug;
 
@@ -11,12 +12,15 @@ use loglik_distributions::{Positive, Real, Univariate};
 use num_dual::{Dual2_64, Dual64};
 
 pub(crate) use self::{
-    continuous::{Beta, Gamma, InverseGaussian, Tweedie},
+    continuous::{Beta, Gamma, InverseGaussian},
     counts::{Binomial, Negbin, Poisson},
     location::{Lifetime, Location, StudentT},
     parametric::{Censorable, Parametric},
+    tweedie::Tweedie,
 };
-use crate::{Link, Properties, Summary, Weights, engine::linked::Space, quasi::Variance};
+use crate::{
+    Derivatives, Link, Properties, Rows, Summary, Weights, engine::linked::Space, quasi::Variance,
+};
 
 /// What a density's normaliser depends on besides the constants, and so which rows can share it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,6 +44,12 @@ pub(crate) trait Law: Copy + Debug + Send + Sync + 'static {
 
     /// One row's distribution. `mean` is in the two forms of [`Self::SPACE`].
     fn at<R: Real>(&self, mean: [R; 2], constants: [R; 2], weight: f64) -> Self::Distribution<R>;
+
+    /// Gives the normaliser's derivatives in the constants, if the law has a quicker way to them
+    /// than row by row.
+    fn tabulate(&self, _: Rows, _constants: &[&[f64]], _order: usize, _: &mut Derivatives) -> bool {
+        false
+    }
 
     fn properties(&self, link: Link) -> Properties;
 

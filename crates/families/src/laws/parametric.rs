@@ -121,7 +121,9 @@ impl<L: Law> Parametric<L> {
                 Some(_) => Inputs::of(Rows::new(&counts), constants),
                 None => Inputs::of(rows, constants),
             };
-            differentiate(&term, &inputs, out.order(), part);
+            if !self.law.tabulate(rows, constants, out.order(), part) {
+                differentiate(&term, &inputs, out.order(), part);
+            }
             each_index(L::CONSTANTS, out.order(), |indices| {
                 let mut shifted = [0; 3];
                 shifted.iter_mut().zip(indices).for_each(|(to, k)| *to = k + 1);

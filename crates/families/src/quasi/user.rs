@@ -1,15 +1,19 @@
 //! A variance function that the user writes, whose deviance is found by quadrature.
 
-use std::{fmt, sync::LazyLock};
+use std::fmt;
 
-use gauss_quad::GaussLegendre;
 use loglik_distributions::Real;
 
 use super::VarianceFunction;
 use crate::engine::linked::Space;
 
-static RULE: LazyLock<GaussLegendre> =
-    LazyLock::new(|| GaussLegendre::new(std::num::NonZeroUsize::MIN.saturating_add(7)));
+/// The positive nodes of the eight-point Gauss-Legendre rule, with their weights.
+const RULE: [(f64, f64); 4] = [
+    (0.183_434_642_495_649_8, 0.362_683_783_378_362),
+    (0.525_532_409_916_329, 0.313_706_645_877_887_3),
+    (0.796_666_477_413_626_7, 0.222_381_034_453_374_48),
+    (0.960_289_856_497_536_3, 0.101_228_536_290_376_26),
+];
 
 pub(crate) struct UserVariance(pub(crate) Box<dyn Fn(f64) -> f64 + Send + Sync>);
 
@@ -19,10 +23,15 @@ impl fmt::Debug for UserVariance {
     }
 }
 
+fn gauss(f: &dyn Fn(f64) -> f64, a: f64, b: f64) -> f64 {
+    let (middle, half) = (0.5 * (a + b), 0.5 * (b - a));
+    half * RULE.iter().map(|(x, w)| w * (f(middle - half * x) + f(middle + half * x))).sum::<f64>()
+}
+
 /// The integral from `a` to `b`, whose estimate by one rule is `whole`, by halving until it holds.
 fn refine(f: &dyn Fn(f64) -> f64, (a, b): (f64, f64), whole: f64, budget: &mut u32) -> f64 {
     let middle = 0.5 * (a + b);
-    let (left, right) = (RULE.integrate(a, middle, f), RULE.integrate(middle, b, f));
+    let (left, right) = (gauss(f, a, middle), gauss(f, middle, b));
     // Halving gains sixteen bits on a smooth integrand, so the sum is far better than this test.
     let unsettled = (left + right - whole).abs() > 1e-9 * whole.abs();
     if unsettled && *budget > 0 && (b - a).abs() > 1e-9 {
@@ -54,8 +63,7 @@ impl UserVariance {
             let t = origin + (mean - origin) * s * s;
             if t == y { 0.0 } else { 2.0 * s * (t - y) / self.positive(t) }
         };
-        (mean - origin)
-            * refine(&integrand, (0.0, 1.0), RULE.integrate(0.0, 1.0, integrand), &mut 200)
+        (mean - origin) * refine(&integrand, (0.0, 1.0), gauss(&integrand, 0.0, 1.0), &mut 200)
     }
 
     /// The variance's first two derivatives, by differences over a step that it barely changes in.

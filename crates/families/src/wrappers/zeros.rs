@@ -14,6 +14,7 @@ use crate::{
     derivatives::each_index,
     engine::{
         chain,
+        linked::is_outside,
         term::{Data, Inputs, Term, differentiate},
     },
     expectation,
@@ -40,15 +41,12 @@ impl Part {
     #[inline(always)]
     fn value<R: Real>(&self, positive: bool, base_zero: R, eta: R) -> R {
         let chance = Standard::Logistic.log_tails(eta);
-        let impossible = self.base_has_zeros & (base_zero.value() == f64::NEG_INFINITY);
-        let base_zero = R::select(self.base_has_zeros, base_zero, (-1e300).into());
-        let value = if self.hurdle {
+        let base_zero = R::select(self.base_has_zeros, base_zero, f64::NEG_INFINITY.into());
+        if self.hurdle {
             R::select(positive, chance.lower - base_zero.ln_1m_exp(), chance.upper)
         } else {
             R::select(positive, chance.upper, chance.lower.ln_add_exp(chance.upper + base_zero))
-        };
-        // The base family gives minus infinity for a mean outside its domain.
-        R::select(impossible & !positive, f64::NEG_INFINITY.into(), value)
+        }
     }
 }
 
@@ -141,6 +139,24 @@ impl Zeros {
         });
     }
 
+    /// Corrects the values of rows whose mean is below the least predictor, or impossible.
+    fn mend_far_rows(&self, rows: Rows, eta: &[f64], value: &mut [f64]) {
+        let (least, domain) = (self.least_predictor(), self.domain());
+        let mixes = self.base_has_zeros && !self.hurdle;
+        for (i, &eta) in eta.iter().enumerate() {
+            if eta < least {
+                // Out here each count beyond the first has a slope of 1.
+                value[i] += (self.count(rows.row(i)) - 1.0).max(0.0) * (eta - least);
+            } else if mixes && is_outside(domain, eta) {
+                value[i] = f64::NEG_INFINITY;
+            }
+        }
+    }
+
+    fn count(&self, row: Row) -> f64 {
+        (row.y * expectation::trials(self.properties.support, row.weight)).round()
+    }
+
     /// The factor of a positive response, and the base family's mean.
     fn factor_and_mean(
         &self,
@@ -185,13 +201,7 @@ impl Family for Zeros {
                 chain::add(out, 1.0, seen, Some(&positive));
             });
         });
-        // Below the least predictor, each count beyond the first costs its slope of 1.
-        let (least, value) = (self.least_predictor(), out.get_mut(&[]));
-        for i in (0..rows.len()).filter(|&i| eta[0][i] < least) {
-            let count =
-                rows.y[i] * expectation::trials(self.properties.support, rows.row(i).weight);
-            value[i] += (count.round() - 1.0).max(0.0) * (eta[0][i] - least);
-        }
+        self.mend_far_rows(rows, eta[0], out.get_mut(&[]));
         chain::multiply(out, rows.weight.filter(|_| inner.weight.is_none()));
     }
 
@@ -247,18 +257,10 @@ impl Family for Zeros {
     }
 
     fn recession(&self, row: Row, forms: &mut Vec<Form>) {
-        let count = row.y * expectation::trials(self.properties.support, row.weight);
-        let discrete = self.properties.support.is_discrete();
         // Once zeros are cut off, a count of 1 is the least, as 0 was.
-        let y = if self.hurdle
-            && discrete
-            && count.round() == 1.0
-            && row.y < self.properties.support.range().1
-        {
-            0.0
-        } else {
-            row.y
-        };
+        let support = self.properties.support;
+        let truncated = self.hurdle && support.is_discrete() && row.y < support.range().1;
+        let y = if truncated && self.count(row) == 1.0 { 0.0 } else { row.y };
         self.base.recession(Row { y, upper: y, ..row }, forms);
         if row.y == 0.0 && (self.hurdle || !self.base_has_zeros) {
             forms.clear();
