@@ -183,15 +183,15 @@ impl Job<'_> {
             let cell = |row: usize| (row * targets.len() + place) * width;
             usable().for_each(|row| out[cell(row)] = finite(derivatives.value()[row]));
             let Some((band, covariances)) = &band else { continue };
-            let through_first = (1..eta.len()).all(|k| derivatives.is_zero(&[k]));
+            let through_first = |row: usize| (1..eta.len()).all(|k| derivatives.get(&[k])[row] == 0.0);
             for row in usable().filter(|&row| derivatives.value()[row].is_finite()) {
                 let (estimate, variance) = (derivatives.value()[row], covariances[0][0][row]);
                 let margin = band.critical * errors[row];
                 let (low, high) = match (&band.new_response, target) {
                     (Some(new), _) => new.limits(rows.start + row, &eta, row, variance, band),
                     (None, Target::Predictor(_)) => (estimate - margin, estimate + margin),
-                    (None, _) if through_first && self.replay.classes().is_empty() => {
-                        self.from_link(eta[0][row], band.critical * variance.sqrt())
+                    (None, _) if through_first(row) && self.replay.classes().is_empty() => {
+                        self.link_limits(eta[0][row], band.critical * variance.sqrt())
                     }
                     (None, _) => self.within_range(estimate, margin),
                 };
@@ -244,7 +244,7 @@ impl Job<'_> {
     }
 
     /// The means at the ends of an interval of the only predictor that matters.
-    fn from_link(&self, eta: f64, margin: f64) -> (f64, f64) {
+    fn link_limits(&self, eta: f64, margin: f64) -> (f64, f64) {
         let (family, (least, most)) = (&self.replay.family, self.replay.family.domain());
         let link = family.link();
         // An inverse link has a pole at zero, beyond which the interval has no end.

@@ -1,0 +1,74 @@
+//! One small model of each kind, on the bundled examples.
+
+use serde_json::json;
+
+use crate::*;
+
+pub(crate) struct Entry {
+    pub(crate) name: &'static str,
+    pub(crate) data: &'static str,
+    /// A column whose means can be asked for.
+    pub(crate) factor: &'static str,
+    pub(crate) spec: Spec,
+    /// The verbs that have no meaning for it.
+    pub(crate) refuses: Vec<&'static str>,
+}
+
+impl Entry {
+    pub(crate) fn fit(&self) -> Fitted {
+        self.spec.fit(&example(self.data)).unwrap_or_else(|error| panic!("{}: {error}", self.name))
+    }
+}
+
+const NO_DISTRIBUTION: &str = "prediction quantile simulate";
+const NO_REFIT: &str = "lr score profiles";
+const NO_MEAN: &str = "predict link confidence prediction marginal quantile response pearson deviance \
+                       terms margins means simulate ratios";
+
+pub(crate) fn catalogue() -> Vec<Entry> {
+    let mut entries = Vec::new();
+    let mut add = |name, (data, factor, formula), family, options, refuses: &[&'static str]| {
+        let refuses = refuses.iter().flat_map(|verbs| verbs.split_whitespace()).collect();
+        entries.push(Entry { name, data, factor, spec: spec(formula, family, options), refuses });
+    };
+    let cars = |formula| ("mtcars", "am", formula);
+    let miles = cars("mpg ~ log(wt) + factor(am)");
+    let births = ("birthwt", "race", "low ~ poly(age, 2) + smoke + factor(race)");
+    let days = ("quine", "Eth", "Days ~ Eth + Sex");
+    let lives = ("veteran", "celltype", "Surv(time, status) ~ karno + celltype");
+    let herds = ("cbpp", "period", "cbind(incidence, size - incidence) ~ factor(period) + (1 | herd)");
+    let plain = || json!({});
+
+    add("normal", miles, "normal", plain(), &["ratios"]);
+    add("binomial", births, "binomial", plain(), &[]);
+    add("poisson", days, "poisson", plain(), &[]);
+    add("gamma", miles, "gamma", plain(), &[]);
+    add("inverse-gaussian", miles, "inverse-gaussian", plain(), &[]);
+    add("negbin", days, "negbin", plain(), &[]);
+    add("tweedie", cars("I(carb - 1) ~ log(wt) + factor(am)"), "tweedie", json!({"regression.family.power": 1.5}), &[]);
+    add("beta", cars("I(mpg / 50) ~ wt + factor(am)"), "beta", plain(), &["deviance"]);
+    add("student-t", cars("qsec ~ hp + factor(am)"), "student-t", plain(), &["deviance ratios"]);
+    add("logistic", miles, "logistic", plain(), &["deviance ratios"]);
+    add("exponential", lives, "exponential", plain(), &["deviance"]);
+    add("weibull", lives, "weibull", plain(), &["deviance"]);
+    add("lognormal", lives, "lognormal", plain(), &["deviance"]);
+    add("loglogistic", lives, "loglogistic", plain(), &["deviance"]);
+    add("multinomial", ("birthwt", "smoke", "race ~ lwt + smoke"), "multinomial", plain(), &["prediction means"]);
+    add("ordinal", ("wine", "temp", "rating ~ temp + contact"), "ordinal", plain(), &["prediction"]);
+    add("ising", ("birthwt", "low", "cbind(low, smoke, ui) ~ 1"), "ising", plain(), &[NO_MEAN, NO_REFIT]);
+
+    let limits = json!({"regression.family.censoring": {"limits": {"below": 15, "above": null}}});
+    add("tobit", miles, "normal", limits, &["deviance ratios"]);
+    add("scale", miles, "normal", json!({"regression.scale": "~ wt"}), &["ratios"]);
+    add("zero-inflated", days, "negbin", json!({"regression.zero": "~ 1"}), &["deviance"]);
+    add("hurdle", days, "poisson", json!({"regression.hurdle": "~ Eth"}), &["deviance"]);
+    let rows = json!({"regression.rows": {"filter": "hp < 300", "weights": "gear", "frequency": "carb", "clusters": ["cyl"]}});
+    add("clustered", miles, "normal", rows, &[NO_REFIT, "ratios"]);
+    add("constrained", births, "binomial", json!({"settings.constraints": ["smoke <= 5"]}), &[]);
+    add("quasi", days, "poisson", json!({"method": "quasi"}), &[NO_DISTRIBUTION, "score"]);
+    add("firth", births, "binomial", json!({"penalty": "firth"}), &["score"]);
+    let lasso = json!({"penalty": {"net": {"alpha": 1, "lambda": {"value": 0.01}}}});
+    add("lasso", births, "binomial", lasso, &[NO_REFIT, "confidence prediction wald terms"]);
+    add("glmm", herds, "binomial", plain(), &[]);
+    entries
+}
