@@ -28,6 +28,9 @@ impl Default for PageOptions {
     }
 }
 
+/// More profiles than this are too many to look at.
+const MOST_PROFILES: usize = 12;
+
 impl Fitted {
     /// The model's tables with every plot that has a meaning for it, from the rows of `table`.
     /// A model without an estimate gets only its tables and coefficients.
@@ -52,9 +55,9 @@ impl Fitted {
             ));
             if cheap || options.profiles {
                 let profiles = if options.profiles {
-                    self.profiles(table)?
+                    self.profiles(table, MOST_PROFILES)?
                 } else {
-                    unless_refused(self.profiles(table))?
+                    unless_refused(self.profiles(table, MOST_PROFILES))?
                 };
                 figures.extend(figures::profiles(&profiles, self.fit.level));
             } else if self.fit.criterion.loglik().is_some() {

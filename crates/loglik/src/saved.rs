@@ -125,7 +125,9 @@ fn without_mark(json: &[u8]) -> &[u8] {
 fn parse(json: &[u8]) -> Result<Fitted, String> {
     let json = without_mark(json);
     let damaged = |fault: &dyn std::fmt::Display| format!("is damaged ({fault}); {AGAIN}");
-    let unreadable = |error: serde_json::Error| match error.is_eof() {
+    // A file that ends within a number is a fault of syntax to the parser.
+    let unfinished = json.last().is_some_and(|last| b".-+e".contains(last));
+    let unreadable = |error: serde_json::Error| match error.is_eof() || unfinished {
         true => format!("is cut short; {AGAIN}"),
         false => damaged(&error),
     };

@@ -11,9 +11,6 @@ use loglik_table::{Selection, Table};
 use crate::methods::{self, Estimated};
 use crate::{Error, Fitted, Result};
 
-/// More profiles than this are too many to look at.
-const MOST_PROFILES: usize = 12;
-
 /// Every verb refuses a model whose estimate does not exist, and one for which it has no meaning.
 ///
 /// ```
@@ -104,11 +101,11 @@ impl Fitted {
         Ok(loglik_inference::ratios(&self.fit, self.structure.model())?)
     }
 
-    /// The profiles of the first twelve coefficients and parameters, from the rows that were fitted.
-    pub fn profiles(&self, table: &Table) -> Result<Vec<Profile>> {
+    /// The profiles of the first `most` coefficients and parameters, from the rows that were fitted.
+    pub fn profiles(&self, table: &Table, most: usize) -> Result<Vec<Profile>> {
         self.inference()?;
         let Estimated { fit, structure, estimator } = self.fit_again(table)?;
-        Ok(Inference::new(&fit, structure.model())?.profiles(estimator.as_ref(), MOST_PROFILES)?)
+        Ok(Inference::new(&fit, structure.model())?.profiles(estimator.as_ref(), most)?)
     }
 
     pub(crate) fn inference(&self) -> Result<Inference<'_>> {

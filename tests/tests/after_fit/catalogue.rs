@@ -1,5 +1,7 @@
 //! One small model of each kind, on the bundled examples.
 
+use std::sync::LazyLock;
+
 use serde_json::json;
 
 use crate::*;
@@ -9,15 +11,9 @@ pub(crate) struct Entry {
     pub(crate) data: &'static str,
     /// A column whose means can be asked for.
     pub(crate) factor: &'static str,
-    pub(crate) spec: Spec,
+    pub(crate) model: Fitted,
     /// The verbs that have no meaning for it.
     pub(crate) refuses: Vec<&'static str>,
-}
-
-impl Entry {
-    pub(crate) fn fit(&self) -> Fitted {
-        self.spec.fit(&example(self.data)).unwrap_or_else(|error| panic!("{}: {error}", self.name))
-    }
 }
 
 const NO_DISTRIBUTION: &str = "prediction quantile simulate";
@@ -25,18 +21,27 @@ const NO_REFIT: &str = "lr score profiles";
 const NO_MEAN: &str = "predict link confidence prediction marginal quantile response pearson deviance \
                        terms margins means simulate ratios";
 
-pub(crate) fn catalogue() -> Vec<Entry> {
+/// Every entry, fitted once for all the tests.
+pub(crate) fn catalogue() -> &'static [Entry] {
+    static ENTRIES: LazyLock<Vec<Entry>> = LazyLock::new(entries);
+    &ENTRIES
+}
+
+fn entries() -> Vec<Entry> {
     let mut entries = Vec::new();
     let mut add = |name, (data, factor, formula), family, options, refuses: &[&'static str]| {
         let refuses = refuses.iter().flat_map(|verbs| verbs.split_whitespace()).collect();
-        entries.push(Entry { name, data, factor, spec: spec(formula, family, options), refuses });
+        let model = spec(formula, family, options).fit(&example(data));
+        let model = model.unwrap_or_else(|error| panic!("{name}: {error}"));
+        entries.push(Entry { name, data, factor, model, refuses });
     };
     let cars = |formula| ("mtcars", "am", formula);
     let miles = cars("mpg ~ log(wt) + factor(am)");
     let births = ("birthwt", "race", "low ~ poly(age, 2) + smoke + factor(race)");
     let days = ("quine", "Eth", "Days ~ Eth + Sex");
     let lives = ("veteran", "celltype", "Surv(time, status) ~ karno + celltype");
-    let herds = ("cbpp", "period", "cbind(incidence, size - incidence) ~ factor(period) + (1 | herd)");
+    let herds =
+        ("cbpp", "period", "cbind(incidence, size - incidence) ~ factor(period) + (1 | herd)");
     let plain = || json!({});
 
     add("normal", miles, "normal", plain(), &["ratios"]);
@@ -45,7 +50,13 @@ pub(crate) fn catalogue() -> Vec<Entry> {
     add("gamma", miles, "gamma", plain(), &[]);
     add("inverse-gaussian", miles, "inverse-gaussian", plain(), &[]);
     add("negbin", days, "negbin", plain(), &[]);
-    add("tweedie", cars("I(carb - 1) ~ log(wt) + factor(am)"), "tweedie", json!({"regression.family.power": 1.5}), &[]);
+    add(
+        "tweedie",
+        cars("I(carb - 1) ~ log(wt) + factor(am)"),
+        "tweedie",
+        json!({"regression.family.power": 1.5}),
+        &[],
+    );
     add("beta", cars("I(mpg / 50) ~ wt + factor(am)"), "beta", plain(), &["deviance"]);
     add("student-t", cars("qsec ~ hp + factor(am)"), "student-t", plain(), &["deviance ratios"]);
     add("logistic", miles, "logistic", plain(), &["deviance ratios"]);
@@ -53,9 +64,27 @@ pub(crate) fn catalogue() -> Vec<Entry> {
     add("weibull", lives, "weibull", plain(), &["deviance"]);
     add("lognormal", lives, "lognormal", plain(), &["deviance"]);
     add("loglogistic", lives, "loglogistic", plain(), &["deviance"]);
-    add("multinomial", ("birthwt", "smoke", "race ~ lwt + smoke"), "multinomial", plain(), &["prediction means"]);
-    add("ordinal", ("wine", "temp", "rating ~ temp + contact"), "ordinal", plain(), &["prediction"]);
-    add("ising", ("birthwt", "low", "cbind(low, smoke, ui) ~ 1"), "ising", plain(), &[NO_MEAN, NO_REFIT]);
+    add(
+        "multinomial",
+        ("birthwt", "smoke", "race ~ lwt + smoke"),
+        "multinomial",
+        plain(),
+        &["prediction means"],
+    );
+    add(
+        "ordinal",
+        ("wine", "temp", "rating ~ temp + contact"),
+        "ordinal",
+        plain(),
+        &["prediction"],
+    );
+    add(
+        "ising",
+        ("birthwt", "low", "cbind(low, smoke, ui) ~ 1"),
+        "ising",
+        plain(),
+        &[NO_MEAN, NO_REFIT],
+    );
 
     let limits = json!({"regression.family.censoring": {"limits": {"below": 15, "above": null}}});
     add("tobit", miles, "normal", limits, &["deviance ratios"]);
@@ -70,5 +99,25 @@ pub(crate) fn catalogue() -> Vec<Entry> {
     let lasso = json!({"penalty": {"net": {"alpha": 1, "lambda": {"value": 0.01}}}});
     add("lasso", births, "binomial", lasso, &[NO_REFIT, "confidence prediction wald terms"]);
     add("glmm", herds, "binomial", plain(), &[]);
+    let slopes = ("sleepstudy", "Days", "Reaction ~ Days + (Days | Subject)");
+    add("lmm", slopes, "normal", json!({"method": "ml"}), &["ratios"]);
+    add("kenward-roger", slopes, "normal", json!({"ddf": "kenward-roger"}), &["ratios lr score"]);
+    let teeth = ("orthodont", "Sex", "distance ~ age + Sex");
+    let within = |corr: &str| json!({"corr": corr, "group": "Subject", "time": "age"});
+    add("ar1", teeth, "normal", json!({"dependence": within("ar1")}), &["ratios lr score"]);
+    add(
+        "unstructured",
+        teeth,
+        "normal",
+        json!({"dependence": within("unstructured")}),
+        &["ratios lr score"],
+    );
+    let plots = ("wheat2", "latitude", "yield ~ latitude");
+    let field = json!({"corr": "exponential", "coords": ["latitude", "longitude"]});
+    let options = json!({"dependence": field, "regression.rows.filter": "latitude < 13"});
+    add("spatial", plots, "normal", options, &["ratios lr score"]);
+    add("smooth", cars("mpg ~ s(hp, k = 5) + factor(am)"), "gamma", plain(), &[NO_REFIT]);
+    let curves = ("sleepstudy", "Days", "Reaction ~ s(Days, k = 5) + (1 | Subject)");
+    add("smooth-mixed", curves, "normal", plain(), &[NO_REFIT, "ratios"]);
     entries
 }

@@ -21,7 +21,9 @@ fn expect(a: &Fitted, b: &Fitted, tested: bool, ranked: bool, words: &str) {
 #[test]
 fn least_squares_models_get_the_f_test_of_anova_in_either_order() {
     let small = fit("mtcars", "mpg ~ wt", "normal");
-    let large = spec("mpg ~ poly(wt, 2) + hp", "normal", json!({})).fit(&reversed(&example("mtcars"))).unwrap();
+    let large = spec("mpg ~ poly(wt, 2) + hp", "normal", json!({}))
+        .fit(&reversed(&example("mtcars")))
+        .unwrap();
     for test in [compare(&small, &large), compare(&large, &small)].map(|x| x.tests[0].clone()) {
         assert_close([test.statistic, test.p_value], &[13.0041341, 1.01337202e-4], 1e-7);
     }
@@ -43,7 +45,8 @@ fn nesting_is_judged_by_what_the_columns_span() {
         ("I(hp > 100)", "I(hp > 120) + wt", false),
     ];
     for (small, large, nested) in cases {
-        let [small, large] = [small, large].map(|terms| fit("mtcars", &format!("carb ~ {terms}"), "poisson"));
+        let [small, large] =
+            [small, large].map(|terms| fit("mtcars", &format!("carb ~ {terms}"), "poisson"));
         expect(&small, &large, nested, true, if nested { "" } else { "not nested" });
     }
 }
@@ -52,19 +55,49 @@ fn nesting_is_judged_by_what_the_columns_span() {
 fn families_and_random_effects_nest_on_a_boundary() {
     let poisson = fit("cbpp", "incidence ~ period", "poisson");
     expect(&poisson, &fit("cbpp", "incidence ~ period", "negbin"), true, true, "conservative");
-    expect(&poisson, &fit("cbpp", "incidence ~ period + (1 | herd)", "poisson"), true, true, "conservative");
-    let hurdle = fit_with("cbpp", "incidence ~ period", "poisson", json!({"regression.hurdle": "~ 1"}));
+    expect(
+        &poisson,
+        &fit("cbpp", "incidence ~ period + (1 | herd)", "poisson"),
+        true,
+        true,
+        "conservative",
+    );
+    let hurdle =
+        fit_with("cbpp", "incidence ~ period", "poisson", json!({"regression.hurdle": "~ 1"}));
     expect(&poisson, &hurdle, false, true, "zeros");
-    let root = fit_with("cbpp", "incidence ~ period + size", "poisson", json!({"regression.family.link": "sqrt"}));
+    let root = fit_with(
+        "cbpp",
+        "incidence ~ period + size",
+        "poisson",
+        json!({"regression.family.link": "sqrt"}),
+    );
     expect(&poisson, &root, false, true, "links");
 }
 
 #[test]
 fn nothing_is_ranked_across_other_rows_responses_or_measures() {
     let model = fit("warpbreaks", "breaks ~ wool", "normal");
-    expect(&model, &fit("warpbreaks", "log(breaks) ~ wool + tension", "normal"), false, false, "responses");
-    expect(&model, &fit("warpbreaks", "breaks ~ wool + tension", "poisson"), false, false, "density");
-    expect(&model, &fit("warpbreaks", "breaks ~ wool + tension", "lognormal"), false, true, "not nested");
+    expect(
+        &model,
+        &fit("warpbreaks", "log(breaks) ~ wool + tension", "normal"),
+        false,
+        false,
+        "responses",
+    );
+    expect(
+        &model,
+        &fit("warpbreaks", "breaks ~ wool + tension", "poisson"),
+        false,
+        false,
+        "density",
+    );
+    expect(
+        &model,
+        &fit("warpbreaks", "breaks ~ wool + tension", "lognormal"),
+        false,
+        true,
+        "not nested",
+    );
 
     // Each loses one success, so the responses alone look the same.
     let table = csv("y,a,b\n1,NA,2\n1,1,NA\n0,2,1\n1,3,5\n0,4,6\n1,5,3\n0,0,4\n");
@@ -75,14 +108,23 @@ fn nothing_is_ranked_across_other_rows_responses_or_measures() {
 #[test]
 fn there_is_no_test_without_a_trusted_likelihood() {
     let of = |formula, options| fit_with("warpbreaks", formula, "poisson", options);
-    let pair = |options: Value| (of("breaks ~ wool", options.clone()), of("breaks ~ wool + tension", options));
+    let pair = |options: Value| {
+        (of("breaks ~ wool", options.clone()), of("breaks ~ wool + tension", options))
+    };
     let (small, large) = pair(json!({"settings.vcov": "hc1"}));
     expect(&small, &large, false, true, "hc1");
     let (small, large) = pair(json!({"method": "quasi"}));
     expect(&small, &large, false, false, "no likelihood");
 
-    let held = |constraint: &str| of("breaks ~ tension", json!({"settings.constraints": [constraint]}));
+    let held =
+        |constraint: &str| of("breaks ~ tension", json!({"settings.constraints": [constraint]}));
     expect(&held("`tension[L]` = 0"), &of("breaks ~ tension", json!({})), true, true, "");
-    expect(&held("`tension[L]` <= 0"), &of("breaks ~ tension", json!({})), false, true, "inequality");
+    expect(
+        &held("`tension[L]` <= 0"),
+        &of("breaks ~ tension", json!({})),
+        false,
+        true,
+        "inequality",
+    );
     expect(&of("breaks ~ 1", json!({})), &held("`tension[L]` = 1"), false, true, "constraint");
 }

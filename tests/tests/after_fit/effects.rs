@@ -16,15 +16,25 @@ fn margins(model: &Fitted, table: &Table) -> (Vec<Option<f64>>, Vec<Option<f64>>
 fn margins_agree_with_avg_slopes() {
     let births = example("birthwt");
     let (estimates, errors) = margins(&fit("birthwt", BIRTHS, "binomial"), &births);
-    assert_close(estimates, &[-0.004309497, -0.002752988, 0.20483827, 0.24293028, 0.16423520], 1e-6);
+    assert_close(
+        estimates,
+        &[-0.004309497, -0.002752988, 0.20483827, 0.24293028, 0.16423520],
+        1e-6,
+    );
     assert_close(errors, &[0.006565722, 0.001257081, 0.07351995, 0.10595205, 0.07870317], 1e-5);
 
-    let (estimates, errors) = margins(&fit("birthwt", "race ~ lwt + smoke", "multinomial"), &births);
+    let (estimates, errors) =
+        margins(&fit("birthwt", "race ~ lwt + smoke", "multinomial"), &births);
     let expected = [0.002691277, 0.002229956, -0.004921233, 0.33414841, -0.00060255, -0.33354585];
     assert_close(estimates, &expected, 1e-4);
-    assert_close(errors, &[0.0012012848, 0.0006673171, 0.0012290147, 0.06868872, 0.0501896, 0.05960276], 1e-4);
+    assert_close(
+        errors,
+        &[0.0012012848, 0.0006673171, 0.0012290147, 0.06868872, 0.0501896, 0.05960276],
+        1e-4,
+    );
 
-    let zeros = fit_with("quine", "Days ~ Eth + Sex", "poisson", json!({"regression.zero": "~ Eth"}));
+    let zeros =
+        fit_with("quine", "Days ~ Eth + Sex", "poisson", json!({"regression.zero": "~ Eth"}));
     let (estimates, errors) = margins(&zeros, &example("quine"));
     assert_close(estimates, &[-8.952534234, 3.417373565], 1e-5);
     assert_close(errors, &[0.8889597141, 0.6872648276], 1e-5);
@@ -34,9 +44,21 @@ fn margins_agree_with_avg_slopes() {
 fn the_formula_for_a_plain_slope_equals_the_differences() {
     let cases = [
         ("birthwt", "low ~ {} + smoke", "lwt", "binomial", json!({})),
-        ("birthwt", "ftv ~ {} + smoke", "lwt", "ordinal", json!({"regression.rows.filter": "ftv < 3"})),
+        (
+            "birthwt",
+            "ftv ~ {} + smoke",
+            "lwt",
+            "ordinal",
+            json!({"regression.rows.filter": "ftv < 3"}),
+        ),
         ("birthwt", "ftv ~ {}", "age", "poisson", json!({"regression.hurdle": "~ age"})),
-        ("cbpp", "cbind(incidence, size - incidence) ~ {} + (1 | herd)", "period", "binomial", json!({})),
+        (
+            "cbpp",
+            "cbind(incidence, size - incidence) ~ {} + (1 | herd)",
+            "period",
+            "binomial",
+            json!({}),
+        ),
     ];
     for (data, formula, column, family, options) in cases {
         let of = |term: &str| {
@@ -59,11 +81,17 @@ fn a_margin_is_the_change_of_the_average_prediction() {
         let (model, table) = (fit(data, formula, family), example(data));
         let average = |shift: f64| {
             let values = table.column(column).unwrap().numbers().unwrap().values();
-            let moved = table.clone().with_column(column, Vec::from_iter(values.iter().map(|x| x + shift)));
+            let moved =
+                table.clone().with_column(column, Vec::from_iter(values.iter().map(|x| x + shift)));
             let options = PredictOptions { effects: GroupEffects::Marginal, ..Default::default() };
-            model.predict(&moved.unwrap(), &options).unwrap().estimate.iter().sum::<f64>() / table.rows() as f64
+            model.predict(&moved.unwrap(), &options).unwrap().estimate.iter().sum::<f64>()
+                / table.rows() as f64
         };
-        assert_close([margins(&model, &table).0[0]], &[(average(1e-4) - average(-1e-4)) / 2e-4], 1e-5);
+        assert_close(
+            [margins(&model, &table).0[0]],
+            &[(average(1e-4) - average(-1e-4)) / 2e-4],
+            1e-5,
+        );
     }
 }
 
@@ -75,7 +103,8 @@ fn a_jump_is_no_slope_and_a_dropped_column_leaves_none() {
     assert_close(margins(&model, &births).0, &[slope, f64::NAN], 1e-7);
 
     let model = fit("quine", "Days ~ Age * Lrn + Eth", "poisson");
-    let missing = margins(&model, &example("quine")).0.iter().map(Option::is_none).collect::<Vec<_>>();
+    let missing =
+        margins(&model, &example("quine")).0.iter().map(Option::is_none).collect::<Vec<_>>();
     assert_eq!(missing, [false, false, true, true, false]);
 }
 
@@ -89,21 +118,35 @@ fn a_frequency_counts_as_repeated_rows() {
         let model = spec("mpg ~ poly(wt, 2) + factor(gear)", "gamma", options).fit(table).unwrap();
         let means = model.means(table, &MeansOptions::of("gear")).unwrap().means;
         let (estimates, errors) = margins(&model, table);
-        let all = estimates.into_iter().chain(errors).chain(means.iter().map(|x| x.summary.estimate));
+        let all =
+            estimates.into_iter().chain(errors).chain(means.iter().map(|x| x.summary.estimate));
         Vec::from_iter(all.flatten())
     };
-    assert_close(of(&cars, json!({"regression.rows.frequency": "carb"})), &of(&repeated, json!({})), 1e-6);
+    assert_close(
+        of(&cars, json!({"regression.rows.frequency": "carb"})),
+        &of(&repeated, json!({})),
+        1e-6,
+    );
 }
 
 #[test]
 fn means_agree_with_emmeans() {
-    let (model, table) = (fit("warpbreaks", "breaks ~ wool * tension", "normal"), example("warpbreaks"));
+    let (model, table) =
+        (fit("warpbreaks", "breaks ~ wool * tension", "normal"), example("warpbreaks"));
     let of = |adjust| {
-        let options = MeansOptions { contrast: Some(Contrasts::Pairwise), adjust, ..MeansOptions::of("tension") };
+        let options = MeansOptions {
+            contrast: Some(Contrasts::Pairwise),
+            adjust,
+            ..MeansOptions::of("tension")
+        };
         model.means(&table, &options).unwrap()
     };
     let (tukey, holm) = (of(Adjust::Tukey), of(Adjust::Holm));
-    assert_close(tukey.means.iter().map(|x| x.summary.conf_low), &[16.481944, 31.2041662, 21.2041662], 1e-7);
+    assert_close(
+        tukey.means.iter().map(|x| x.summary.conf_low),
+        &[16.481944, 31.2041662, 21.2041662],
+        1e-7,
+    );
     let limits_and_p = |contrasts: &[loglik::inference::Contrast]| {
         Vec::from_iter(contrasts.iter().flat_map(|x| [x.summary.conf_low, x.summary.p_value]))
     };
@@ -122,8 +165,14 @@ fn means_agree_with_emmeans() {
 fn a_mean_over_an_empty_cell_is_left_out_and_bad_names_are_refused() {
     let (model, table) = (fit("quine", "Days ~ Age * Lrn", "poisson"), example("quine"));
     let means = model.means(&table, &MeansOptions::of("Age")).unwrap().means;
-    assert_eq!(Vec::from_iter(means.iter().map(|x| x.summary.estimate.is_some())), [true, true, true, false]);
-    let at = |level: &str| MeansOptions { at: vec![("Lrn".into(), level.into())], ..MeansOptions::of("Age") };
+    assert_eq!(
+        Vec::from_iter(means.iter().map(|x| x.summary.estimate.is_some())),
+        [true, true, true, false]
+    );
+    let at = |level: &str| MeansOptions {
+        at: vec![("Lrn".into(), level.into())],
+        ..MeansOptions::of("Age")
+    };
     assert!(model.means(&table, &at("AL")).unwrap().means[3].summary.estimate.is_some());
     assert_refused(model.means(&table, &at("XL")), "`AL` and `SL`");
     assert_refused(model.means(&table, &MeansOptions::of("age")), "did you mean `Age`");

@@ -28,7 +28,11 @@ fn type_two_agrees_with_anova_in_car() {
     assert_close([of(Score)[3]], &[7.41686414], 1e-6);
 
     let gamma = fit("mtcars", "mpg ~ wt + hp", "gamma");
-    assert_close(statistics(&terms("mtcars", &gamma, Lr, TermsType::Two)), &[49.8365884, 14.9078907], 1e-6);
+    assert_close(
+        statistics(&terms("mtcars", &gamma, Lr, TermsType::Two)),
+        &[49.8365884, 14.9078907],
+        1e-6,
+    );
 }
 
 #[test]
@@ -81,8 +85,13 @@ fn a_curved_hypothesis_has_a_delta_method_and_a_likelihood_ratio() {
 fn a_parameter_can_be_tested_inside_its_range() {
     let weibull = fit("veteran", "Surv(time, status) ~ karno", "weibull");
     let exponential = fit("veteran", "Surv(time, status) ~ karno", "exponential");
-    let rise = weibull.fit.criterion.loglik().unwrap() - exponential.fit.criterion.loglik().unwrap();
-    assert_close([joint(&weibull, "veteran", Lr, &["sigma = 1"]).unwrap().statistic], &[2.0 * rise], 1e-6);
+    let rise =
+        weibull.fit.criterion.loglik().unwrap() - exponential.fit.criterion.loglik().unwrap();
+    assert_close(
+        [joint(&weibull, "veteran", Lr, &["sigma = 1"]).unwrap().statistic],
+        &[2.0 * rise],
+        1e-6,
+    );
     assert_refused(joint(&weibull, "veteran", Wald, &["sigma = 0"]), "not inside the range");
 }
 
@@ -101,11 +110,13 @@ fn what_cannot_be_tested_is_refused() {
     let age = Hypothesis::joint(&["age = 0"]);
     assert_refused(model.test(&age, Lr, None), "--data");
     let births = example("birthwt");
-    let mixed_up = births.clone().with_column("lwt", reversed(&births).column("lwt").unwrap().clone());
+    let mixed_up =
+        births.clone().with_column("lwt", reversed(&births).column("lwt").unwrap().clone());
     assert_refused(model.test(&age, Lr, Some(&mixed_up.unwrap())), "`lwt` differ");
 
     let robust = fit_with("birthwt", BIRTHS, "binomial", json!({"settings.vcov": "hc0"}));
     assert_refused(joint(&robust, "birthwt", Lr, &["age = 0"]), "--kind wald");
-    let few = fit_with("birthwt", BIRTHS, "binomial", json!({"regression.rows.clusters": ["race"]}));
+    let few =
+        fit_with("birthwt", BIRTHS, "binomial", json!({"regression.rows.clusters": ["race"]}));
     assert_refused(joint(&few, "birthwt", Wald, &["age = 0", "lwt = 0", "smoke = 0"]), "clusters");
 }

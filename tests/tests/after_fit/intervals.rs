@@ -19,29 +19,45 @@ fn profile_limits_are_the_roots_of_the_likelihood_ratio() {
     let profiled = || json!({"refinement.interval": "profile"});
     let logit = fit_with("birthwt", BIRTHS, "binomial", profiled());
     assert_close(limits(&logit, "smoke"), &[-3.86400456, 2.74146399], 1e-6);
-    let (plain, linear) = (fit("mtcars", CARS, "normal"), fit_with("mtcars", CARS, "normal", profiled()));
+    let (plain, linear) =
+        (fit("mtcars", CARS, "normal"), fit_with("mtcars", CARS, "normal", profiled()));
     assert_close(limits(&linear, "hp"), &limits(&plain, "hp"), 1e-6);
 
-    let normal = fit_with("mtcars", "mpg ~ wt", "normal", json!({"method": "ml", "refinement.interval": "profile"}));
+    let normal = fit_with(
+        "mtcars",
+        "mpg ~ wt",
+        "normal",
+        json!({"method": "ml", "refinement.interval": "profile"}),
+    );
     let fall = |sigma: f64| {
         let ratio = (summary(&normal, "sigma").estimate.unwrap() / sigma).powi(2);
         32.0 * (ratio - 1.0 - ratio.ln())
     };
     assert_close(limits(&normal, "sigma").map(fall), &[3.841458820694124; 2], 1e-6);
 
-    let curves = normal.profiles(&example("mtcars")).unwrap();
+    let curves = normal.profiles(&example("mtcars"), 3).unwrap();
     assert!(curves[2].name == "sigma" && curves[2].points.is_sorted_by(|a, b| a.0 < b.0));
     assert!(curves[2].points.iter().all(|&(sigma, found)| (found - fall(sigma)).abs() < 1e-6));
 }
 
 #[test]
 fn a_profile_ends_at_a_constraint_and_is_open_where_it_levels_off() {
-    let options = json!({"refinement.interval": "profile", "settings.constraints": ["smoke >= 0.5"]});
-    assert_close([limits(&fit_with("birthwt", "low ~ smoke", "binomial", options), "smoke")[0]], &[0.5], 1e-5);
+    let options =
+        json!({"refinement.interval": "profile", "settings.constraints": ["smoke >= 0.5"]});
+    assert_close(
+        [limits(&fit_with("birthwt", "low ~ smoke", "binomial", options), "smoke")[0]],
+        &[0.5],
+        1e-5,
+    );
 
-    let heavy = fit_with("mtcars", "qsec ~ 1", "student-t", json!({"refinement.interval": "profile"}));
+    let heavy =
+        fit_with("mtcars", "qsec ~ 1", "student-t", json!({"refinement.interval": "profile"}));
     assert!(limits(&heavy, "df")[0] > 1.0 && limits(&heavy, "df")[1].is_nan());
-    assert!(heavy.fit.notes.iter().any(|note| note.contains("levels off")), "{:?}", heavy.fit.notes);
+    assert!(
+        heavy.fit.notes.iter().any(|note| note.contains("levels off")),
+        "{:?}",
+        heavy.fit.notes
+    );
 }
 
 #[test]
@@ -54,7 +70,9 @@ fn the_bootstrap_of_a_mean_agrees_with_the_sandwich_of_its_units() {
     for (rows, sandwich) in cases {
         let error = |vcov: &str| {
             let options = json!({"regression.rows": rows, "settings.vcov": vcov});
-            summary(&fit_with("orthodont", "distance ~ 1", "normal", options), "(Intercept)").std_error.unwrap()
+            summary(&fit_with("orthodont", "distance ~ 1", "normal", options), "(Intercept)")
+                .std_error
+                .unwrap()
         };
         assert_close([error("bootstrap")], &[error(sandwich)], 0.08);
     }
@@ -66,11 +84,16 @@ fn the_bootstrap_repeats_with_its_seed_and_counts_its_failures() {
         let options = json!({"refinement": {"interval": "bootstrap", "resamples": 100}, "settings.seed": seed});
         spec(formula, "poisson", options).fit(&example("mtcars"))
     };
-    let [first, again, other] = [1, 1, 2].map(|seed| limits(&with("carb ~ hp", seed).unwrap(), "hp"));
+    let [first, again, other] =
+        [1, 1, 2].map(|seed| limits(&with("carb ~ hp", seed).unwrap(), "hp"));
     assert!(first == again && first != other);
     // One car has eight carburettors, and a resample lacks it with chance 0.36.
     let rare = with("gear ~ I(carb == 8)", 1).unwrap();
-    let note = rare.fit.notes.iter().find_map(|note| note.strip_prefix("Bootstrap of 100 resamples of rows: "));
+    let note = rare
+        .fit
+        .notes
+        .iter()
+        .find_map(|note| note.strip_prefix("Bootstrap of 100 resamples of rows: "));
     assert!((22..50).contains(&note.unwrap()[..2].parse::<u32>().unwrap()), "{note:?}");
     assert_refused(with("gear ~ factor(carb)", 1), "have no estimate");
 }
@@ -78,23 +101,45 @@ fn the_bootstrap_repeats_with_its_seed_and_counts_its_failures() {
 #[test]
 fn the_correction_of_bias_has_its_known_forms() {
     let both = |data, formula, family| {
-        [false, true].map(|correct| fit_with(data, formula, family, json!({"method": "ml", "refinement.bias_correct": correct})))
+        [false, true].map(|correct| {
+            fit_with(
+                data,
+                formula,
+                family,
+                json!({"method": "ml", "refinement.bias_correct": correct}),
+            )
+        })
     };
     let value = |model: &Fitted, name| summary(model, name).estimate.unwrap();
     let [_, logit] = both("birthwt", BIRTHS, "binomial");
-    assert_close([value(&logit, "lwt"), value(&logit, "smoke")], &[-0.0176985501, -0.3904584485], 1e-6);
+    assert_close(
+        [value(&logit, "lwt"), value(&logit, "smoke")],
+        &[-0.0176985501, -0.3904584485],
+        1e-6,
+    );
 
     let [plain, normal] = both("mtcars", "mpg ~ wt + hp", "normal");
-    assert_close([value(&normal, "sigma").powi(2)], &[value(&plain, "sigma").powi(2) * 35.0 / 32.0], 1e-8);
+    assert_close(
+        [value(&normal, "sigma").powi(2)],
+        &[value(&plain, "sigma").powi(2) * 35.0 / 32.0],
+        1e-8,
+    );
     assert_close([value(&normal, "wt")], &[value(&plain, "wt")], 1e-9);
 
     // Bowman and Shenton's series for the bias of a gamma shape.
     let [plain, gamma] = both("mtcars", "mpg ~ 1", "gamma");
     let shape = value(&plain, "shape");
-    assert_close([value(&gamma, "shape")], &[shape - (3.0 * shape - 2.0 / 3.0 + 1.0 / (9.0 * shape)) / 32.0], 1e-5);
+    assert_close(
+        [value(&gamma, "shape")],
+        &[shape - (3.0 * shape - 2.0 / 3.0 + 1.0 / (9.0 * shape)) / 32.0],
+        1e-5,
+    );
 
     let corrected = || json!({"refinement.bias_correct": true});
-    assert_refused(spec("Surv(time, status) ~ 1", "weibull", corrected()).fit(&example("veteran")), "censored");
+    assert_refused(
+        spec("Surv(time, status) ~ 1", "weibull", corrected()).fit(&example("veteran")),
+        "censored",
+    );
     assert_refused(spec("mpg ~ wt", "normal", corrected()).fit(&example("mtcars")), "--method ml");
 }
 
@@ -102,7 +147,12 @@ fn the_correction_of_bias_has_its_known_forms() {
 fn ratios_need_a_log_or_logit_link() {
     let ordinal = fit("wine", "rating ~ temp", "ordinal");
     let ratios = ordinal.ratios().unwrap();
-    assert_close(ratios.iter().flatten().map(|x| x.low), &[limits(&ordinal, "temp[warm]")[0].exp()], 1e-15);
-    let probit = fit_with("birthwt", "low ~ age", "binomial", json!({"regression.family.link": "probit"}));
+    assert_close(
+        ratios.iter().flatten().map(|x| x.low),
+        &[limits(&ordinal, "temp[warm]")[0].exp()],
+        1e-15,
+    );
+    let probit =
+        fit_with("birthwt", "low ~ age", "binomial", json!({"regression.family.link": "probit"}));
     assert_refused(probit.ratios(), "probit");
 }

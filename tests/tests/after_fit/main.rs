@@ -40,7 +40,11 @@ fn fit_with(data: &str, formula: &str, family: &str, options: Value) -> Fitted {
 }
 
 #[track_caller]
-fn assert_close(found: impl IntoIterator<Item = impl Into<Option<f64>>>, expected: &[f64], share: f64) {
+fn assert_close(
+    found: impl IntoIterator<Item = impl Into<Option<f64>>>,
+    expected: &[f64],
+    share: f64,
+) {
     let found: Vec<f64> = found.into_iter().map(|x| x.into().unwrap_or(f64::NAN)).collect();
     let close = |(a, b): (&f64, &f64)| (a - b).abs() <= share * b.abs() || a.is_nan() && b.is_nan();
     let same = found.len() == expected.len() && found.iter().zip(expected).all(close);

@@ -23,20 +23,35 @@ fn predictions_agree_with_predict_in_r() {
     assert_close(logit.limits.unwrap().std_error, &[0.105332089, f64::NAN], 1e-7);
 
     let linear = fit("mtcars", CARS, "normal");
-    let limits = linear.predict(&csv("wt,cyl,hp\n3,6,110"), &with(Band::Prediction)).unwrap().limits;
-    assert_close(limits.iter().flat_map(|x| [x.conf_low[0], x.conf_high[0]]), &[15.2211275, 25.572573], 1e-7);
+    let limits =
+        linear.predict(&csv("wt,cyl,hp\n3,6,110"), &with(Band::Prediction)).unwrap().limits;
+    assert_close(
+        limits.iter().flat_map(|x| [x.conf_low[0], x.conf_high[0]]),
+        &[15.2211275, 25.572573],
+        1e-7,
+    );
 
-    let zeros = fit_with("quine", "Days ~ Eth + Sex", "poisson", json!({"regression.zero": "~ Eth"}));
+    let zeros =
+        fit_with("quine", "Days ~ Eth + Sex", "poisson", json!({"regression.zero": "~ Eth"}));
     let overall = zeros.predict(&csv("Eth,Sex\nN,M"), &with(Band::Confidence)).unwrap();
-    assert_close([overall.estimate[0], overall.limits.unwrap().std_error[0]], &[13.6547078, 0.7526364], 1e-5);
+    assert_close(
+        [overall.estimate[0], overall.limits.unwrap().std_error[0]],
+        &[13.6547078, 0.7526364],
+        1e-5,
+    );
 }
 
 #[test]
 fn an_ordinal_model_predicts_each_level_as_clm_does() {
-    let (model, new) = (fit("wine", "rating ~ temp + contact", "ordinal"), csv("temp,contact\nwarm,no"));
+    let (model, new) =
+        (fit("wine", "rating ~ temp + contact", "ordinal"), csv("temp,contact\nwarm,no"));
     let chances = model.predict(&new, &with(Band::Confidence)).unwrap();
     assert_eq!(chances.levels, ["1", "2", "3", "4", "5"]);
-    assert_close(chances.estimate, &[0.02088771, 0.20141572, 0.50157554, 0.20049402, 0.07562701], 1e-6);
+    assert_close(
+        chances.estimate,
+        &[0.02088771, 0.20141572, 0.50157554, 0.20049402, 0.07562701],
+        1e-6,
+    );
     let errors = [0.01319147, 0.07233205, 0.07498381, 0.06761012, 0.03777829];
     assert_close(chances.limits.unwrap().std_error, &errors, 1e-5);
 }
@@ -53,7 +68,8 @@ fn an_ordinal_link_is_the_plain_linear_predictor() {
 
 #[test]
 fn a_row_that_needs_an_empty_cell_or_a_new_level_has_no_prediction() {
-    let (model, new) = (fit("quine", "Days ~ Age * Lrn", "poisson"), csv("Age,Lrn\nF3,SL\nF3,AL\nF9,AL"));
+    let (model, new) =
+        (fit("quine", "Days ~ Age * Lrn", "poisson"), csv("Age,Lrn\nF3,SL\nF3,AL\nF9,AL"));
     assert_refused(model.predict(&new, &PredictOptions::default()), "F9");
     let options = PredictOptions { unseen: Unseen::Null, ..PredictOptions::default() };
     let estimates = model.predict(&new, &options).unwrap().estimate;
@@ -74,7 +90,8 @@ fn a_prediction_interval_allows_for_the_error_of_the_mean() {
 
     // Quantiles of the Poisson mixed over a lognormal mean, by integrate().
     let counts = fit("mtcars", "carb ~ hp", "poisson");
-    let limits = counts.predict(&csv("hp\n100\n500"), &with(Band::Prediction)).unwrap().limits.unwrap();
+    let limits =
+        counts.predict(&csv("hp\n100\n500"), &with(Band::Prediction)).unwrap().limits.unwrap();
     assert_eq!((limits.conf_low, limits.conf_high), (vec![0.0, 6.0], vec![5.0, 47.0]));
 }
 
@@ -104,14 +121,27 @@ fn residuals_agree_with_those_of_lm_and_glm() {
         [all.residual[0], all.leverage.unwrap()[0], all.cooks_distance.unwrap()[0]]
     };
     let linear = fit("mtcars", CARS, "normal");
-    assert_close(first(&linear, ResidualKind::Pearson), &[-0.6299011713, 0.4796874566, 0.0185447281], 1e-8);
+    assert_close(
+        first(&linear, ResidualKind::Pearson),
+        &[-0.6299011713, 0.4796874566, 0.0185447281],
+        1e-8,
+    );
     let gamma = fit("mtcars", "mpg ~ wt + hp", "gamma");
-    assert_close(first(&gamma, ResidualKind::Pearson), &[-0.08938145, 0.04427691, 0.009694315], 1e-6);
+    assert_close(
+        first(&gamma, ResidualKind::Pearson),
+        &[-0.08938145, 0.04427691, 0.009694315],
+        1e-6,
+    );
     assert_close([first(&gamma, ResidualKind::Deviance)[0]], &[-0.09219257601], 1e-6);
 
     let rows = gamma.residuals(&reversed(&cars), &ResidualOptions::default()).unwrap();
-    assert_close([rows.loglik.unwrap().iter().sum::<f64>()], &[gamma.fit.criterion.loglik().unwrap()], 1e-9);
-    let other = gamma.residuals(&cars.select(&[0, 1, 2, 3, 4]), &ResidualOptions::default()).unwrap();
+    assert_close(
+        [rows.loglik.unwrap().iter().sum::<f64>()],
+        &[gamma.fit.criterion.loglik().unwrap()],
+        1e-9,
+    );
+    let other =
+        gamma.residuals(&cars.select(&[0, 1, 2, 3, 4]), &ResidualOptions::default()).unwrap();
     assert!(rows.leverage.is_some() && other.leverage.is_none());
 }
 
@@ -121,13 +151,20 @@ fn quantile_residuals_of_a_model_s_own_draws_are_standard_normal() {
         ("birthwt", "low", "low ~ lwt", "binomial", json!({})),
         ("quine", "Days", "Days ~ Eth", "negbin", json!({"regression.zero": "~ 1"})),
         ("wine", "rating", "rating ~ temp", "ordinal", json!({})),
-        ("mtcars", "mpg", "mpg ~ wt", "normal", json!({"regression.family.censoring": {"limits": {"below": 17, "above": null}}})),
+        (
+            "mtcars",
+            "mpg",
+            "mpg ~ wt",
+            "normal",
+            json!({"regression.family.censoring": {"limits": {"below": 17, "above": null}}}),
+        ),
     ];
     for (data, response, formula, family, options) in models {
         let (model, table) = (fit_with(data, formula, family, options), example(data));
         let many = table.select(&Vec::from_iter((0..4000).map(|row| row % table.rows() as u32)));
         let simulation = model.simulate(&many, 7).unwrap();
-        let label = |&y: &f64| simulation.levels().get(y as usize).map_or(y, |x| x.parse().unwrap());
+        let label =
+            |&y: &f64| simulation.levels().get(y as usize).map_or(y, |x| x.parse().unwrap());
         let draws: Vec<f64> = simulation.draw(1).unwrap().iter().map(label).collect();
         // A fresh table, so that each row has a number of its own.
         let columns = many.names().iter().cloned().zip(many.columns().iter().cloned());

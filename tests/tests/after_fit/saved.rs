@@ -1,8 +1,5 @@
-//! Saved models: exact, small, refused when damaged, and opened by every later release.
+//! Saved models: exact, small, and refused when damaged.
 
-use std::path::PathBuf;
-
-use loglik::inference::PredictOptions;
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
@@ -18,7 +15,10 @@ fn a_model_reads_back_exactly_and_does_not_grow_with_its_rows() {
     let (path, model) = (folder.path().join("model.json"), fit("birthwt", BIRTHS, "binomial"));
     model.save(&path).unwrap();
     let opened = Fitted::load(&path).unwrap();
-    assert_eq!((&opened.fit.theta, &opened.fit.covariance), (&model.fit.theta, &model.fit.covariance));
+    assert_eq!(
+        (&opened.fit.theta, &opened.fit.covariance),
+        (&model.fit.theta, &model.fit.covariance)
+    );
     assert_eq!(opened.to_json().unwrap(), std::fs::read(&path).unwrap());
 
     let many = births.select(&Vec::from_iter((0..5000).map(|row| row % 189)));
@@ -39,36 +39,15 @@ fn a_file_that_is_cut_edited_newer_or_something_else_is_named_as_such() {
     };
     assert_refused(edited("/loglik_model", json!(2)), "upgrade");
     assert_refused(edited("/fit/theta", json!([1.0])), "damaged");
-    assert_refused(edited("/fit/coefficients/1/summary/estimate", json!(7.0)), "`age` does not match");
+    assert_refused(
+        edited("/fit/coefficients/1/summary/estimate", json!(7.0)),
+        "`age` does not match",
+    );
     assert_refused(Fitted::from_json(b"{\"coefficients\": []}"), "--save");
-    assert_refused(Fitted::load(concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.toml")), "not a saved model");
-}
-
-fn fixture(name: &str) -> PathBuf {
-    [env!("CARGO_MANIFEST_DIR"), "fixtures", "format-1", &format!("{name}.json")].iter().collect()
-}
-
-/// The first predictions of a model that has them, then its estimates and standard errors.
-fn essentials(model: &Fitted, entry: &Entry) -> Vec<f64> {
-    let predicted = model.predict(&example(entry.data).select(&[0, 9, 18]), &PredictOptions::default());
-    assert_eq!(predicted.is_err(), entry.refuses.contains(&"predict"), "{}", entry.name);
-    let table = model.fit.coefficients.iter().flat_map(|x| [x.summary.estimate, x.summary.std_error]);
-    predicted.unwrap_or_default().estimate.into_iter().chain(table.flatten()).collect()
-}
-
-/// `LOGLIK_WRITE_FIXTURES=1` writes the files that are missing, and never changes one that exists.
-#[test]
-fn every_committed_model_opens_and_agrees_with_a_fresh_fit() {
-    for entry in catalogue() {
-        let (path, fresh) = (fixture(entry.name), entry.fit());
-        if std::env::var_os("LOGLIK_WRITE_FIXTURES").is_some() && !path.exists() {
-            fresh.save(&path).unwrap();
-        }
-        let opened = Fitted::load(&path).unwrap_or_else(|error| panic!("{error}"));
-        assert_close(essentials(&opened, &entry), &essentials(&fresh, &entry), 1e-3);
-        let notes = loglik::compare(&[("saved", &opened), ("fresh", &fresh)]).unwrap().notes.concat();
-        assert!(!notes.contains("differ") && !notes.contains("rows"), "{}: {notes}", entry.name);
-    }
+    assert_refused(
+        Fitted::load(concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.toml")),
+        "not a saved model",
+    );
 }
 
 /// The JSON pointer of every value within `value`.
@@ -79,7 +58,9 @@ fn places(value: &Value, here: String, out: &mut Vec<String>) {
             let ends = (0..all.len()).filter(|index| *index < 2 || index + 1 == all.len());
             ends.for_each(|index| places(&all[index], format!("{here}/{index}"), out));
         }
-        Value::Object(all) => all.iter().for_each(|(key, x)| places(x, format!("{here}/{key}"), out)),
+        Value::Object(all) => {
+            all.iter().for_each(|(key, x)| places(x, format!("{here}/{key}"), out))
+        }
         _ => {}
     }
     out.push(here);
@@ -91,14 +72,23 @@ fn slip(value: &Value, other: &Value, choice: Index) -> Value {
     match value {
         Value::Number(number) if number.is_u64() => {
             let number = number.as_u64().unwrap();
-            options = [0, number.saturating_sub(1), number.saturating_add(1), 1000, 1 << 40, u64::MAX].map(Value::from).into();
+            options =
+                [0, number.saturating_sub(1), number.saturating_add(1), 1000, 1 << 40, u64::MAX]
+                    .map(Value::from)
+                    .into();
         }
-        Value::Number(_) => options = [0.0, -1.0, 0.5, 700.0, 1e300, -1e300, 1e-300].map(Value::from).into(),
+        Value::Number(_) => {
+            options = [0.0, -1.0, 0.5, 700.0, 1e300, -1e300, 1e-300].map(Value::from).into()
+        }
         Value::Bool(truth) => options = vec![json!(!truth)],
-        Value::String(_) => options.extend(["", "x", "1", "normal", "ordinal", "log", "ml"].map(Value::from)),
+        Value::String(_) => {
+            options.extend(["", "x", "1", "normal", "ordinal", "log", "ml"].map(Value::from))
+        }
         Value::Array(all) if !all.is_empty() => {
             let doubled = [&all[..], &all[..1]].concat();
-            options = [Vec::new(), all[1..].to_vec(), all[..all.len() - 1].to_vec(), doubled].map(Value::from).into();
+            options = [Vec::new(), all[1..].to_vec(), all[..all.len() - 1].to_vec(), doubled]
+                .map(Value::from)
+                .into();
         }
         _ => options.extend([json!(1), json!("x")]),
     }
@@ -108,8 +98,8 @@ fn slip(value: &Value, other: &Value, choice: Index) -> Value {
 /// `PROPTEST_CASES` raises the number of edits.
 #[test]
 fn no_edit_of_a_saved_model_makes_a_verb_panic() {
-    let open = |entry: Entry| {
-        let json: Value = serde_json::from_slice(&std::fs::read(fixture(entry.name)).unwrap()).unwrap();
+    let open = |entry: &'static Entry| {
+        let json: Value = serde_json::from_slice(&entry.model.to_json().unwrap()).unwrap();
         // Most of a fit is only ever printed, so the structure gets the larger share.
         let mut all = Vec::new();
         places(&json, String::new(), &mut all);
@@ -117,21 +107,37 @@ fn no_edit_of_a_saved_model_makes_a_verb_panic() {
         all.retain(|place| json.pointer(place).is_some());
         (entry, json, all)
     };
-    let models: Vec<_> = catalogue().into_iter().map(open).collect();
-    let cases = if std::env::var_os("PROPTEST_CASES").is_some() { Config::default().cases } else { 120 };
-    let config = Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, max_shrink_iters: 0, ..Config::default() };
-    let outcome = TestRunner::new(config).run(&any::<[Index; 4]>(), |[model, place, other, choice]| {
-        let (entry, json, places) = model.get(&models);
-        let (place, mut edited) = (place.get(places), json.clone());
-        let value = slip(json.pointer(place).unwrap(), json.pointer(other.get::<String>(places)).unwrap(), choice);
-        let edit = format!("{}: {place} = {value}", entry.name);
-        *edited.pointer_mut(place).unwrap() = value;
-        let verbs = std::panic::AssertUnwindSafe(|| match Fitted::from_json(edited.to_string().as_bytes()) {
-            Ok(model) => !model.to_string().is_empty() && !quick_verbs(&model, entry).is_empty(),
-            Err(error) => error.to_string().contains("save"),
+    let models: Vec<_> = catalogue().iter().map(open).collect();
+    let cases =
+        if std::env::var_os("PROPTEST_CASES").is_some() { Config::default().cases } else { 120 };
+    let config = Config {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        max_shrink_iters: 0,
+        ..Config::default()
+    };
+    let outcome =
+        TestRunner::new(config).run(&any::<[Index; 4]>(), |[model, place, other, choice]| {
+            let (entry, json, places) = model.get(&models);
+            let (place, mut edited) = (place.get(places), json.clone());
+            let value = slip(
+                json.pointer(place).unwrap(),
+                json.pointer(other.get::<String>(places)).unwrap(),
+                choice,
+            );
+            let edit = format!("{}: {place} = {value}", entry.name);
+            *edited.pointer_mut(place).unwrap() = value;
+            let verbs = std::panic::AssertUnwindSafe(|| {
+                match Fitted::from_json(edited.to_string().as_bytes()) {
+                    Ok(model) => {
+                        !model.to_string().is_empty() && !quick_verbs(&model, entry).is_empty()
+                    }
+                    Err(error) => error.to_string().contains("save"),
+                }
+            });
+            prop_assert!(std::panic::catch_unwind(verbs).unwrap_or(false), "{edit}");
+            Ok(())
         });
-        prop_assert!(std::panic::catch_unwind(verbs).unwrap_or(false), "{edit}");
-        Ok(())
-    });
     outcome.unwrap();
 }

@@ -183,7 +183,8 @@ impl Job<'_> {
             let cell = |row: usize| (row * targets.len() + place) * width;
             usable().for_each(|row| out[cell(row)] = finite(derivatives.value()[row]));
             let Some((band, covariances)) = &band else { continue };
-            let through_first = |row: usize| (1..eta.len()).all(|k| derivatives.get(&[k])[row] == 0.0);
+            let through_first =
+                |row: usize| (1..eta.len()).all(|k| derivatives.get(&[k])[row] == 0.0);
             for row in usable().filter(|&row| derivatives.value()[row].is_finite()) {
                 let (estimate, variance) = (derivatives.value()[row], covariances[0][0][row]);
                 let margin = band.critical * errors[row];
