@@ -29,6 +29,7 @@ mod inference;
 mod intervals;
 mod margins;
 mod means;
+mod network;
 mod outcome;
 mod pictures;
 mod predict;

@@ -39,6 +39,12 @@ pub(crate) struct Replayed {
 impl<'a> Inference<'a> {
     /// The model as a regression, without which `verb` has no meaning.
     pub(crate) fn replay(&self, verb: &str) -> Result<Replay<'a>> {
+        if self.model.network().is_some() {
+            return Err(refused(format!(
+                "{verb} is for one response, and a network has a node in each column; `predict` gives each \
+                 node's chance given the others, and `test` any function of the coefficients"
+            )));
+        }
         let regression = self.model.regression().ok_or_else(|| {
             refused(format!(
                 "{verb} needs a response whose mean follows a formula, which this model lacks; \

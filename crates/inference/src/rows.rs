@@ -9,7 +9,7 @@ use crate::{Band, GroupEffects, Inference, PredictOptions};
 impl Inference<'_> {
     /// The columns that a prediction reads.
     pub fn prediction_columns(&self, options: &PredictOptions) -> Selection {
-        let mut selection = Selection::default();
+        let mut selection = self.model.network().map(|nodes| nodes.columns()).unwrap_or_default();
         let Some(regression) = self.model.regression() else { return selection };
         for input in inputs(regression) {
             let list = match input.levels {

@@ -3,7 +3,7 @@
 use loglik_blocks::{BLOCK_ROWS, Buffer, blocks, fill};
 use loglik_distributions::Standard;
 use loglik_formula::Unseen;
-use loglik_likelihood::{Loaded, ResponseSpec, Result};
+use loglik_likelihood::{Loaded, Network, ResponseSpec, Result};
 use loglik_table::Table;
 
 use crate::random::stream;
@@ -14,28 +14,52 @@ const TASK_ROWS: usize = 16 * BLOCK_ROWS;
 
 /// Draws for the rows of a table, made one at a time. The same seed and number give the same draw.
 pub struct Simulation<'a> {
-    replay: Replay<'a>,
     table: Table,
+    seed: u64,
+    source: Source<'a>,
+}
+
+enum Source<'a> {
+    Regression(Box<Responses<'a>>),
+    Network(&'a dyn Network, &'a [f64]),
+}
+
+struct Responses<'a> {
+    replay: Replay<'a>,
     rows: Replayed,
     weights: Option<Buffer<f64>>,
-    seed: u64,
 }
 
 impl<'a> Inference<'a> {
     /// Prepares to draw responses for the rows of `table`, at the estimate.
     pub fn simulate(&self, table: &Table, seed: u64) -> Result<Simulation<'a>> {
+        let simulation = |source| Ok(Simulation { table: table.clone(), seed, source });
+        if let Some(network) = self.model.network() {
+            return simulation(Source::Network(network, &self.fit.theta));
+        }
         let replay = self.replay("simulate")?;
         replay.require_distribution("simulate", "fit the model with --method ml")?;
         let rows = replay.over(table, GroupEffects::Population, Unseen::Refuse)?;
         let weights = replay.weights(table)?;
-        Ok(Simulation { replay, table: table.clone(), rows, weights, seed })
+        simulation(Source::Regression(Box::new(Responses { replay, rows, weights })))
     }
 }
 
 impl Simulation<'_> {
     /// The labels of a response of labels, whose draws are then indices into them; otherwise none.
     pub fn levels(&self) -> &[String] {
-        self.replay.regression.response.levels()
+        match &self.source {
+            Source::Regression(responses) => responses.replay.regression.response.levels(),
+            Source::Network(..) => &[],
+        }
+    }
+
+    /// The nodes of a network, each of which has its own value in every row; otherwise none.
+    pub fn nodes(&self) -> Vec<String> {
+        match &self.source {
+            Source::Regression(_) => Vec::new(),
+            Source::Network(network, _) => network.names(),
+        }
     }
 
     /// The rows' numbers, from 1 below the header.
@@ -46,14 +70,26 @@ impl Simulation<'_> {
     /// One new response for each row, or NaN where the row misses something. For
     /// `cbind(successes, failures)` it is the number of successes.
     pub fn draw(&self, number: usize) -> Result<Vec<f64>> {
-        let (Replay { inference, theta, .. }, table) = (&self.replay, &self.table);
-        let rng = &mut stream(self.seed, &[number]);
+        match &self.source {
+            Source::Regression(responses) => responses.draw(&self.table, self.seed, number),
+            Source::Network(network, theta) => {
+                let states = network.draw(theta, self.table.rows(), &mut stream(self.seed, &[number]))?;
+                Ok(states.into_iter().flatten().map(f64::from).collect())
+            }
+        }
+    }
+}
+
+impl Responses<'_> {
+    fn draw(&self, table: &Table, seed: u64, number: usize) -> Result<Vec<f64>> {
+        let Replay { inference, theta, .. } = &self.replay;
+        let rng = &mut stream(seed, &[number]);
         let effects = self.replay.effects().map(|all| all.draw(theta, table, rng)).transpose()?;
         let correlation = inference.model.residual_correlation();
         let errors = correlation.map(|errors| errors.draw(theta, table, rng)).transpose()?;
         let mut values = vec![f64::NAN; table.rows()];
         fill(&mut values, TASK_ROWS, |start, out| {
-            let (rng, mut loaded) = (&mut stream(self.seed, &[number, start]), Loaded::default());
+            let (rng, mut loaded) = (&mut stream(seed, &[number, start]), Loaded::default());
             for rows in blocks(start..start + out.len()) {
                 self.rows.predictors.load(rows.clone(), theta, &mut loaded);
                 let block = loaded.eta();

@@ -103,9 +103,6 @@ pub trait Network {
     /// The nodes' names.
     fn names(&self) -> Vec<String>;
 
-    /// The length of `theta`.
-    fn dimension(&self) -> usize;
-
     /// The columns that the nodes need.
     fn columns(&self) -> Selection;
 

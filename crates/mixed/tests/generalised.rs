@@ -1,7 +1,9 @@
 //! Generalised mixed models against other packages, and the properties that any fit must have.
 
 use loglik_families::{FamilySpec, Kind, Link};
-use loglik_likelihood::{Code, Divergence, Estimator, Fit, Refit, RegressionSpec, Result, Settings, Summary, Vcov};
+use loglik_likelihood::{
+    Code, Divergence, Estimator, Fit, Refit, RegressionSpec, Result, Settings, Summary, Vcov,
+};
 use loglik_mixed::generalised::{Generalised, Integration};
 use loglik_optim::{Constraint, Solver};
 use loglik_table::{Column, Table};
@@ -16,9 +18,15 @@ fn model(formula: &str, kind: Kind) -> RegressionSpec {
     RegressionSpec::new(formula, FamilySpec::new(kind))
 }
 
-fn attempt(table: &Table, spec: &RegressionSpec, points: Option<usize>, settings: &Settings) -> Result<(Fit, Generalised)> {
+fn attempt(
+    table: &Table,
+    spec: &RegressionSpec,
+    points: Option<usize>,
+    settings: &Settings,
+) -> Result<(Fit, Generalised)> {
     let integration = Integration { points, effects: true };
-    let (fit, _, estimator) = Generalised::fit(&spec.parse(table.names())?, table, integration, settings)?;
+    let (fit, _, estimator) =
+        Generalised::fit(&spec.parse(table.names())?, table, integration, settings)?;
     Ok((fit, estimator))
 }
 
@@ -27,7 +35,11 @@ fn fitted(table: &Table, spec: &RegressionSpec, points: Option<usize>) -> Fit {
 }
 
 fn summaries(fit: &Fit) -> Vec<Summary> {
-    fit.coefficients.iter().map(|own| own.summary).chain(fit.parameters.iter().map(|own| own.summary)).collect()
+    fit.coefficients
+        .iter()
+        .map(|own| own.summary)
+        .chain(fit.parameters.iter().map(|own| own.summary))
+        .collect()
 }
 
 #[track_caller]
@@ -59,7 +71,8 @@ fn assert_same(fit: &Fit, other: &Fit, tolerance: f64) {
 
 #[test]
 fn ordinal_matches_clmm() {
-    let (wine, spec) = (example("wine"), model("rating ~ temp + contact + (1 | judge)", Kind::Ordinal));
+    let (wine, spec) =
+        (example("wine"), model("rating ~ temp + contact + (1 | judge)", Kind::Ordinal));
     let laplace = [("1|2", -1.6236669, 0.68244276), ("temp[warm]", 3.0629966, 0.59537875)];
     assert_reference(&fitted(&wine, &spec, Some(1)), -81.56540929, 1.13113257, &laplace);
     let exact = [("4|5", 6.08615228, 0.97193991), ("contact[yes]", 1.83343336, 0.51217128)];
@@ -68,7 +81,11 @@ fn ordinal_matches_clmm() {
 
 #[test]
 fn beta_and_its_effects_match_glmmtmb() {
-    let fit = fitted(&example("wine"), &model("I(response / 100) ~ temp + contact + (1 | judge)", Kind::Beta), Some(1));
+    let fit = fitted(
+        &example("wine"),
+        &model("I(response / 100) ~ temp + contact + (1 | judge)", Kind::Beta),
+        Some(1),
+    );
     assert_reference(&fit, 43.7061721, 0.3384955, &[("temp[warm]", 0.98023246, 0.12839196)]);
     assert_near(fit.parameter("phi").unwrap().summary.estimate, 13.9255013, 1e-4);
     assert_eq!(fit.random_effects.len(), 9);
@@ -82,17 +99,30 @@ fn zero_parts_match_glmmtmb() {
     let terms = [("Eth[N]", -0.42188985, 0.04194886), ("zero:Eth[N]", 2.06224276, 1.07463504)];
     assert_reference(&fitted(&quine, &inflated, Some(1)), -1042.44409, 0.34671599, &terms);
     let hurdle = RegressionSpec { hurdle: Some("~ 1".into()), ..model(formula, Kind::Negbin) };
-    assert_reference(&fitted(&quine, &hurdle, Some(1)), -552.03931655, 0.27641878, &[("Eth[N]", -0.48422754, 0.1535524)]);
+    assert_reference(
+        &fitted(&quine, &hurdle, Some(1)),
+        -552.03931655,
+        0.27641878,
+        &[("Eth[N]", -0.48422754, 0.1535524)],
+    );
 }
 
 #[test]
 fn modelled_scales_and_gamma_match_glmmtmb() {
     let sleep = example("sleepstudy");
-    let spread = RegressionSpec { scale: Some("~ Days".into()), ..model("Reaction ~ Days + (Days | Subject)", Kind::Normal) };
+    let spread = RegressionSpec {
+        scale: Some("~ Days".into()),
+        ..model("Reaction ~ Days + (Days | Subject)", Kind::Normal)
+    };
     let terms = [("Days", 10.0860567, 1.55407917), ("scale:Days", 0.0846339, 0.024388)];
     assert_reference(&fitted(&sleep, &spread, None), -870.000348, 25.47819124, &terms);
     let gamma = model("Reaction ~ Days + (1 | Subject)", Kind::Gamma);
-    assert_reference(&fitted(&sleep, &gamma, Some(1)), -883.5783367, 0.12458658, &[("Days", 0.03384509, 0.00250645)]);
+    assert_reference(
+        &fitted(&sleep, &gamma, Some(1)),
+        -883.5783367,
+        0.12458658,
+        &[("Days", 0.03384509, 0.00250645)],
+    );
 }
 
 #[test]
@@ -112,9 +142,19 @@ fn solvers_row_order_and_frequencies_change_nothing() {
         let fit = fitted(&herds, &spec, points);
         let bfgs = Settings { solver: Solver::Bfgs, ..Settings::default() };
         assert_same(&attempt(&herds, &spec, points, &bfgs).unwrap().0, &fit, 1e-5);
-        assert_same(&fitted(&herds.select(&Vec::from_iter((0..56).map(|row| row * 25 % 56))), &spec, points), &fit, 1e-6);
+        assert_same(
+            &fitted(
+                &herds.select(&Vec::from_iter((0..56).map(|row| row * 25 % 56))),
+                &spec,
+                points,
+            ),
+            &fit,
+            1e-6,
+        );
     }
-    let repeated = herds.select(&Vec::from_iter((0..56).flat_map(|row| std::iter::repeat_n(row, 1 + row as usize % 3))));
+    let repeated = herds.select(&Vec::from_iter(
+        (0..56).flat_map(|row| std::iter::repeat_n(row, 1 + row as usize % 3)),
+    ));
     let expected = fitted(&repeated, &spec, None);
     spec.rows.frequency = Some("n".into());
     let counts = Column::from(Vec::from_iter((0..56).map(|row| f64::from(1 + row % 3))));
@@ -125,13 +165,17 @@ fn solvers_row_order_and_frequencies_change_nothing() {
 fn a_resample_counts_each_copy_as_a_group() {
     let (herds, spec) = (example("cbpp"), model(HERDS, Kind::Binomial));
     let (fit, estimator) = attempt(&herds, &spec, None, &Settings::default()).unwrap();
-    let twice = estimator.refit(&Refit { start: &fit.theta, constraints: &[], frequency: Some(&[2.0; 56]) }).unwrap();
+    let twice = estimator
+        .refit(&Refit { start: &fit.theta, constraints: &[], frequency: Some(&[2.0; 56]) })
+        .unwrap();
     assert_near(twice.value, 2.0 * fit.criterion.loglik().unwrap(), 1e-10);
 }
 
 #[test]
 fn the_profile_of_a_deviation_ends_at_the_model_without_it() {
-    let (fit, estimator) = attempt(&example("cbpp"), &model(HERDS, Kind::Binomial), None, &Settings::default()).unwrap();
+    let (fit, estimator) =
+        attempt(&example("cbpp"), &model(HERDS, Kind::Binomial), None, &Settings::default())
+            .unwrap();
     let constraints = &[Constraint::bound(5, 4, -9.0, -9.0)];
     let held = estimator.refit(&Refit { start: &fit.theta, constraints, frequency: None }).unwrap();
     assert!(held.converged);
@@ -141,22 +185,42 @@ fn the_profile_of_a_deviation_ends_at_the_model_without_it() {
 #[test]
 fn constraints_and_clusters_apply() {
     let (herds, mut spec) = (example("cbpp"), model(HERDS, Kind::Binomial));
-    let settings = Settings { constraints: vec!["`factor(period)[2]` = `factor(period)[3]`".into()], ..Settings::default() };
-    let merged = model("cbind(incidence, size - incidence) ~ I(period > 1 & period < 4) + I(period == 4) + (1 | herd)", Kind::Binomial);
+    let settings = Settings {
+        constraints: vec!["`factor(period)[2]` = `factor(period)[3]`".into()],
+        ..Settings::default()
+    };
+    let merged = model(
+        "cbind(incidence, size - incidence) ~ I(period > 1 & period < 4) + I(period == 4) + (1 | herd)",
+        Kind::Binomial,
+    );
     let tied = attempt(&herds, &spec, None, &settings).unwrap().0;
     assert_near(tied.aic(), fitted(&herds, &merged, None).aic().unwrap(), 1e-9);
 
-    let plain = attempt(&herds, &spec, None, &Settings { vcov: Some(Vcov::Hc0), ..Settings::default() }).unwrap().0;
+    let plain =
+        attempt(&herds, &spec, None, &Settings { vcov: Some(Vcov::Hc0), ..Settings::default() })
+            .unwrap()
+            .0;
     spec.rows.clusters = vec!["herd".into()];
     let error = |fit: &Fit| fit.coefficients[1].summary.std_error;
-    assert_near(error(&fitted(&herds, &spec, None)), error(&plain).unwrap() * (15.0_f64 / 14.0).sqrt(), 1e-9);
+    assert_near(
+        error(&fitted(&herds, &spec, None)),
+        error(&plain).unwrap() * (15.0_f64 / 14.0).sqrt(),
+        1e-9,
+    );
 }
 
 #[test]
 fn a_vanishing_variance_is_a_boundary() {
     for points in [Some(1), None] {
-        let fit = fitted(&example("wine"), &model("rating ~ temp + contact + (1 | bottle)", Kind::Ordinal), points);
-        assert_eq!(Vec::from_iter(fit.diagnostics.iter().map(|found| found.code)), [Code::Boundary]);
+        let fit = fitted(
+            &example("wine"),
+            &model("rating ~ temp + contact + (1 | bottle)", Kind::Ordinal),
+            points,
+        );
+        assert_eq!(
+            Vec::from_iter(fit.diagnostics.iter().map(|found| found.code)),
+            [Code::Boundary]
+        );
         assert_eq!(fit.parameter("sd").unwrap().summary.estimate, Some(0.0));
         assert_near(fit.criterion.loglik(), -86.49192, 1e-6);
     }
@@ -166,7 +230,8 @@ fn a_vanishing_variance_is_a_boundary() {
 fn separated_terms_leave_the_others_at_their_limits() {
     let herds = example("cbpp");
     let formula = "cbind(incidence, size - incidence) ~ period + I(incidence == 0 & period == 4) + (1 | herd)";
-    let mut rest = model("cbind(incidence, size - incidence) ~ period + (1 | herd)", Kind::Binomial);
+    let mut rest =
+        model("cbind(incidence, size - incidence) ~ period + (1 | herd)", Kind::Binomial);
     rest.rows.filter = Some("incidence > 0 | period < 4".into());
     for points in [Some(1), Some(9)] {
         let mut fit = fitted(&herds, &model(formula, Kind::Binomial), points);
@@ -178,17 +243,32 @@ fn separated_terms_leave_the_others_at_their_limits() {
 
 #[test]
 fn pure_groups_have_no_estimate() {
-    let fit = fitted(&example("wine"), &model("I(judge > 4) ~ temp + (1 | judge)", Kind::Binomial), Some(1));
+    let fit = fitted(
+        &example("wine"),
+        &model("I(judge > 4) ~ temp + (1 | judge)", Kind::Binomial),
+        Some(1),
+    );
     assert_eq!(fit.failure().unwrap().terms, ["sd((Intercept) | judge)"]);
 }
 
 #[test]
 fn refusals_name_the_way_out() {
     let wine = example("wine");
-    let refusal = |spec: &RegressionSpec, points| attempt(&wine, spec, points, &Settings::default()).err().unwrap().to_string();
-    assert!(refusal(&model("factor(rating) ~ temp + (1 | judge)", Kind::Multinomial), None).contains("--cluster"));
-    assert!(refusal(&model("rating ~ (1 | judge) + (1 | bottle)", Kind::Ordinal), Some(5)).contains("--quadrature 1"));
-    assert!(refusal(&model("rating ~ (temp + contact | judge)", Kind::Ordinal), Some(50)).contains("--quadrature 46"));
+    let refusal = |spec: &RegressionSpec, points| {
+        attempt(&wine, spec, points, &Settings::default()).err().unwrap().to_string()
+    };
+    assert!(
+        refusal(&model("factor(rating) ~ temp + (1 | judge)", Kind::Multinomial), None)
+            .contains("--cluster")
+    );
+    assert!(
+        refusal(&model("rating ~ (1 | judge) + (1 | bottle)", Kind::Ordinal), Some(5))
+            .contains("--quadrature 1")
+    );
+    assert!(
+        refusal(&model("rating ~ (temp + contact | judge)", Kind::Ordinal), Some(50))
+            .contains("--quadrature 46")
+    );
     let mut lone = model("I(rating > 2) ~ temp + (1 | judge:bottle)", Kind::Binomial);
     lone.family.link = Some(Link::Probit);
     assert!(refusal(&lone, None).contains("one row"));

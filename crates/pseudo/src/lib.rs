@@ -20,5 +20,7 @@
 //! ```
 
 mod ising;
+mod linearised;
 
 pub use ising::{Ising, Nodes};
+pub use linearised::Linearised;

@@ -37,14 +37,17 @@ impl Simulate {
         rows.print(global, &self.files.inputs(), |printer| {
             let (model, table) = self.files.load(&self.reading, global, &mut printer.clock)?;
             let simulation = model.simulate(&table, global.seed)?;
-            let rows = simulation.rows();
+            let (rows, nodes) = (simulation.rows(), simulation.nodes());
             let at_once = BATCH.div_ceil(rows.len().max(1));
             for first in (0..self.draws).step_by(at_once) {
                 let numbers = first..self.draws.min(first.saturating_add(at_once));
                 let draws = numbers
                     .map(|number| simulation.draw(number))
                     .collect::<std::result::Result<Vec<_>, _>>()?;
-                printer.write(&tables::draws(&rows, first + 1, &draws, simulation.levels())?)?;
+                printer.write(&match nodes.is_empty() {
+                    true => tables::draws(&rows, first + 1, &draws, simulation.levels())?,
+                    false => tables::node_draws(&rows, first + 1, &draws, &nodes)?,
+                })?;
             }
             Ok(Vec::new())
         })

@@ -11,6 +11,11 @@ use super::{Candidate, Reason};
 
 /// Checks that `smaller` is a special case of `larger`, and says whether it is on its boundary.
 pub(super) fn check(smaller: &Candidate, larger: &Candidate) -> Result<bool, Reason> {
+    if let Some((small, large)) = smaller.model.network().zip(larger.model.network())
+        && small.names() == large.names()
+    {
+        return constraints(smaller, larger).map(|()| false);
+    }
     let (Some(small), Some(large)) = (smaller.model.regression(), larger.model.regression()) else {
         return Err(
             "only models of the catalogue can be checked for nesting; `test --kind lr` tests a \

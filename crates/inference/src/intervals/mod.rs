@@ -7,7 +7,7 @@ mod types;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use loglik_likelihood::{Estimator, Fit, Interval, Model, Result, Vcov};
+use loglik_likelihood::{Coefficient, Estimator, Fit, Interval, Model, Result, Vcov};
 
 pub use types::{Profile, Ratio, Refinement};
 
@@ -85,6 +85,9 @@ impl Refinement {
 /// The exponential of each coefficient with its limits, or none for one that is no ratio's
 /// logarithm, as a threshold is not. Refuses a model whose link gives no ratios.
 pub fn ratios(fit: &Fit, model: &dyn Model) -> Result<Vec<Option<Ratio>>> {
+    if model.network().is_some() {
+        return Ok(fit.coefficients.iter().map(|own| Some(ratio_of(own))).collect());
+    }
     let regression = model.regression().ok_or_else(|| {
         refused("--exponentiate needs a log or logit link, and this model has none; `test 'exp(b)'` gives one ratio")
     })?;
@@ -96,13 +99,12 @@ pub fn ratios(fit: &Fit, model: &dyn Model) -> Result<Vec<Option<Ratio>>> {
             family.link()
         )));
     }
-    let exp = |value: Option<f64>| value.map(f64::exp).filter(|ratio| ratio.is_finite());
     let multinomial = regression.family.kind.labels() == loglik_families::Labels::Unordered;
-    let ratio = |coefficient: &loglik_likelihood::Coefficient| {
-        let summary = &coefficient.summary;
-        let (ratio, low, high) = (summary.estimate, summary.conf_low, summary.conf_high);
-        let ratio = Ratio { ratio: exp(ratio), low: exp(low), high: exp(high) };
-        (multinomial || coefficient.part != "threshold").then_some(ratio)
-    };
+    let ratio = |own: &Coefficient| (multinomial || own.part != "threshold").then(|| ratio_of(own));
     Ok(fit.coefficients.iter().map(ratio).collect())
+}
+
+fn ratio_of(Coefficient { summary, .. }: &Coefficient) -> Ratio {
+    let exp = |value: Option<f64>| value.map(f64::exp).filter(|ratio| ratio.is_finite());
+    Ratio { ratio: exp(summary.estimate), low: exp(summary.conf_low), high: exp(summary.conf_high) }
 }

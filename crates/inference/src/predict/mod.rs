@@ -25,6 +25,9 @@ impl Inference<'_> {
     /// Predicts every row of `table`. A row's values do not depend on the others, so a large file
     /// can come in batches.
     pub fn predict(&self, table: &Table, options: &PredictOptions) -> Result<Predictions> {
+        if let Some(network) = self.model.network() {
+            return self.predict_nodes(network, table, options);
+        }
         let replay = self.replay("predict")?;
         let unseen = match options.unseen {
             Unseen::Refuse => loglik_formula::Unseen::Refuse,

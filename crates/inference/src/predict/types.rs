@@ -78,7 +78,7 @@ impl Default for PredictOptions {
 /// value that does not exist: the row misses something, or depends on a dropped column.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Predictions {
-    /// The classes of a categorical response; otherwise empty.
+    /// The classes of a categorical response, or the nodes of a network; otherwise empty.
     pub levels: Vec<String>,
     /// The predictions.
     pub estimate: Vec<f64>,

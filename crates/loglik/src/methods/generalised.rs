@@ -3,6 +3,7 @@
 use loglik_families::{Censoring, Kind, Link};
 use loglik_likelihood::{Formulas, Method};
 use loglik_mixed::generalised::{Generalised, Integration};
+use loglik_pseudo::Linearised;
 use loglik_table::Table;
 
 use super::Estimated;
@@ -40,17 +41,20 @@ pub(super) fn check_options(spec: &Spec, formulas: &Formulas) -> Result<()> {
 }
 
 pub(super) fn estimate(spec: &Spec, formulas: &Formulas, table: &Table) -> Result<Estimated> {
-    if let Some(method) = spec.method.filter(|&method| method != Method::Ml) {
-        return Err(Error::refused(format!(
+    let estimated = |fit, model, estimator| Estimated { fit, structure: Structure::Generalised(Box::new(model)), estimator };
+    match spec.method.unwrap_or(Method::Ml) {
+        Method::Ml => {
+            let integration = Integration { points: spec.quadrature, effects: spec.effects };
+            let (fit, model, estimator) = Generalised::fit(formulas, table, integration, &spec.settings)?;
+            Ok(estimated(fit, model, Box::new(estimator)))
+        }
+        method @ (Method::Pseudo | Method::PseudoMl) => {
+            let (fit, model, estimator) = Linearised::fit(formulas, table, (method, spec.effects), &spec.settings)?;
+            Ok(estimated(fit, model, Box::new(estimator)))
+        }
+        method => Err(Error::refused(format!(
             "--method {method} does not apply to the random effects of this family: use --method ml, pseudo or \
              pseudo-ml; or, in place of the random term, --group and --corr with --method quasi or pairwise"
-        )));
+        ))),
     }
-    let integration = Integration { points: spec.quadrature, effects: spec.effects };
-    let (fit, model, estimator) = Generalised::fit(formulas, table, integration, &spec.settings)?;
-    Ok(Estimated {
-        fit,
-        structure: Structure::Generalised(Box::new(model)),
-        estimator: Box::new(estimator),
-    })
 }

@@ -166,7 +166,7 @@ impl Laplace<'_> {
 
     /// X'WX - X'WZ C Z'WX, over all the predictors.
     fn coefficient_information(&self, coefficients: &[f64], mode: &Mode<'_>) -> Matrix {
-        let Joint { likelihood, effects, .. } = self.joint;
+        let likelihood = &self.joint.likelihood;
         let start = || Accumulator::new(likelihood.predictors, Order::Hessian);
         let add = |sums: &mut Accumulator<'_>, mut block: RowBlock<'_>| {
             self.joint.evaluate(&mut block, mode.effects, 2);
@@ -174,6 +174,14 @@ impl Laplace<'_> {
         };
         let sums = likelihood.fold(coefficients, true, start, add, Accumulator::merge).finish();
         let mut information = sums.information.unwrap_or_default();
+        let mixed = self.mixed_derivatives(coefficients, mode);
+        information.add_scaled(-1.0, &explained(&mixed, mode));
+        information
+    }
+
+    /// The second derivatives of the rows' log-likelihood in a coefficient and an effect: -X'WZ.
+    pub(super) fn mixed_derivatives(&self, coefficients: &[f64], mode: &Mode<'_>) -> Matrix {
+        let Joint { likelihood, effects, .. } = self.joint;
         let mut mixed = Matrix::zeros(coefficients.len(), effects.size());
         self.joint.each_block(coefficients, |mut block| {
             self.joint.evaluate(&mut block, mode.effects, 2);
@@ -195,8 +203,7 @@ impl Laplace<'_> {
                 }
             }
         });
-        information.add_scaled(-1.0, &explained(&mixed, mode));
-        information
+        mixed
     }
 
     /// The average information of Gilmour, Thompson and Cullis (1995), Biometrics 51, 1440-1450.

@@ -1,5 +1,7 @@
 //! The rows of a bootstrap's groups, in which each copy of a group has effects of its own.
 
+use std::sync::Arc;
+
 use loglik_blocks::Buffer;
 use loglik_families::Family;
 use loglik_likelihood::{Likelihood, Observed, Predictors, Problem, Result};
@@ -9,7 +11,7 @@ use crate::effects::{Effects, Replication};
 /// A mixed model's rows, with each independent group taken some whole number of times.
 pub struct Resample {
     /// The random effects of the new rows.
-    pub effects: Effects,
+    pub effects: Arc<Effects>,
     predictors: Predictors,
     observed: Observed,
     frequency: Option<Buffer<f64>>,
@@ -25,7 +27,7 @@ impl Resample {
             Replication::new(&frequency.iter().enumerate().map(copies).collect::<Vec<_>>());
         let rows = replication.rows();
         Ok(Self {
-            effects: replication.effects(effects)?,
+            effects: Arc::new(replication.effects(effects)?),
             predictors: problem.predictors.select(rows),
             observed: problem.observed.select(rows),
             frequency: own.map(|own| own.select(rows)),

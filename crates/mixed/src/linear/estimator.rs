@@ -118,11 +118,7 @@ impl LinearMixed {
             fit.method == Method::Reml,
             &constraints.on_theta,
         )?;
-        let shift = match &likelihood.mean.free {
-            _ if !likelihood.restricted => 0.0,
-            None => problem.regression.mean.basis.log_determinant_shift(),
-            Some(free) => constrained_shift(fit, free),
-        };
+        let constant = likelihood.constant(&problem.regression.mean.basis, fit);
         let options = Options { trace: false, ..settings.options() };
         Ok(Self {
             problem,
@@ -130,7 +126,7 @@ impl LinearMixed {
             likelihood,
             constraints,
             options,
-            constant: -0.5 * shift,
+            constant,
             units: OnceLock::new(),
         })
     }
@@ -288,6 +284,18 @@ fn learn(
     }
     check_rows(problem, &variance)?;
     Ok((terms, variance))
+}
+
+impl LinearLikelihood {
+    /// What turns a restricted likelihood of the working columns of `basis` into that of the data's
+    /// own, whose coefficients `fit` lists.
+    pub fn constant(&self, basis: &loglik_linalg::Basis, fit: &Fit) -> f64 {
+        match &self.mean.free {
+            _ if !self.restricted => 0.0,
+            None => -0.5 * basis.log_determinant_shift(),
+            Some(free) => -0.5 * constrained_shift(fit, free),
+        }
+    }
 }
 
 /// The restricted likelihood's constant for contrasts that are orthonormal in the data's own coefficients.

@@ -30,4 +30,5 @@ pub use estimator::{LinearMixed, LinearOptions};
 pub use freedom::{Ddf, Freedom};
 pub use likelihood::{Evaluation, LinearLikelihood};
 pub use model::LinearModel;
+pub use sandwich::Units;
 pub use variance::Variance;

@@ -13,14 +13,15 @@ use crate::effects::is_nested;
 const LARGEST_SHARE: f64 = 0.9;
 
 /// The sets of rows that random effects and correlated errors tie together.
-pub(super) struct Units {
+pub struct Units {
     count: usize,
     codes: Vec<u32>,
     refusal: Option<&'static str>,
 }
 
 impl Units {
-    pub(super) fn new(variance: &Variance, frame: &Frame) -> Self {
+    /// Finds the sets among the rows of `frame`.
+    pub fn new(variance: &Variance, frame: &Frame) -> Self {
         let (count, codes) = variance.units(frame.table.rows());
         let mut sizes = vec![0usize; count];
         codes.iter().for_each(|&unit| sizes[unit as usize] += 1);
@@ -40,11 +41,12 @@ impl Units {
     }
 
     /// Why there is no sandwich and no bootstrap, if there is none.
-    pub(super) fn refusal(&self) -> Option<&'static str> {
+    pub fn refusal(&self) -> Option<&'static str> {
         self.refusal
     }
 
-    pub(super) fn resampling<'a>(&'a self, frame: &'a Frame) -> Resampling<'a> {
+    /// What a bootstrap may resample.
+    pub fn resampling<'a>(&'a self, frame: &'a Frame) -> Resampling<'a> {
         match (self.refusal, &frame.clusters[..]) {
             (Some(reason), _) => Resampling::Refused(reason),
             (None, []) => Resampling::Groups(&self.codes),
@@ -56,7 +58,7 @@ impl Units {
     }
 
     /// Replaces the coefficients' covariance by the sandwich of the units' X' inverse(V) r.
-    pub(super) fn apply(
+    pub fn apply(
         &self,
         kind: Vcov,
         here: &Evaluation<'_>,

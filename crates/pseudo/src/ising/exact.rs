@@ -59,8 +59,12 @@ pub(super) fn normalise(energies: &mut [f64]) -> f64 {
 fn moments(layout: Layout, mut shares: Vec<f64>) -> (Vec<f64>, Matrix) {
     each_edge(&mut shares, |off, on| *off += *on);
     let masks = masks(layout);
-    let covariance = |i: usize, j: usize| shares[masks[i] | masks[j]] - shares[masks[i]] * shares[masks[j]];
-    (masks.iter().map(|&mask| shares[mask]).collect(), Matrix::from_fn(masks.len(), masks.len(), covariance))
+    let covariance =
+        |i: usize, j: usize| shares[masks[i] | masks[j]] - shares[masks[i]] * shares[masks[j]];
+    (
+        masks.iter().map(|&mask| shares[mask]).collect(),
+        Matrix::from_fn(masks.len(), masks.len(), covariance),
+    )
 }
 
 impl<'a> Exact<'a> {
@@ -86,7 +90,9 @@ impl<'a> Exact<'a> {
 
     /// The estimate exists unless some direction makes every observed state a most likely one.
     pub(super) fn separation(&self, constraints: &[Constraint]) -> Result<Option<Separation>> {
-        let values = SymmetricEigen::new(&self.binding_products()).map(|eigen| eigen.values).unwrap_or_default();
+        let values = SymmetricEigen::new(&self.binding_products())
+            .map(|eigen| eigen.values)
+            .unwrap_or_default();
         let loose = values.iter().filter(|&&value| value < 1e-10).count();
         if loose << self.patterns.layout.nodes > MOST_CONDITIONS {
             return Err(Error::Limit(format!(
@@ -103,7 +109,9 @@ impl<'a> Exact<'a> {
         for direction in directions {
             let changes = energies(self.patterns.layout, direction);
             let observed = changes[self.patterns.states[0] as usize];
-            lost.iter_mut().zip(&changes).for_each(|(lost, change)| *lost |= (change - observed).abs() > super::MOVES);
+            lost.iter_mut()
+                .zip(&changes)
+                .for_each(|(lost, change)| *lost |= (change - observed).abs() > super::MOVES);
         }
         self.excluded = (0..lost.len()).filter(|&state| lost[state]).collect();
     }
@@ -115,12 +123,18 @@ impl Objective for Exact<'_> {
     }
 
     fn evaluate(&self, theta: &[f64], order: Order) -> Sums {
-        let ((shares, constant), rows) = (self.probabilities(theta), loglik_linalg::sum(&self.counts));
+        let ((shares, constant), rows) =
+            (self.probabilities(theta), loglik_linalg::sum(&self.counts));
         let (means, mut information) = moments(self.patterns.layout, shares);
         information.scale(rows);
         Sums {
             value: dot(&self.statistics, theta) - rows * constant,
-            gradient: self.statistics.iter().zip(means).map(|(seen, mean)| seen - rows * mean).collect(),
+            gradient: self
+                .statistics
+                .iter()
+                .zip(means)
+                .map(|(seen, mean)| seen - rows * mean)
+                .collect(),
             information: (order == Order::Hessian).then_some(information),
         }
     }

@@ -11,8 +11,8 @@ use std::sync::Arc;
 
 use loglik_families::{Family, FamilySpec, Kind};
 use loglik_likelihood::{
-    Code, Constraints, Criterion, Error, Estimate, Estimator, Fit, Formulas, Frame, Method, Network, Refit, Result, Sandwich,
-    Separation, Settings, Vcov, Verdict,
+    Code, Constraints, Criterion, Error, Estimate, Estimator, Fit, Formulas, Frame, Method,
+    Network, Refit, Result, Sandwich, Separation, Settings, Vcov, Verdict,
 };
 use loglik_linalg::{Matrix, dot};
 use loglik_optim::{Objective, Options, Order, Sums, maximise, restricted_covariance};
@@ -54,7 +54,12 @@ struct Limit<'a> {
 
 impl Ising {
     /// Fits `cbind(a, b, c) ~ 1` by [`Method::Pseudo`], or by [`Method::Ml`] for up to 20 nodes.
-    pub fn fit(formulas: &Formulas, table: &Table, method: Method, settings: &Settings) -> Result<(Fit, Nodes, Self)> {
+    pub fn fit(
+        formulas: &Formulas,
+        table: &Table,
+        method: Method,
+        settings: &Settings,
+    ) -> Result<(Fit, Nodes, Self)> {
         let expressions = nodes::expressions(formulas, method)?;
         let frame = formulas.frame(table)?;
         let vcov = covariance_kind(&frame, method, settings.vcov)?;
@@ -65,13 +70,18 @@ impl Ising {
         let mut fit = Fit::new(method, Vec::new(), Criterion::Equations, frame.sample());
         fit.coefficients = nodes.coefficients();
         fit.notes.extend(frame.note());
-        let constraints = Constraints::parse(&settings.constraints, &fit.coefficients, fit.coefficients.len())?;
+        let constraints =
+            Constraints::parse(&settings.constraints, &fit.coefficients, fit.coefficients.len())?;
         let options = Options { constraints: constraints.on_theta.clone(), ..settings.options() };
         let family = FamilySpec::new(Kind::Binomial).build()?;
         let mut network = Self { frame, patterns, family, method, options, separated: Vec::new() };
         let (start, separation) = match network.limit(None).principle {
-            Principle::Conditionals(conditionals) => conditionals.examine(&nodes.names(), &constraints.on_theta)?,
-            Principle::Exact(exact) => (vec![0.0; fit.coefficients.len()], exact.separation(&constraints.on_theta)?),
+            Principle::Conditionals(conditionals) => {
+                conditionals.examine(&nodes.names(), &constraints.on_theta)?
+            }
+            Principle::Exact(exact) => {
+                (vec![0.0; fit.coefficients.len()], exact.separation(&constraints.on_theta)?)
+            }
         };
         network.separated = separation.iter().flat_map(Separation::directions).cloned().collect();
         let start = fit.start_at(&start, &settings.start)?;
@@ -109,12 +119,17 @@ impl Ising {
                 Source::Residuals(conditionals.residuals(&solution.theta))
             }
             Principle::Exact(exact) => {
-                fit.criterion = Criterion::Likelihood { loglik: value, parameters: parameters as f64 };
+                fit.criterion =
+                    Criterion::Likelihood { loglik: value, parameters: parameters as f64 };
                 fit.notes.push("Inference rests on the exact likelihood, summed over every state of the network.".into());
                 Source::Means(exact.means(&solution.theta))
             }
         };
-        let bread = restricted_covariance(&solution.information, &self.options.constraints, &solution.active);
+        let bread = restricted_covariance(
+            &solution.information,
+            &self.options.constraints,
+            &solution.active,
+        );
         let Some(bread) = &bread.filter(|_| solution.converged()) else { return Ok(()) };
         let units = &Scores::new(&self.patterns, &self.frame, source);
         Sandwich { bread, parameters, units, clusters: &self.frame.clusters }.apply(vcov, fit)

@@ -37,7 +37,9 @@ impl Layout {
 
     /// The parameters that sum to the log odds of `node`, given the rest of `state`.
     pub(super) fn conditional(self, state: State, node: usize) -> impl Iterator<Item = usize> {
-        (0..self.nodes).filter(move |&k| k == node || is_on(state, k)).map(move |k| self.place(node, k))
+        (0..self.nodes)
+            .filter(move |&k| k == node || is_on(state, k))
+            .map(move |k| self.place(node, k))
     }
 
     /// The parameters that sum to the log probability of `state`, apart from its constant.
@@ -59,7 +61,8 @@ pub(super) struct Patterns {
 
 impl Patterns {
     pub(super) fn new(nodes: usize, rows: &[State]) -> Self {
-        let (mut seen, mut states) = (HashMap::with_hasher(foldhash::fast::FixedState::default()), Vec::new());
+        let (mut seen, mut states) =
+            (HashMap::with_hasher(foldhash::fast::FixedState::default()), Vec::new());
         let place = |&state: &State| {
             *seen.entry(state).or_insert_with(|| {
                 states.push(state);
@@ -76,7 +79,8 @@ impl Patterns {
         let (mut counts, weights) = (vec![0.0; self.states.len()], frame.weights.as_deref());
         let frequency = frequency.or(frame.frequency.as_deref());
         for (row, &pattern) in self.of_row.iter().enumerate() {
-            counts[pattern as usize] += frequency.map_or(1.0, |all| all[row]) * weights.map_or(1.0, |all| all[row].powi(power));
+            counts[pattern as usize] += frequency.map_or(1.0, |all| all[row])
+                * weights.map_or(1.0, |all| all[row].powi(power));
         }
         counts
     }

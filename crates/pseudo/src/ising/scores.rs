@@ -38,7 +38,9 @@ impl<'a> Scores<'a> {
         let (one, other): (&[f64], &[f64]) = (&self.patterns.columns[j], &self.patterns.columns[k]);
         move |pattern| match &self.source {
             Source::Residuals(residuals) if j == k => residuals[j][pattern],
-            Source::Residuals(residuals) => residuals[j][pattern] * other[pattern] + residuals[k][pattern] * one[pattern],
+            Source::Residuals(residuals) => {
+                residuals[j][pattern] * other[pattern] + residuals[k][pattern] * one[pattern]
+            }
             Source::Means(means) => one[pattern] * other[pattern] - means[place],
         }
     }
@@ -48,7 +50,10 @@ impl<'a> Scores<'a> {
         let mut tile = Matrix::zeros(patterns.len(), places.len());
         for (column, place) in places.enumerate() {
             let score = self.of_parameter(place);
-            tile.column_mut(column).iter_mut().zip(patterns.clone()).for_each(|(out, at)| *out = roots[at] * score(at));
+            tile.column_mut(column)
+                .iter_mut()
+                .zip(patterns.clone())
+                .for_each(|(out, at)| *out = roots[at] * score(at));
         }
         tile
     }
@@ -68,11 +73,13 @@ impl Units for Scores<'_> {
     }
 
     fn scores(&self, rows: Range<usize>) -> Matrix {
-        let (mut scores, weights) = (Matrix::zeros(self.dimension(), rows.len()), self.frame.weights.as_deref());
+        let (mut scores, weights) =
+            (Matrix::zeros(self.dimension(), rows.len()), self.frame.weights.as_deref());
         for place in 0..self.dimension() {
             let score = self.of_parameter(place);
             for (column, row) in rows.clone().enumerate() {
-                scores[(place, column)] = weights.map_or(1.0, |all| all[row]) * score(self.patterns.of_row[row] as usize);
+                scores[(place, column)] =
+                    weights.map_or(1.0, |all| all[row]) * score(self.patterns.of_row[row] as usize);
             }
         }
         scores
@@ -85,20 +92,27 @@ impl Units for Scores<'_> {
     /// Sums over the distinct patterns, and shares out the matrix rather than the rows, since a
     /// network of 100 nodes has 5,050 parameters.
     fn outer_product(&self) -> Matrix {
-        let roots: Vec<f64> = self.patterns.counts(self.frame, None, 2).iter().map(|count| count.sqrt()).collect();
+        let roots: Vec<f64> =
+            self.patterns.counts(self.frame, None, 2).iter().map(|count| count.sqrt()).collect();
         let size = self.dimension();
-        let lower: Vec<_> = tiles(size).flat_map(|left| tiles(left.end).map(move |right| (left.clone(), right))).collect();
+        let lower: Vec<_> = tiles(size)
+            .flat_map(|left| tiles(left.end).map(move |right| (left.clone(), right)))
+            .collect();
         let products = map(lower.len(), |task| {
             let (left, right) = &lower[task];
             let mut total = Matrix::zeros(left.len(), right.len());
             for patterns in tiles(roots.len()) {
-                let tile = |places: &Range<usize>| self.tile(places.clone(), patterns.clone(), &roots);
+                let tile =
+                    |places: &Range<usize>| self.tile(places.clone(), patterns.clone(), &roots);
                 total.add_scaled(1.0, &tile(left).transposed_product(&tile(right)));
             }
             total
         });
         let mut meat = Matrix::zeros(size, size);
-        lower.iter().zip(products).for_each(|((left, right), block)| meat.set_block(left.start, right.start, &block));
+        lower
+            .iter()
+            .zip(products)
+            .for_each(|((left, right), block)| meat.set_block(left.start, right.start, &block));
         meat.mirror_lower();
         meat
     }

@@ -12,7 +12,7 @@ pub use compare::{Contender, comparison};
 pub use fit::fit;
 pub use heading::Description;
 pub use inference::{margins, means, tests};
-pub use rows::{draws, kept_name, predictions, residuals};
+pub use rows::{draws, kept_name, node_draws, predictions, residuals};
 
 use crate::number::percent;
 use crate::{Cell, Column, Style};

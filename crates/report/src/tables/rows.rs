@@ -52,6 +52,17 @@ pub fn residuals(residuals: Residuals) -> Result<Table> {
     Table::new(columns.into_iter().filter_map(|(name, values)| Some((name, Column::from(values?)))))
 }
 
+/// Consecutive `draws` of the `nodes` of a network for `rows`, numbered from `first`.
+pub fn node_draws(rows: &[usize], first: usize, values: &[Vec<f64>], nodes: &[String]) -> Result<Table> {
+    let repeated = rows.iter().flat_map(|&row| std::iter::repeat_n(row, nodes.len()));
+    let table = draws(&repeated.collect::<Vec<_>>(), first, values, &[])?;
+    let codes: Vec<u32> = (0..nodes.len() as u32).cycle().take(table.rows()).collect();
+    let own = |name| Ok((name, table.column(name)?.clone()));
+    let level = ("level", Column::Text(Factor::new(codes, nodes)));
+    let [row, draw, value]: [Result<_>; 3] = ["row", "draw", "value"].map(own);
+    Table::new([row?, draw?, level, value?])
+}
+
 /// Consecutive `draws` of the responses of `rows`, numbered from `first`. With `levels`, the
 /// values are indices into them.
 pub fn draws(rows: &[usize], first: usize, draws: &[Vec<f64>], levels: &[String]) -> Result<Table> {

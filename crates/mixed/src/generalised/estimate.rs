@@ -1,0 +1,210 @@
+//! From the start to the filled fit: the maximum, what is wrong with it, and its covariance.
+
+use loglik_likelihood::{
+    Code, Constraints, Criterion, Divergence, Error, Fit, Result, Sandwich, Separation, Settings,
+    Vcov, Verdict,
+};
+use loglik_linalg::Matrix;
+use loglik_optim::{Constraint, Solution, Starts, maximise_from_several};
+use loglik_table::Factor;
+
+use super::integral::Integral;
+use super::laplace::Laplace;
+use super::mode::Joint;
+use super::{FixedEffects, Generalised, Integration, admission, diagnose_pure_groups, padded};
+use crate::effects::{SavedEffects, jacobian};
+
+impl Generalised {
+    /// Tries `rules` in turn, and keeps the one that served.
+    pub(super) fn estimate(
+        &mut self,
+        rules: &[usize],
+        asked: Integration,
+        settings: &Settings,
+        fit: &mut Fit,
+    ) -> Result<SavedEffects> {
+        let (vcov, clusters) = self.covariance_kind(settings.vcov)?;
+        let dimension = self.first() + self.terms.covariances.dimension();
+        let constraints = Constraints::parse(&settings.constraints, &fit.coefficients, dimension)?;
+        let (start, separation) = self.begin(&constraints, dimension)?;
+        let mut listing = fit.clone();
+        self.report(&start, &mut listing);
+        let start = self.working(&listing.start_at(&listing.theta, &settings.start)?);
+        if diagnose_pure_groups(&self.problem, &self.terms, &self.effects, &mut listing) {
+            *fit = listing;
+            return Ok(self.saved(&start, &vec![0.0; self.effects.size()]));
+        }
+
+        let joint = Joint::new(self.problem.likelihood(), &self.effects);
+        let laplace = Laplace { joint: &joint, covariances: &self.terms.covariances };
+        let integral = Integral::new(&laplace, rules[0]);
+        let maximum =
+            integral.maximise(rules, &self.search(&joint, &start, settings, fit), &self.options)?;
+        let (solution, working) = (&maximum.solution, self.settled(&maximum.solution));
+        self.points = maximum.points;
+        self.report(&working, fit);
+        constraints.report(solution, fit);
+        maximum.describe(&self.effects, asked.points.is_some(), fit);
+
+        let (bread, parameters) = self.judge(solution, &start, separation, fit);
+        if let Some(bread) = &bread {
+            let outermost = self.effects.outermost().filter(|_| needs_scores(vcov));
+            let scores =
+                outermost.and_then(|index| integral.scores(self.points, &solution.theta, index));
+            let units = &scores.unwrap_or_else(|| Matrix::zeros(dimension, 0));
+            Sandwich { bread, parameters, units, clusters: &clusters }.apply(vcov, fit)?;
+            let slopes = jacobian(&|working| self.reported(working), &working);
+            fit.covariance = fit.covariance.take().map(|covariance| slopes.around(&covariance));
+        }
+        let saved = self.predict_effects(&laplace, &working);
+        if asked.effects {
+            fit.random_effects = saved.listed(&|index, level| saved.block(index, level), 1.0);
+        }
+        Ok(saved)
+    }
+
+    /// The start, and any separation of the fixed effects, which the solver's constraints then hold.
+    fn begin(
+        &mut self,
+        constraints: &Constraints,
+        dimension: usize,
+    ) -> Result<(Vec<f64>, Option<Separation>)> {
+        let likelihood = self.problem.likelihood();
+        let fixed = FixedEffects::fit(&likelihood, &constraints.on_theta)?;
+        let guess = fixed.covariance_start(&likelihood, &self.effects, &self.terms.covariances);
+        self.unit = guess.iter().copied().fold(0.0, f64::max);
+        let widened =
+            |held: &Constraint| Constraint { weights: padded(&held.weights, dimension), ..*held };
+        self.options.constraints =
+            constraints.on_theta.iter().cloned().chain(fixed.held.iter().map(widened)).collect();
+        Ok(([fixed.start, guess].concat(), fixed.separation))
+    }
+
+    /// Records how the climb ended. Returns the inverse of the information and the number of parameters.
+    fn judge(
+        &self,
+        solution: &Solution,
+        start: &[f64],
+        separation: Option<Separation>,
+        fit: &mut Fit,
+    ) -> (Option<Matrix>, usize) {
+        let mut verdict = Verdict::new(solution, &self.options.constraints);
+        let parameters =
+            verdict.free() + separation.as_ref().map_or(0, |found| found.directions().len());
+        if let Some(separation) = separation {
+            verdict.separate(separation, fit);
+            forget_undetermined(solution, fit);
+        }
+        if !solution.converged() {
+            verdict.limit_constants(&self.problem.likelihood(), start, fit);
+        }
+        verdict.conclude(fit);
+        if !fit.diagnostics.iter().any(|found| found.code == Code::Unbounded) {
+            fit.criterion =
+                Criterion::Likelihood { loglik: solution.value, parameters: parameters as f64 };
+        }
+        (verdict.inverse(&solution.information, fit), parameters)
+    }
+
+    /// The modes of the effects, with their conditional covariances and their slopes in the mean.
+    fn predict_effects(&self, laplace: &Laplace<'_>, working: &[f64]) -> SavedEffects {
+        let (coefficients, factors) = laplace.split(working);
+        let saved = laplace.joint.at_mode(coefficients, &factors, |mode| {
+            let (mut saved, inverse) =
+                (self.saved(working, mode.effects), mode.factorisation.selected_inverse());
+            saved.keep_errors(
+                &self.effects,
+                &|row, groupings| inverse.between(row, groupings),
+                1.0,
+            );
+            let slopes = std::cell::LazyCell::new(|| {
+                let mut slopes = laplace.mixed_derivatives(coefficients, mode);
+                mode.factorisation.covariance_times(&mut slopes);
+                slopes
+            });
+            saved.keep_slopes(&self.effects, self.problem.predictors.coordinates(0).len(), |j| {
+                slopes.row(j)
+            });
+            saved
+        });
+        saved.unwrap_or_else(|| self.saved(working, &vec![0.0; self.effects.size()]))
+    }
+
+    /// The covariance in force, with the clusters of the independent groups.
+    fn covariance_kind(&self, asked: Option<Vcov>) -> Result<(Vcov, Vec<Factor>)> {
+        let vcov = self.problem.frame.vcov(asked, Vcov::Observed)?;
+        if vcov == Vcov::Expected {
+            let reason = "a generalised mixed model's expected information has no formula: use --vcov observed";
+            return Err(Error::Refused(reason.into()));
+        }
+        match self.effects.outermost() {
+            Some(index) => {
+                let (outer, name) = (&self.effects.groupings()[index], self.terms.name(index));
+                Ok((
+                    vcov,
+                    admission::clusters_of_groups(&self.problem.frame.clusters, outer, &name)?,
+                ))
+            }
+            None if needs_scores(vcov) => Err(Error::Refused(format!(
+                "--vcov {vcov} needs independent groups, and crossed random effects leave none: use --vcov observed \
+                 without --cluster"
+            ))),
+            None => Ok((vcov, Vec::new())),
+        }
+    }
+
+    /// The highest maximum of Laplace's approximation from several starts, if they were asked for.
+    fn search(
+        &self,
+        joint: &Joint<'_>,
+        start: &[f64],
+        settings: &Settings,
+        fit: &mut Fit,
+    ) -> Vec<f64> {
+        let Some(count) = settings.starts.filter(|&count| count > 1) else { return start.to_vec() };
+        let laplace = Laplace { joint: &joint.forgetful(), covariances: &self.terms.covariances };
+        let starts = Starts { count, seed: settings.seed, ..Starts::default() };
+        let Ok(search) = maximise_from_several(&laplace, start, &starts, &self.options) else {
+            return start.to_vec();
+        };
+        // The signs of Λ's columns are free, so one maximum appears several times.
+        let mut maxima: Vec<f64> = search.maxima.iter().map(|maximum| maximum.value).collect();
+        maxima.dedup_by(|a, b| (*a - *b).abs() < 1e-5);
+        if maxima.len() > 1 {
+            let message = format!(
+                "Laplace's approximation has at least {} maxima, and the fit begins at the highest. A larger --starts \
+                 searches further.",
+                maxima.len()
+            );
+            fit.diagnose(Code::MultipleMaxima, message, Vec::new());
+            fit.maxima = maxima;
+        }
+        search.best.theta
+    }
+
+    fn report(&self, working: &[f64], fit: &mut Fit) {
+        fit.theta = self.reported(working);
+        self.terms.report(&working[self.first()..], self.first(), fit);
+    }
+
+    fn saved(&self, working: &[f64], modes: &[f64]) -> SavedEffects {
+        SavedEffects::new(
+            self.terms.clone(),
+            &self.effects,
+            modes,
+            (&working[self.first()..], 1.0),
+            self.first(),
+        )
+    }
+}
+
+fn needs_scores(vcov: Vcov) -> bool {
+    !matches!(vcov, Vcov::Observed | Vcov::Model | Vcov::Bootstrap)
+}
+
+/// Where every row is separated, none is left to determine the other parameters.
+fn forget_undetermined(solution: &Solution, fit: &mut Fit) {
+    for parameter in fit.parameters.iter_mut().filter(|_| solution.value.abs() < 1e-6) {
+        (parameter.diverges, parameter.on_bound) = (Some(Divergence::Either), true);
+    }
+}
