@@ -1,5 +1,6 @@
 //! What a fitted model offers without its rows: predictions and draws.
 
+use loglik_distributions::Named;
 use loglik_formula::Frozen;
 use loglik_linalg::Matrix;
 use loglik_table::{Selection, Table};
@@ -32,6 +33,11 @@ pub trait Model: Send + Sync {
         None
     }
 
+    /// The model's rows, if the user wrote their likelihood. It then has no regression.
+    fn written(&self) -> Option<&dyn Written> {
+        None
+    }
+
     /// The reference distribution for testing that the rows of `contrasts`, which weigh `theta`, are
     /// all zero; none for z and chi-squared tests.
     fn denominator(&self, fit: &Fit, _contrasts: &Matrix) -> Option<Denominator> {
@@ -52,6 +58,25 @@ pub struct Denominator {
     pub df: f64,
     /// Kenward and Roger's factor; otherwise 1.
     pub scale: f64,
+}
+
+/// Independent rows whose likelihood the user wrote. Each vector holds one value for each row of
+/// the table, NaN where a needed value is missing.
+pub trait Written: Sync {
+    /// The columns that a row's distribution needs, with or without those of the response.
+    fn columns(&self, with_response: bool) -> Selection;
+
+    /// The distribution of `response ~ law(arguments)`; none for a bare log-likelihood.
+    fn law(&self) -> Option<Named>;
+
+    /// Each of the law's arguments at `theta`, once any weight has divided the dispersion.
+    fn arguments(&self, theta: &[f64], table: &Table) -> Result<Vec<Vec<f64>>>;
+
+    /// The responses, which exist where the law does.
+    fn responses(&self, table: &Table) -> Result<Vec<f64>>;
+
+    /// The log-likelihoods at `theta`.
+    fn log_likelihoods(&self, theta: &[f64], table: &Table) -> Result<Vec<f64>>;
 }
 
 /// Normal effects of groups on the first linear predictor. Each method gives one value for each row
