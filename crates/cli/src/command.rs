@@ -1,5 +1,6 @@
 //! The verbs.
 
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Parser, Subcommand};
 use clap_complete::Shell;
 
@@ -59,6 +60,21 @@ enum Verb {
 }
 
 impl Command {
+    /// Parses the command line, or else prints the help or the fault and exits.
+    pub(crate) fn from_arguments() -> Self {
+        Self::try_parse().unwrap_or_else(|mut error| {
+            let stray = error.get(ContextKind::InvalidArg).map(ToString::to_string);
+            if error.kind() == ErrorKind::UnknownArgument
+                && stray.is_some_and(|word| !word.starts_with('-'))
+            {
+                let tip =
+                    "the shell splits a formula at its spaces unless it is in quotes: 'y ~ x + z'";
+                error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+            }
+            error.exit()
+        })
+    }
+
     pub(crate) fn run(self) -> Result {
         let global = &self.global;
         if let Some(threads) = global.threads {

@@ -1,10 +1,11 @@
 //! Where results go: standard output, or a file that is replaced whole or not at all.
 
 use std::fs;
-use std::io::{self, Stdout, Write};
+use std::io::{self, IsTerminal, Stdout, Write};
 use std::path::{Path, PathBuf};
 
 use loglik::Replacement;
+use loglik::report::printable;
 
 use crate::Result;
 use crate::failure::Failure;
@@ -60,12 +61,15 @@ fn resolved(path: &Path) -> Option<PathBuf> {
 /// An open output.
 pub(crate) enum Destination {
     Standard(Stdout),
+    /// Standard output on a screen, where even CSV may hold no control character.
+    Terminal(Stdout),
     File(Replacement, PathBuf),
 }
 
 impl Destination {
     pub(crate) fn standard() -> Self {
-        Self::Standard(io::stdout())
+        let stream = io::stdout();
+        if stream.is_terminal() { Self::Terminal(stream) } else { Self::Standard(stream) }
     }
 
     /// Opened before the work, so that a bad path costs no wait.
@@ -88,7 +92,7 @@ impl Destination {
 
     pub(crate) fn name(&self) -> String {
         match self {
-            Self::Standard(_) => "to standard output".into(),
+            Self::Standard(_) | Self::Terminal(_) => "to standard output".into(),
             Self::File(_, path) => path.display().to_string(),
         }
     }
@@ -105,7 +109,7 @@ impl Destination {
     pub(crate) fn close(self) -> Result {
         let name = self.name();
         match self {
-            Self::Standard(mut stream) => stream.flush(),
+            Self::Standard(mut stream) | Self::Terminal(mut stream) => stream.flush(),
             Self::File(file, _) => file.commit(),
         }
         .map_err(|cause| Failure::writing(name, cause))
@@ -116,13 +120,18 @@ impl Write for Destination {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         match self {
             Self::Standard(stream) => stream.write(bytes),
+            Self::Terminal(stream) => {
+                let text = String::from_utf8_lossy(bytes);
+                let lines: Vec<_> = text.split('\n').map(printable).collect();
+                stream.write_all(lines.join("\n").as_bytes()).map(|()| bytes.len())
+            }
             Self::File(file, _) => file.write(bytes),
         }
     }
 
     fn flush(&mut self) -> io::Result<()> {
         match self {
-            Self::Standard(stream) => stream.flush(),
+            Self::Standard(stream) | Self::Terminal(stream) => stream.flush(),
             Self::File(file, _) => file.flush(),
         }
     }

@@ -11,8 +11,6 @@ mod verbs;
 use std::process::ExitCode;
 use std::sync::{Mutex, PoisonError};
 
-use clap::Parser;
-
 use command::Command;
 use failure::{Failure, complain};
 
@@ -22,7 +20,7 @@ type Result<T = ()> = std::result::Result<T, Failure>;
 static FAULT: Mutex<String> = Mutex::new(String::new());
 
 fn main() -> ExitCode {
-    let command = Command::parse();
+    let command = Command::from_arguments();
     let fault = || FAULT.lock().unwrap_or_else(PoisonError::into_inner);
     std::panic::set_hook(Box::new(move |cause| *fault() = cause.to_string()));
     match std::panic::catch_unwind(|| command.run()) {

@@ -1,10 +1,9 @@
 //! Printing a result in the chosen format, with its timings.
 
-use std::io::IsTerminal;
 use std::time::{Duration, Instant};
 
 use loglik::Fit;
-use loglik::report::{Column, Document, Format, Notation, RowWriter, Section, Style, printable};
+use loglik::report::{Column, Document, Format, Notation, RowWriter, Section, Style};
 use loglik::table::{ParquetWriter, Table};
 
 use crate::Result;
@@ -55,7 +54,7 @@ impl Clock {
 
 fn aside(sections: Vec<Section>) {
     let text = Document { sections, ..Document::default() }.to_string();
-    text.lines().for_each(|line| complain(&printable(line)));
+    text.lines().for_each(complain);
 }
 
 /// The output of a verb whose result is one document.
@@ -84,8 +83,7 @@ impl Printer {
 
     /// Prints the `document` of a fit, and then fails if the fit has no estimate.
     pub(crate) fn print_fit(self, document: Document, fit: &Fit) -> Result {
-        let on_screen =
-            matches!(&self.destination, Destination::Standard(stream) if stream.is_terminal());
+        let on_screen = matches!(self.destination, Destination::Terminal(_));
         let seen = on_screen || self.notation.format == Format::Csv;
         self.print(document)?;
         fit.failure().map_or(Ok(()), |failure| {

@@ -47,7 +47,7 @@ impl Fitted {
         let mut figures = [figures::coefficients(&self.fit), figures::path(&self.fit)].concat();
         let mut document = self.document();
         if self.fit.failure().is_none() {
-            let cheap = self.is_cheap();
+            let cheap = self.is_cheap(table.rows() as f64);
             figures.extend(self.figures_of_rows(table, options.seed)?);
             figures.extend(figures::random_effects(
                 &self.random_effects(table, cheap),
@@ -72,14 +72,13 @@ impl Fitted {
     }
 
     fn figures_of_rows(&self, table: &Table, seed: u64) -> Result<Vec<Figure>> {
-        if self.structure.model().regression().is_none() {
-            return Ok(Vec::new());
-        }
+        let Some(regression) = self.structure.model().regression() else { return Ok(Vec::new()) };
+        let categorical = regression.family.kind.is_categorical();
         let (inference, frame) = (self.inference()?, self.frame(table)?);
         let residuals = self.residuals(table, &ResidualOptions { kind: None, seed });
         Ok([
             figures::effects(&inference.effect_curves(&frame, MOST_EFFECTS)?, &self.fit),
-            unless_refused(residuals.map(|residuals| figures::residuals(&residuals)))?,
+            unless_refused(residuals.map(|residuals| figures::residuals(&residuals, categorical)))?,
             figures::calibration(&inference.calibration(&frame)?),
             inference.distribution(&frame)?.iter().map(figures::distribution).collect(),
         ]
@@ -98,8 +97,8 @@ impl Fitted {
         }
     }
 
-    fn is_cheap(&self) -> bool {
-        let (rows, model) = (self.fit.sample.nobs, self.structure.model());
+    fn is_cheap(&self, rows: f64) -> bool {
+        let model = self.structure.model();
         let groups = self.fit.sample.groupings.iter().map(|grouping| grouping.groups as f64);
         // Crossed effects, and correlation without groups, factorise a matrix that grows with the data.
         let coupled = match model.residual_correlation() {

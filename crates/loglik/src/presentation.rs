@@ -5,19 +5,23 @@ use std::fmt;
 use loglik_families::{Censoring, Kind, Link, ZeroPart};
 use loglik_likelihood::{Method, Regression};
 use loglik_report::Document;
-use loglik_report::tables::{self, Description};
+use loglik_report::tables::{self, Description, Ratios};
 
 use crate::{Fitted, Result, Structure};
 
 impl Fitted {
     /// The model's heading, tables and notes, which render in any [`Format`](loglik_report::Format).
     pub fn document(&self) -> Document {
-        tables::fit(&self.description(), &self.fit, &[])
+        tables::fit(&self.description(), &self.fit, &Ratios::default())
     }
 
     /// The same with each coefficient's odds, rate or time ratio, if the link gives one.
     pub fn document_with_ratios(&self) -> Result<Document> {
-        Ok(tables::fit(&self.description(), &self.fit, &self.ratios()?))
+        // The ratios of a scale or a zero part are of another kind than the mean's.
+        let regression = self.structure.model().regression().filter(|one| one.parts().count() == 1);
+        let family = regression.map(Regression::build_family).transpose()?;
+        let name = family.and_then(|family| family.properties().ratio).unwrap_or("ratio");
+        Ok(tables::fit(&self.description(), &self.fit, &Ratios { name, values: &self.ratios()? }))
     }
 
     /// What the model is, for the heading of any result that comes from it.
@@ -103,12 +107,14 @@ impl Fitted {
             ("group", dependence.and_then(|dependence| dependence.group.clone())),
             ("time", dependence.and_then(|dependence| dependence.time.clone())),
             ("coords", dependence.and_then(|dependence| list(&dependence.coords))),
+            ("heteroskedastic", dependence.filter(|own| own.heteroskedastic).map(|_| "yes".into())),
             ("smoothness", number(dependence.and_then(|dependence| dependence.smoothness))),
             ("cutoff", number(dependence.and_then(|dependence| dependence.cutoff))),
             ("ddf", ddf.map(|ddf| ddf.name().into())),
             ("penalty", self.spec.penalty.as_ref().map(|penalty| penalty.name().into())),
             ("quadrature", self.spec.quadrature.map(|points| points.to_string())),
             ("variance", self.spec.variance.clone()),
+            ("bias_correct", self.spec.refinement.bias_correct.then(|| "yes".into())),
             ("weights", rows.weights.clone()),
             ("frequency", rows.frequency.clone()),
             ("where", rows.filter.clone()),

@@ -19,6 +19,11 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     text.chars().map(spelt).collect()
 }
 
+/// `text` as it begins a sentence.
+pub(crate) fn capitalised(text: &str) -> String {
+    text.chars().take(1).flat_map(char::to_uppercase).chain(text.chars().skip(1)).collect()
+}
+
 /// The pieces of a sentence, and whether each stood in backticks. If a name has backticks of its
 /// own, they cannot be paired, and the sentence stays one piece.
 pub(crate) fn names_apart(text: &str) -> Vec<(&str, bool)> {

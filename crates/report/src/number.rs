@@ -1,7 +1,5 @@
 //! Numbers as people read them, and as programs do.
 
-use std::io::Write;
-
 use crate::Style;
 
 /// The significant digits that people see unless they ask for others.
@@ -14,7 +12,7 @@ const EXACT: f64 = 9e15;
 /// `value` for people, in a column of this style.
 pub(crate) fn rounded(value: f64, style: Style, digits: usize) -> String {
     let digits = digits.clamp(1, MOST_DIGITS);
-    let decimals = digits.saturating_sub(2);
+    let decimals = if digits > 3 { digits - 2 } else { digits - 1 };
     if !value.is_finite() {
         return if value.is_nan() {
             ""
@@ -43,7 +41,7 @@ pub(crate) fn rounded(value: f64, style: Style, digits: usize) -> String {
 }
 
 /// `value` to so many significant digits, or to the unit if it has more before the point.
-pub(crate) fn significant(value: f64, digits: usize) -> String {
+fn significant(value: f64, digits: usize) -> String {
     if value == 0.0 {
         return "0".into();
     }
@@ -71,11 +69,14 @@ pub(crate) fn is_whole(value: f64) -> bool {
 /// Appends a finite `value` for programs: in full, so that it reads back exactly, unless `digits`
 /// are given. Whole numbers may be counts or labels, so they are never rounded.
 pub(crate) fn push_exact(out: &mut Vec<u8>, value: f64, digits: Option<usize>) {
+    let digits = digits.filter(|_| !is_whole(value));
+    let shorter =
+        digits.and_then(|digits| significant(value, digits.min(MOST_DIGITS)).parse().ok());
+    let value = shorter.filter(|shorter: &f64| shorter.is_finite()).unwrap_or(value);
     // Writing to a vector cannot fail.
-    let _ = match digits {
-        _ if is_whole(value) => serde_json::to_writer(out, &(value as i64)).map_err(Into::into),
-        Some(digits) => out.write_all(significant(value, digits.min(MOST_DIGITS)).as_bytes()),
-        None => serde_json::to_writer(out, &value).map_err(Into::into),
+    let _ = match is_whole(value) {
+        true => serde_json::to_writer(out, &(value as i64)),
+        false => serde_json::to_writer(out, &value),
     };
 }
 

@@ -1,12 +1,13 @@
 //! `loglik fit`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueHint};
 use loglik::Spec;
 
 use crate::Result;
 use crate::destination::{Destination, Inputs};
+use crate::failure::Failure;
 use crate::flags::{
     DATA, Dependence, Family, Global, Inference, Mixed, Penalty, Reading, Rows, Solving,
 };
@@ -72,6 +73,12 @@ impl Fit {
     }
 
     pub(crate) fn run(&self, global: &Global) -> Result {
+        if self.data.contains('~') && !self.formula.contains('~') && !Path::new(&self.data).exists()
+        {
+            return Err(Failure::Usage(
+                "the data come before the formula: loglik fit DATA FORMULA".into(),
+            ));
+        }
         let spec = self.spec(global)?;
         let inputs = Inputs::default().data(&self.data);
         let mut printer = Printer::open(global, &inputs)?;

@@ -3,6 +3,8 @@
 mod calibration;
 mod curves;
 mod distribution;
+#[cfg(test)]
+mod tests;
 
 use loglik_families::Weights;
 use loglik_likelihood::Frame;

@@ -4,61 +4,58 @@ use loglik_distributions::{Normal, Univariate};
 use loglik_inference::{Calibration, Distribution, ResidualKind, Residuals};
 
 use super::figure;
+use crate::escape::capitalised;
+use crate::plot::SAMPLE;
 use crate::{Figure, Plot};
 
 const TOPIC: &str = "Checks";
-/// The most runs of rows over which residuals are averaged, and the fewest rows in one.
+/// The most runs of rows over which residuals are averaged.
 const MOST_RUNS: usize = 30;
-const LEAST_RUN: usize = 12;
 
-/// Residuals against fitted values, against normal quantiles, and against leverage.
-pub fn residuals(residuals: &Residuals) -> Vec<Figure> {
-    let kind = residuals.kind.name();
-    let name = format!("{}{} residual", kind[..1].to_uppercase(), &kind[1..]);
+/// Residuals against fitted values, against normal quantiles, and against leverage. The first is
+/// left out for a `categorical` response, whose fitted value depends on the row's own class.
+pub fn residuals(residuals: &Residuals, categorical: bool) -> Vec<Figure> {
+    let name = format!("{} residual", capitalised(residuals.kind.name()));
     let against = |values: &[f64]| -> Vec<(f64, f64)> {
         let pairs = values.iter().copied().zip(residuals.residual.iter().copied());
         pairs.filter(|(x, y)| x.is_finite() && y.is_finite()).collect()
     };
-    let mut pairs = against(&residuals.fitted);
-    let thinned =
-        if pairs.len() > 1000 { " The dots are a sample, with every outlying row." } else { "" };
+    let trend = (!categorical).then(|| against_fitted(against(&residuals.fitted), &name));
+    let influence = residuals.leverage.as_deref().map(|leverage| {
+        let plot = Plot::new("Residuals against leverage", "Leverage", &name).horizontal(0.0);
+        let caption = "Rows far to the right and far from zero move the estimates most.";
+        figure(TOPIC, plot.points("", against(leverage)), caption)
+    });
+    [trend, Some(against_normal(residuals, &name)), influence].into_iter().flatten().collect()
+}
+
+fn against_fitted(mut pairs: Vec<(f64, f64)>, name: &str) -> Figure {
+    let mut caption = "A sound model leaves no trend, and an even spread.".to_owned();
+    if pairs.len() > SAMPLE {
+        caption += " The dots are a sample of the rows, with some from every outlying region.";
+    }
     pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
     let trend = running_means(&pairs);
-    let scatter = Plot::new("Residuals against fitted values", "Fitted value", &name);
-    let scatter = scatter.horizontal(0.0).points("Rows", pairs).path("Mean", trend);
-    let mut figures = vec![figure(
-        TOPIC,
-        scatter,
-        format!("A sound model leaves no trend, and an even spread.{thinned}"),
-    )];
+    let plot = Plot::new("Residuals against fitted values", "Fitted value", name).horizontal(0.0);
+    figure(TOPIC, plot.points("Rows", pairs).path("Local mean", trend), caption)
+}
 
-    let scores = normal_scores(residuals.residual.clone());
-    let quantiles = Plot::new("Normal Q-Q plot", "Normal quantile", &name);
-    figures.push(match residuals.kind {
+fn against_normal(residuals: &Residuals, name: &str) -> Figure {
+    let plot = Plot::new("Normal Q-Q plot", "Normal quantile", name);
+    let (plot, caption) = match residuals.kind {
         ResidualKind::Quantile => {
-            let caption =
-                "Under the right distribution the dots follow the line, whatever the family.";
-            figure(TOPIC, quantiles.diagonal().points("", scores), caption)
+            (plot.diagonal(), "Under the right distribution the dots follow the line.")
         }
-        _ => figure(
-            TOPIC,
-            quantiles.points("", scores),
-            "The method assumes no distribution, so a bend is no fault.",
-        ),
-    });
-    figures.extend(residuals.leverage.as_deref().map(|leverage| {
-        let plot = Plot::new("Residuals against leverage", "Leverage", &name)
-            .horizontal(0.0)
-            .points("", against(leverage));
-        figure(TOPIC, plot, "Rows far to the right and far from zero move the estimates most.")
-    }));
-    figures
+        _ => (plot, "The method assumes no distribution, so a bend is no fault."),
+    };
+    figure(TOPIC, plot.points("", normal_scores(residuals.residual.clone())), caption)
 }
 
 /// The means of runs of sorted pairs. A run never parts equal fitted values, whose order is the
 /// data's and may follow the response.
 fn running_means(mut sorted: &[(f64, f64)]) -> Vec<(f64, f64)> {
-    let (length, mut means) = (sorted.len().div_ceil(MOST_RUNS).max(LEAST_RUN), Vec::new());
+    let (length, mut means) =
+        (sorted.len().div_ceil(MOST_RUNS).max(2 * sorted.len().isqrt()).max(1), Vec::new());
     while let Some(last) = sorted.get(length - 1) {
         let end = sorted.partition_point(|pair| pair.0 <= last.0);
         let (run, rest) =

@@ -24,7 +24,7 @@ pub fn coefficients(fit: &Fit) -> Vec<Figure> {
     let exists =
         |coefficient: &&Coefficient| coefficient.summary.estimate.is_some_and(|value| value != 0.0);
     let mut shown: Vec<&Coefficient> = fit.coefficients.iter().filter(exists).collect();
-    if !shown.iter().all(|coefficient| is_intercept(coefficient)) {
+    if !fit.smooths.is_empty() || !shown.iter().all(|coefficient| is_intercept(coefficient)) {
         shown.retain(|coefficient| !is_intercept(coefficient));
     }
     let mut caption = match shown.iter().any(|coefficient| coefficient.summary.conf_low.is_some()) {

@@ -157,6 +157,14 @@ pub(super) struct Ruler {
 }
 
 impl Ruler {
+    pub(super) fn label(&self, value: f64) -> String {
+        self.ticks
+            .iter()
+            .find(|tick| tick.0 == value)
+            .map(|tick| tick.1.clone())
+            .unwrap_or_default()
+    }
+
     /// How far along the axis `value` lies, from 0 to 1 if it is within the range.
     pub(super) fn share(&self, value: f64) -> f64 {
         let straight = if self.logarithmic { value.log10() } else { value };
@@ -191,11 +199,7 @@ impl Ranged for Ruler {
 
 impl ValueFormatter<f64> for Ruler {
     fn format_ext(&self, value: &f64) -> String {
-        self.ticks
-            .iter()
-            .find(|tick| tick.0 == *value)
-            .map(|tick| tick.1.clone())
-            .unwrap_or_default()
+        self.label(*value)
     }
 }
 

@@ -13,11 +13,16 @@ use crate::printable;
 /// plotters rounds to whole units, which makes curves jagged unless a unit is less than a pixel.
 const PIXEL: i32 = 4;
 const WIDTH: i32 = 480;
+/// Room for half of the last label along the bottom.
+const RIGHT: i32 = 26;
 /// The height of the panel inside the axes, and of each row of an axis of categories.
 const PANEL: i32 = 240;
 const ROW: i32 = 20;
 /// About the width of a character of a label.
 const CHARACTER: i32 = 7;
+/// The most characters of a label in the legend, and on an axis.
+const LEGEND_ENTRY: usize = 40;
+const TICK_LABEL: usize = 28;
 
 /// Okabe and Ito's colours, which the colour-blind can tell apart.
 const COLOURS: [RGBColor; 7] = [
@@ -46,7 +51,10 @@ pub(super) fn svg(plot: &Plot) -> Result<String, PlotError> {
         SVGBackend::with_string(&mut text, (across as u32, down as u32)).into_drawing_area();
     layout.draw(&canvas).map_err(|error| PlotError(error.to_string()))?;
     drop(canvas);
+    // plotters repeats defaults on every element, which would be a third of the file.
+    let defaults = [r#" opacity="1""#, r#" stroke="none" stroke-width="1""#];
     let body = text.split_once('\n').map_or("", |(_, body)| body);
+    let body = defaults.iter().fold(body.to_owned(), |body, default| body.replace(default, ""));
     let title = html! { title { (printable(&plot.title)) } }.into_string();
     let size = format!(r#"width="{WIDTH}" height="{height}" viewBox="0 0 {across} {down}""#);
     Ok(format!(
@@ -75,7 +83,7 @@ impl<'a> Layout<'a> {
         let mut x = plot.x.ruler(reach.iter().map(|point| point.0), false);
         let mut y = plot.y.ruler(reach.iter().map(|point| point.1), true);
         let widest = |ruler: &mut Ruler| {
-            ruler.ticks.iter_mut().for_each(|tick| tick.1 = shortened(&tick.1, 28));
+            ruler.ticks.iter_mut().for_each(|tick| tick.1 = shortened(&tick.1, TICK_LABEL));
             ruler.ticks.iter().map(|tick| length(&tick.1)).max().unwrap_or(0)
         };
         let name_room = |name: &str| if name.is_empty() { 0 } else { 22 };
@@ -103,18 +111,18 @@ impl<'a> Layout<'a> {
         canvas.fill(&WHITE)?;
         let mut chart = ChartBuilder::on(canvas)
             .margin_top(self.top * PIXEL)
-            .margin_right(18 * PIXEL)
+            .margin_right(RIGHT * PIXEL)
             .y_label_area_size(self.left * PIXEL)
             .x_label_area_size(self.bottom * PIXEL)
             .build_cartesian_2d(self.x.clone(), self.y.clone())?;
-        let turn = if self.turned { FontTransform::Rotate90 } else { FontTransform::None };
+        let level = |value: &f64| if self.turned { String::new() } else { self.x.label(*value) };
         chart
             .configure_mesh()
             .bold_line_style(stroke(GRID, 1.0))
             .axis_style(stroke(GREY, 1.0))
             .set_all_tick_mark_size(3 * PIXEL)
             .label_style(font(12))
-            .x_label_style(font(12).transform(turn))
+            .x_label_formatter(&level)
             .draw()?;
         for layer in &self.plot.layers {
             self.draw_mark(&mut chart, &layer.mark, self.colour(&layer.label))?;
@@ -132,11 +140,16 @@ impl<'a> Layout<'a> {
             )
         };
         let bold = FontDesc::new(FontFamily::SansSerif, points(14), FontStyle::Bold).color(&INK);
-        write(&self.plot.title, 56, bold, HPos::Left, (8, 16))?;
-        let foot = ((self.left + WIDTH - 18) / 2, self.top + self.panel + self.bottom - 13);
+        write(&self.plot.title, 50, bold, HPos::Left, (8, 16))?;
+        let foot = ((self.left + WIDTH - RIGHT) / 2, self.top + self.panel + self.bottom - 13);
         write(&self.plot.x.name, 56, font(13), HPos::Center, foot)?;
         let upright = font(13).transform(FontTransform::Rotate270);
         write(&self.plot.y.name, 38, upright, HPos::Center, (13, self.top + self.panel / 2))?;
+        for (value, label) in self.x.ticks.iter().filter(|_| self.turned) {
+            let across = self.x.map(value, (self.left, WIDTH - RIGHT));
+            let turned = font(12).transform(FontTransform::Rotate270);
+            write(label, TICK_LABEL, turned, HPos::Right, (across, self.top + self.panel + 7))?;
+        }
         for &(label, (x, y)) in &self.legend {
             let swatch = [(x * PIXEL, (y - 2) * PIXEL), ((x + 14) * PIXEL, (y + 2) * PIXEL)];
             canvas.draw(&Rectangle::new(swatch, self.colour(label).filled()))?;
@@ -210,9 +223,6 @@ impl<'a> Layout<'a> {
     }
 }
 
-/// The most characters of a label in the legend.
-const LEGEND_ENTRY: usize = 40;
-
 fn legend(plot: &Plot) -> Vec<(&str, (i32, i32))> {
     let mut entries: Vec<(&str, (i32, i32))> = Vec::new();
     let (mut x, mut y) = (8, 38);
@@ -233,6 +243,8 @@ fn legend(plot: &Plot) -> Vec<(&str, (i32, i32))> {
 /// Keeps both ends of a long name, since names often differ only in their last characters.
 fn shortened(text: &str, most: usize) -> String {
     let mut characters: Vec<char> = printable(text).chars().collect();
+    // Some scripts are twice as wide.
+    let most = most * characters.len().max(1) / text.width().max(characters.len()).max(1);
     if characters.len() > most {
         characters.splice(most / 2..characters.len() + 1 - most.div_ceil(2), ['…']);
     }

@@ -6,6 +6,7 @@ mod draw;
 mod thin;
 
 pub use axis::Axis;
+pub(crate) use thin::SAMPLE;
 
 type Point = (f64, f64);
 

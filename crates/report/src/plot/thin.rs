@@ -4,7 +4,7 @@ use super::Point;
 use super::axis::{extent, widened};
 
 /// The size of the even sample, which shows where the dots are dense.
-const SAMPLE: usize = 1000;
+pub(crate) const SAMPLE: usize = 1000;
 /// A dot lies apart if no other is kept in its cell of a grid with this many on a side.
 const CELLS: usize = 24;
 

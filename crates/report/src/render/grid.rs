@@ -97,7 +97,8 @@ impl Width {
     /// Where a number's whole part ends.
     fn point(&self, entry: &Entry) -> Option<usize> {
         let end = || entry.text.find(['.', 'e', ')', '*', '\\']).unwrap_or(entry.text.len());
-        (entry.is_number && !self.to_left && entry.text.is_ascii()).then(end)
+        (entry.is_number && !self.to_left && entry.text.is_ascii() && !entry.text.ends_with("inf"))
+            .then(end)
     }
 
     /// The spaces that the entry needs after it, for its point to fall under the others.

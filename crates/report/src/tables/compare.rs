@@ -13,8 +13,10 @@ use crate::{Cell, Column, Document, Section, Style};
 
 /// The p-values under which an estimate earns one more star.
 const STARS: [f64; 3] = [0.05, 0.01, 0.001];
-/// The measures that rank models, and so are shown only where a ranking is valid.
+/// The measures that rank models, and those that a test rests on. Each is shown only where that
+/// use of it is valid.
 const RANKING: [&str; 4] = ["aic", "bic", "qic", "clic"];
+const TESTING: [&str; 3] = ["loglik", "objective", "deviance"];
 
 /// One of the models in a comparison.
 #[derive(Clone, Debug)]
@@ -57,7 +59,7 @@ pub fn comparison(models: &[Contender], comparison: &Comparison) -> Document {
         .push("Standard errors are in parentheses. * p < 0.05, ** p < 0.01, *** p < 0.001.".into());
     let tests = test_columns("Models", &comparison.tests, f64::NAN);
     let sections = vec![
-        side_by_side(models, &quantities, !comparison.ranking.is_empty()),
+        side_by_side(models, &quantities, comparison),
         long_form(models, &quantities),
         criteria(models, comparison),
         Section::rows("tests", "Each model against the one before", tests),
@@ -74,7 +76,11 @@ pub fn comparison(models: &[Contender], comparison: &Comparison) -> Document {
     }
 }
 
-fn side_by_side(models: &[Contender], quantities: &[Vec<Quantity>], ranked: bool) -> Section {
+fn side_by_side(
+    models: &[Contender],
+    quantities: &[Vec<Quantity>],
+    comparison: &Comparison,
+) -> Section {
     let mut seen = HashSet::new();
     let key = |quantity: &Quantity| (!quantity.is_coefficient, quantity.name.clone());
     let mut order: Vec<_> =
@@ -100,7 +106,7 @@ fn side_by_side(models: &[Contender], quantities: &[Vec<Quantity>], ranked: bool
     let is_filled = |(_, cells): &(String, Vec<Cell>)| !cells.iter().all(Cell::is_blank);
     lines.retain(is_filled);
     let rule = Some(lines.len());
-    lines.extend(footer(models, ranked).into_iter().filter(is_filled));
+    lines.extend(footer(models, comparison).into_iter().filter(is_filled));
 
     let names = Column::for_people("", Style::Label, lines.iter().map(|(name, _)| name));
     let column = |(place, model): (usize, &Contender)| {
@@ -124,13 +130,16 @@ fn starred(quantity: &Quantity) -> Cell {
     }
 }
 
-fn footer(models: &[Contender], ranked: bool) -> Vec<(String, Vec<Cell>)> {
+fn footer(models: &[Contender], comparison: &Comparison) -> Vec<(String, Vec<Cell>)> {
+    let ranked = !comparison.ranking.is_empty() || models.len() == 1;
+    let tested = ranked || comparison.tests.len() + 1 == models.len();
+    let is_valid = |key| (ranked || !RANKING.contains(&key)) && (tested || !TESTING.contains(&key));
     let nobs = models.iter().map(|model| Cell::Styled(model.fit.sample.nobs, Style::Count));
     let mut lines = vec![("Observations".to_owned(), nobs.collect::<Vec<_>>())];
     // A full and a restricted likelihood have different labels, and so never share a line.
     let mut shown: Vec<_> =
         models.iter().flat_map(|model| measures(model.fit).into_iter().enumerate()).collect();
-    shown.retain(|(_, (key, ..))| *key != "null_deviance" && (ranked || !RANKING.contains(key)));
+    shown.retain(|&(_, (key, ..))| key != "null_deviance" && is_valid(key));
     shown.sort_by_key(|&(place, (_, label, ..))| (place, label));
     shown.dedup_by_key(|&mut (_, (_, label, ..))| label);
     for (place, (_, label, style, _)) in shown {

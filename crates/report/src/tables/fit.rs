@@ -4,15 +4,26 @@ use loglik_inference::Ratio;
 use loglik_likelihood::{Code, Coefficient, Criterion, Divergence, Fit};
 
 use super::heading::common_df;
-use super::{Description, estimates, limits, uncertainty};
+use super::{Description, estimates, uncertainty};
 use crate::document::Audience;
+use crate::escape::capitalised;
+use crate::number::percent;
 use crate::{Cell, Column, Document, Section, Style};
 
 /// People see about this many values of a penalty's path, and no more zeros of a sparse fit.
 const EXCERPT: usize = 20;
 
-/// Everything that a fit reports. `ratios` is empty, or has an entry for each coefficient.
-pub fn fit(model: &Description, fit: &Fit, ratios: &[Option<Ratio>]) -> Document {
+/// The exponentials of a fit's coefficients.
+#[derive(Clone, Debug, Default)]
+pub struct Ratios<'a> {
+    /// What they are, such as `odds ratio`.
+    pub name: &'a str,
+    /// One for each coefficient, or none at all.
+    pub values: &'a [Option<Ratio>],
+}
+
+/// Everything that a fit reports.
+pub fn fit(model: &Description, fit: &Fit, ratios: &Ratios) -> Document {
     let mut subtitles = model.subtitles(fit);
     subtitles.extend(fit.failure().map(|failure| verdict(failure.code).to_owned()));
     let sections = vec![
@@ -54,7 +65,7 @@ pub(super) fn has_parts(fit: &Fit) -> bool {
     fit.coefficients.iter().any(|coefficient| coefficient.part != Coefficient::MEAN)
 }
 
-fn coefficients(fit: &Fit, ratios: &[Option<Ratio>]) -> Section {
+fn coefficients(fit: &Fit, ratios: &Ratios) -> Section {
     let rows = || fit.coefficients.iter();
     let summaries: Vec<_> = rows().map(|row| row.summary).collect();
     let mut part = Column::new("part", "Part", Style::Group, rows().map(|row| &row.part));
@@ -70,7 +81,7 @@ fn coefficients(fit: &Fit, ratios: &[Option<Ratio>]) -> Section {
     ];
     columns.extend(uncertainty(&summaries, fit.level));
     // The heading gives common degrees of freedom, and the ratio's limits stand for the estimate's.
-    let all_ratios = !ratios.is_empty() && ratios.iter().all(Option::is_some);
+    let all_ratios = !ratios.values.is_empty() && ratios.values.iter().all(Option::is_some);
     for column in &mut columns {
         if (column.key == "df" && common_df(fit).is_some())
             || (column.key.starts_with("conf_") && all_ratios)
@@ -78,21 +89,23 @@ fn coefficients(fit: &Fit, ratios: &[Option<Ratio>]) -> Section {
             column.audience = Audience::Programs;
         }
     }
-    let of =
-        |ratio: &Option<Ratio>, value: fn(Ratio) -> Option<f64>| Cell::optional(ratio.map(value));
-    columns.push(Column::new(
-        "ratio",
-        "Ratio",
-        Style::Estimate,
-        ratios.iter().map(|r| of(r, |r| r.ratio)),
-    ));
-    columns.extend(limits(
-        "ratio",
-        fit.level,
-        ratios.iter().map(|r| [of(r, |r| r.low), of(r, |r| r.high)]),
-    ));
+    columns.extend(ratio_columns(ratios, all_ratios.then_some(fit.level)));
     columns.extend(remarks(fit));
     sparse(Section::rows("coefficients", "", columns), fit)
+}
+
+/// The limits are named by their `level`, unless the estimate's limits beside them already are.
+fn ratio_columns(ratios: &Ratios, level: Option<f64>) -> [Column; 3] {
+    let stem = level.map_or("Ratio".into(), percent);
+    let column = |key, label: String, value: fn(Ratio) -> Option<f64>| {
+        let cells = ratios.values.iter().map(|ratio| Cell::optional(ratio.map(value)));
+        Column::new(key, label, Style::Estimate, cells)
+    };
+    [
+        column("ratio", capitalised(ratios.name), |ratio| ratio.ratio),
+        column("ratio_low", format!("{stem} low"), |ratio| ratio.low),
+        column("ratio_high", format!("{stem} high"), |ratio| ratio.high),
+    ]
 }
 
 fn remarks(fit: &Fit) -> [Column; 3] {

@@ -2,6 +2,7 @@
 
 use loglik_likelihood::{Fit, Interval, Method, Vcov};
 
+use crate::escape::capitalised;
 use crate::number::{grouped, percent};
 use crate::{Column, Section, Style};
 
@@ -22,12 +23,16 @@ pub struct Description {
 
 impl Description {
     pub(crate) fn subtitles(&self, fit: &Fit) -> Vec<String> {
-        let choices: Vec<String> = self
-            .choices
-            .iter()
-            .map(|(name, value)| format!("{}: {value}", name.replace('_', " ")))
-            .collect();
-        let lines = [abridged(&self.formula), choices.join("; "), sample(fit), basis(fit)];
+        let (ddf, others): (Vec<_>, Vec<_>) =
+            self.choices.iter().partition(|(name, _)| name == "ddf");
+        let spelt =
+            |(name, value): &&(String, String)| format!("{}: {value}", name.replace('_', " "));
+        let choices: Vec<String> = others.iter().map(spelt).collect();
+        let ddf = ddf
+            .first()
+            .map(|(_, rule)| rule.split('-').map(capitalised).collect::<Vec<_>>().join("-"));
+        let lines =
+            [abridged(&self.formula), choices.join("; "), sample(fit), basis(fit, ddf.as_deref())];
         lines.into_iter().filter(|line| !line.is_empty()).collect()
     }
 
@@ -81,7 +86,8 @@ fn sample(fit: &Fit) -> String {
     line
 }
 
-fn basis(fit: &Fit) -> String {
+/// `ddf` names the rule by which each test has its own degrees of freedom.
+fn basis(fit: &Fit, ddf: Option<&str>) -> String {
     let summaries = || fit.coefficients.iter().map(|coefficient| &coefficient.summary);
     if summaries().all(|summary| summary.std_error.is_none()) {
         return String::new();
@@ -89,7 +95,9 @@ fn basis(fit: &Fit) -> String {
     let tests = match common_df(fit) {
         _ if summaries().all(|summary| summary.p_value.is_none()) => String::new(),
         Some(df) => format!("t tests on {} df; ", grouped(df)),
-        None if summaries().any(|summary| summary.df.is_some()) => "t tests; ".into(),
+        None if summaries().any(|summary| summary.df.is_some()) => {
+            format!("t tests{}; ", ddf.map(|rule| format!(" on {rule} df")).unwrap_or_default())
+        }
         None => "z tests; ".into(),
     };
     let interval = match fit.interval {
@@ -97,7 +105,7 @@ fn basis(fit: &Fit) -> String {
         Interval::Profile => "profile-likelihood",
         Interval::Bootstrap => "bootstrap percentile",
     };
-    format!("{}; {tests}{} {interval} intervals", standard_errors(fit), percent(fit.level))
+    format!("{}; {tests}{} {interval} intervals", standard_errors(fit, ddf), percent(fit.level))
 }
 
 /// The degrees of freedom of every test, if they are one whole number that a heading can give.
@@ -106,9 +114,11 @@ pub(super) fn common_df(fit: &Fit) -> Option<f64> {
     fit.df.filter(|&df| own.all(|own| own == df))
 }
 
-fn standard_errors(fit: &Fit) -> String {
+fn standard_errors(fit: &Fit, ddf: Option<&str>) -> String {
     let vcov = fit.vcov;
     match vcov {
+        _ if ddf == Some("Kenward-Roger") => "Adjusted standard errors".into(),
+        Vcov::Observed | Vcov::Expected if ddf.is_some() => "Model-based standard errors".into(),
         Vcov::Expected if fit.method == Method::LeastSquares => "Classical standard errors".into(),
         Vcov::Observed | Vcov::Expected => format!("Standard errors from the {vcov} information"),
         Vcov::Opg => "Standard errors from the outer product of the scores".into(),

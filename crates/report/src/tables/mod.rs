@@ -9,23 +9,13 @@ mod rows;
 use loglik_likelihood::Summary;
 
 pub use compare::{Contender, comparison};
-pub use fit::fit;
+pub use fit::{Ratios, fit};
 pub use heading::Description;
 pub use inference::{margins, means, tests};
 pub use rows::{draws, kept_name, node_draws, predictions, residuals};
 
 use crate::number::percent;
 use crate::{Cell, Column, Style};
-
-/// The two limits of an interval, whose keys begin with `stem`.
-fn limits(stem: &str, level: f64, limits: impl Iterator<Item = [Cell; 2]>) -> [Column; 2] {
-    let (low, high): (Vec<Cell>, Vec<Cell>) = limits.map(|[low, high]| (low, high)).unzip();
-    let level = percent(level);
-    [
-        Column::new(format!("{stem}_low"), format!("{level} low"), Style::Estimate, low),
-        Column::new(format!("{stem}_high"), format!("{level} high"), Style::Estimate, high),
-    ]
-}
 
 /// The columns that follow an estimate. One that no row has is left out, and in the others a
 /// number that does not exist is `null`.
@@ -38,16 +28,25 @@ fn uncertainty(summaries: &[Summary], level: f64) -> Vec<Column> {
             .collect()
     };
     let statistic = if summaries.iter().any(|summary| summary.df.is_some()) { "t" } else { "z" };
-    let mut columns = vec![
+    let level = percent(level);
+    vec![
         Column::new("std_error", "Std. error", Style::Estimate, cells(|summary| summary.std_error)),
         Column::new("statistic", statistic, Style::Statistic, cells(|summary| summary.statistic)),
         Column::new("df", "df", Style::Count, cells(|summary| summary.df)),
         Column::new("p_value", "p-value", Style::Probability, cells(|summary| summary.p_value)),
-    ];
-    let ends =
-        cells(|summary| summary.conf_low).into_iter().zip(cells(|summary| summary.conf_high));
-    columns.extend(limits("conf", level, ends.map(Into::into)));
-    columns
+        Column::new(
+            "conf_low",
+            format!("{level} low"),
+            Style::Estimate,
+            cells(|summary| summary.conf_low),
+        ),
+        Column::new(
+            "conf_high",
+            format!("{level} high"),
+            Style::Estimate,
+            cells(|summary| summary.conf_high),
+        ),
+    ]
 }
 
 /// An estimate, called `label`, and the columns that follow it.

@@ -53,7 +53,12 @@ pub fn residuals(residuals: Residuals) -> Result<Table> {
 }
 
 /// Consecutive `draws` of the `nodes` of a network for `rows`, numbered from `first`.
-pub fn node_draws(rows: &[usize], first: usize, values: &[Vec<f64>], nodes: &[String]) -> Result<Table> {
+pub fn node_draws(
+    rows: &[usize],
+    first: usize,
+    values: &[Vec<f64>],
+    nodes: &[String],
+) -> Result<Table> {
     let repeated = rows.iter().flat_map(|&row| std::iter::repeat_n(row, nodes.len()));
     let table = draws(&repeated.collect::<Vec<_>>(), first, values, &[])?;
     let codes: Vec<u32> = (0..nodes.len() as u32).cycle().take(table.rows()).collect();
