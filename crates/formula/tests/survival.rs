@@ -122,8 +122,7 @@ fn use_spec(spec: &DesignSpec, table: &Table) {
     spec.factors();
     for rows in [&[0, 1, 2, 3, 4][..], &[1], &[]] {
         if let Ok(encoded) = spec.encode(&table.select(rows)) {
-            (0..rows.len())
-                .for_each(|row| assert_eq!(encoded.design.row(row).len(), spec.names().len()));
+            (0..rows.len()).for_each(|row| assert_eq!(encoded.design.row(row).len(), spec.width()));
         }
     }
 }
@@ -135,7 +134,7 @@ fn use_formula(text: &str, table: &Table) -> Result<(), loglik_formula::Error> {
     for term in &formula.random {
         Grouping::learn(&term.group, &used)?.0.encode(table)?;
     }
-    let (spec, _) = DesignSpec::learn(&formula.fixed, &used)?;
+    let (spec, _) = DesignSpec::learn_with_smooths(&formula.fixed, &formula.smooths, &used)?;
     assert!(spec.encode(&used).unwrap().unusable.is_empty());
     assert_eq!(serde_json::from_str::<DesignSpec>(&json!(spec).to_string()).unwrap(), spec);
     use_spec(&spec, table);
@@ -185,8 +184,10 @@ proptest! {
     #[test]
     fn any_edit_of_a_saved_spec(edits in prop::collection::vec((any::<Index>(), any::<Index>(), expression()), 1..3)) {
         let table = Table::from_csv(DATA).unwrap();
-        let text = "~ poly(x, 2) * g + ns(y, 3) + bs(x, 4):l + cut(y, 2):ordered(g) + scale(x) + offset(x)";
-        let mut saved = json!(DesignSpec::learn(&Formula::parse(text).unwrap().fixed, &table).unwrap().0);
+        let text = "~ poly(x, 2) * g + ns(y, 3) + bs(x, 4):l + cut(y, 2):ordered(g) + scale(x) + offset(x) \
+            + s(x, bs = 'cc', by = g) + te(x, y, bs = c('ps', 'cr'), k = 4)";
+        let formula = Formula::parse(text).unwrap();
+        let mut saved = json!(DesignSpec::learn_with_smooths(&formula.fixed, &formula.smooths, &table).unwrap().0);
         for (place, choice, expression) in edits {
             let mut all = Vec::new();
             places(&saved, String::new(), &mut all);

@@ -45,7 +45,8 @@ impl<'a> Inference<'a> {
         }
         if !fit.smooths.is_empty() {
             return Err(refused(format!(
-                "{what} is not valid beside smooth terms, whose flexibility the data chose; {way_out}"
+                "{what} is not valid beside smooth terms, whose flexibility the data chose; use Wald tests and \
+                 intervals, or write the curves with ns()"
             )));
         }
         let deviance_of = estimator.independent_rows().filter(|_| fit.df.is_some());

@@ -143,3 +143,44 @@ fn factorisations_reproduce_their_matrix() {
         x.as_slice(),
     );
 }
+
+/// `mixed`, with two bands that share ten further columns and one that has six of its own.
+fn with_bands(rows: usize, seed: u64) -> Design {
+    let (mut design, mut rng) = (mixed(rows, seed), Pcg64::seed_from_u64(seed));
+    for (columns, starts) in [(7..17, 0..2), (7..17, 5..7), (17..23, 0..3)] {
+        let first = (0..rows).map(|_| rng.random_range(starts.clone())).collect();
+        let values = (0..rows).map(|_| rng.random::<[f64; BAND]>()).collect();
+        design.columns.push(Columns::Banded { columns, first, values });
+    }
+    Design { width: 23, ..design }
+}
+
+#[test]
+fn banded_products_equal_those_of_the_full_matrix() {
+    let (a, b) = (with_bands(100, 1), with_bands(100, 2));
+    let (a_basis, b_basis) = (Basis::learn(&a).without_intercept(true), Basis::learn(&b));
+    assert!(a_basis.suits(23) && b_basis.width() == 23);
+    let (x, y) = (written_out(&a, &a_basis), written_out(&b, &b_basis));
+    let (left, right) = (load(&a, &a_basis), load(&b, &b_basis));
+    assert_close(left.to_matrix().as_slice(), x.as_slice());
+    let weights: Vec<f64> = (0..100).map(|row| f64::from(row).sin()).collect();
+
+    let (mut times, mut transposed) = (vec![0.0; 100], vec![0.0; 22]);
+    left.add_times(&weights[..22], &mut times);
+    left.add_transposed_times(&weights, &mut transposed);
+    assert_close(&times, &x.times(&weights[..22]));
+    assert_close(&transposed, &x.transposed_times(&weights));
+
+    let weighted = Matrix::from_diagonal(&weights).product(&x);
+    for (mut products, block, full) in
+        [(Products::symmetric(22), &left, &x), (Products::between(22, 23), &right, &y)]
+    {
+        products.add(&left, &weights, block);
+        assert_close(products.finish().as_slice(), weighted.transposed_product(full).as_slice());
+    }
+    let matrix = Matrix::from_fn(22, 23, |i, j| ((3 * i + j) as f64).cos());
+    assert_close(
+        &left.bilinear_forms(&matrix, &right),
+        &x.product(&matrix).product_transposed(&y).diagonal(),
+    );
+}

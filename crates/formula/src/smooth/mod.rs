@@ -67,7 +67,7 @@ impl Margin {
                     format!("give k = {count} or less")
                 };
                 return refuse(format!(
-                    "`{expr}` has {count} distinct values, too few for {k} knots; {advice}"
+                    "`{expr}` has too few distinct values ({count}) for {k} knots; {advice}"
                 ));
             }
             Spline::at_quantiles(kind, &distinct, k)

@@ -1,8 +1,11 @@
 //! What is wrong with an additive model's estimate: separation, boundaries and failures to converge.
 
+use std::f64::consts::LN_2;
+
+use loglik_families::{Properties, Support};
 use loglik_likelihood::{
-    Code, Coefficient, Conditions, Estimand, Fit, Likelihood, Recession, RowRecession, Separation,
-    Verdict, listed,
+    Code, Coefficient, Conditions, Divergence, Estimand, Fit, Likelihood, Recession, RowRecession,
+    Separation, Verdict, listed,
 };
 use loglik_linalg::{Matrix, Qr};
 use loglik_optim::{Solution, Status};
@@ -107,6 +110,32 @@ pub(super) fn judge(
     }
     verdict.conclude(fit);
     at_limit
+}
+
+/// Where the responses together have a chance above one half, so has each: the curves have found a
+/// way between the classes, and a rougher or a larger curve would only fit better.
+pub(super) fn check_perfect_fit(
+    properties: &Properties,
+    loglik: f64,
+    space: &Space,
+    fit: &mut Fit,
+) {
+    let has_classes = properties.likelihood
+        && properties.support.is_discrete()
+        && properties.support != Support::Count;
+    if !(fit.converged && space.fixed.contains(&None) && has_classes && loglik > -LN_2) {
+        return;
+    }
+    let names: Vec<String> = space.curves.iter().map(|curve| curve.name.clone()).collect();
+    let message = format!(
+        "With {} the model separates the classes perfectly, so the data set no limit to the size of the curves. Fix \
+         their smoothness with sp, as in s(x, sp = 10), or simplify the model.",
+        listed(&names)
+    );
+    fit.coefficients
+        .iter_mut()
+        .for_each(|coefficient| coefficient.diverges = Some(Divergence::Either));
+    fit.diagnose(Code::Separation, message, names);
 }
 
 /// Names the curves that lost a function to other terms.

@@ -9,6 +9,7 @@ mod existence;
 mod grouped;
 mod laplace;
 mod objectives;
+mod quasi;
 mod random;
 mod report;
 mod rows;
@@ -18,7 +19,7 @@ mod space;
 #[cfg(test)]
 mod tests;
 
-use loglik_families::Information;
+use loglik_families::{Dispersion, Information};
 use loglik_likelihood::{
     Code, Error, Estimate, Estimator, Fit, Formulas, Frame, Method, Model, Problem, RandomEffects,
     Refit, Regression, Resampling, Result, Settings, Vcov,
@@ -28,6 +29,7 @@ use loglik_table::Table;
 use serde::{Deserialize, Serialize};
 
 use grouped::Grouped;
+use quasi::Dispersed;
 use random::Random;
 use report::Outcome;
 use rows::Rows;
@@ -59,6 +61,19 @@ impl Model for AdditiveModel {
 }
 
 /// An additive model with its rows.
+///
+/// ```
+/// use loglik_families::FamilySpec;
+/// use loglik_likelihood::{RegressionSpec, Settings};
+/// use loglik_penalized::Additive;
+/// use loglik_table::Table;
+///
+/// let table = Table::read("example:mcycle")?;
+/// let formulas = RegressionSpec::new("accel ~ s(times, k = 20)", FamilySpec::default()).parse(table.names())?;
+/// let (fit, _) = Additive::new(&formulas, &table)?.fit(&Settings::default(), false)?;
+/// assert!((fit.smooths[0].edf - 11.785).abs() < 1e-3);
+/// # Ok::<(), loglik_likelihood::Error>(())
+/// ```
 pub struct Additive {
     problem: Problem,
     random: Option<Random>,
@@ -82,29 +97,52 @@ impl Additive {
 
     /// Fits the model. The fit lists the random effects if `list_effects` is set.
     pub fn fit(&self, settings: &Settings, list_effects: bool) -> Result<(Fit, AdditiveModel)> {
-        let (problem, mut fit) = (&self.problem, self.problem.blank_fit(Method::Reml));
+        let is_quasi = !self.problem.family.properties().likelihood;
+        let mut fit = self.problem.blank_fit(if is_quasi { Method::Quasi } else { Method::Reml });
         fit.vcov = self.vcov(settings)?;
-        let likelihood = problem.likelihood();
-        let mut start = fit.start_at(&likelihood.start(), &settings.start)?;
-        let grouped = self.random.as_ref().map(|random| random.rows(problem, &start));
-        start.extend(
-            self.random.iter().flat_map(|random| random.terms.covariances.start(FIRST_DEVIATION)),
-        );
-        let sample = likelihood.sample().filter(|_| grouped.is_none());
-        let has_constant_scale = problem.regression.scale.is_none();
-        let mut search = Search {
-            rows: grouped.as_ref().map_or(&likelihood as &dyn Rows, |grouped| grouped),
-            sample: sample.as_ref().map(|(sample, ratio)| (sample as &dyn Rows, *ratio)),
-            space: Space::new(problem, start.len() - problem.predictors.dimension())?,
-            dispersion: problem.family.properties().dispersion.filter(|_| has_constant_scale),
-            nobs: problem.frame.nobs(),
-            options: settings.options(),
-        };
-        let found = search.run(&start)?;
-        let effects =
-            self.conclude(&search, &found, grouped.as_ref(), (&start, list_effects), &mut fit);
+        let start = fit.start_at(&self.problem.likelihood().start(), &settings.start)?;
+        let effects = self.with_search(start, settings, |mut search, start, grouped| {
+            let found = search.run(start)?;
+            Ok(self.conclude(&search, &found, grouped, (start, list_effects), &mut fit))
+        })?;
         fit.summarise(settings.level);
-        Ok((fit, AdditiveModel { regression: problem.regression.clone(), effects }))
+        Ok((fit, AdditiveModel { regression: self.problem.regression.clone(), effects }))
+    }
+
+    /// Lends `run` a search of the right kind of rows, with the regression's `start` extended to
+    /// all its coordinates.
+    fn with_search<T>(
+        &self,
+        mut start: Vec<f64>,
+        settings: &Settings,
+        run: impl FnOnce(Search<'_>, &[f64], Option<&Grouped<'_>>) -> Result<T>,
+    ) -> Result<T> {
+        let (problem, likelihood) = (&self.problem, self.problem.likelihood());
+        let (properties, nobs) = (problem.family.properties(), problem.frame.nobs());
+        let search = |rows, sample, size: usize| -> Result<Search<'_>> {
+            let dispersion = match properties.likelihood {
+                true => properties.dispersion.filter(|_| problem.regression.scale.is_none()),
+                false => Some(Dispersion::Plain),
+            };
+            let space = Space::new(problem, size - problem.predictors.dimension())?;
+            Ok(Search { rows, sample, space, dispersion, nobs, options: settings.options() })
+        };
+        let sample = likelihood.sample();
+        if let Some(random) = &self.random {
+            let rows = random.rows(problem, &start);
+            start.extend(random.terms.covariances.start(FIRST_DEVIATION));
+            return run(search(&rows, None, start.len())?, &start, Some(&rows));
+        }
+        if properties.likelihood {
+            let sample = sample.as_ref().map(|(rows, ratio)| (rows as &dyn Rows, *ratio));
+            return run(search(&likelihood, sample, start.len())?, &start, None);
+        }
+        let rows = Dispersed { likelihood, nobs };
+        let sample =
+            sample.map(|(likelihood, ratio)| (Dispersed { likelihood, nobs: nobs / ratio }, ratio));
+        let sample = sample.as_ref().map(|(rows, ratio)| (rows as &dyn Rows, *ratio));
+        start.push(rows.start(&start));
+        run(search(&rows, sample, start.len())?, &start, None)
     }
 
     /// Fisher's information is the usual one for smooths, where it has a formula and only the mean is modelled.
@@ -156,6 +194,7 @@ impl Additive {
             rows.with(rows.family, mode.as_ref().map_or(rows.predictors, |mode| &mode.predictors));
         let theta = &coordinates[..rows.predictors.dimension()];
         let at_limit = existence::judge(outer, &likelihood, space, (start, theta), fit);
+        existence::check_perfect_fit(rows.family.properties(), expansion.value, space, fit);
         let random = self.random.as_ref().zip(grouped).zip(mode.as_ref());
         let effects = random.map(|((random, grouped), mode)| {
             random.report(
@@ -166,11 +205,10 @@ impl Additive {
                 fit,
             )
         });
-        if fit
-            .diagnostics
-            .iter()
-            .any(|found| matches!(found.code, Code::Unbounded | Code::NotConverged))
-        {
+        // Under separation the other terms have limits, and so errors.
+        let is_adrift =
+            |code| matches!(code, Code::Unbounded | Code::NotConverged | Code::NotIdentified);
+        if fit.diagnostics.iter().any(|found| is_adrift(found.code)) {
             return effects;
         }
         if (Outcome { search, likelihood, expansion, peak: &peak, at_limit, lost })
@@ -181,7 +219,8 @@ impl Additive {
             fit.diagnose(Code::NotIdentified, message, Vec::new());
             return effects;
         }
-        self.problem.measure_fit(&likelihood, fit.criterion.parameters().unwrap_or(0.0), true, fit);
+        let parameters = fit.criterion.parameters();
+        self.problem.measure_fit(&likelihood, parameters.unwrap_or(0.0), parameters.is_some(), fit);
         random.inspect(|((random, grouped), _)| {
             random.complete(search, grouped.unit, (outer, expansion), fit)
         });

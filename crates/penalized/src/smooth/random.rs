@@ -1,10 +1,12 @@
 //! The random terms of an additive model: their start, and their part of the fit.
 
-use loglik_likelihood::{Criterion, Error, Fit, Problem, Result};
+use loglik_likelihood::{Change, Criterion, Error, Fit, Problem, Result};
 use loglik_linalg::Matrix;
 use loglik_mixed::effects::{Effects, Factorisation, RandomTerms, SavedEffects, jacobian};
 use loglik_mixed::generalised::admit;
-use loglik_optim::{Objective, Order, Solution, Sums, information_at, restricted_covariance};
+use loglik_optim::{
+    Constraint, Objective, Order, Solution, Sums, information_at, restricted_covariance,
+};
 
 use super::grouped::{Grouped, Mode};
 use super::laplace::Expansion;
@@ -38,6 +40,13 @@ impl Objective for Slopes<'_> {
 
 impl Random {
     pub(super) fn learn(terms: &[loglik_formula::RandomTerm], problem: &Problem) -> Result<Self> {
+        if !problem.family.properties().likelihood {
+            return Err(Error::Refused(
+                "--method quasi takes smooths or grouped rows, but not both; leave it out, with --family negbin for \
+                 counts that vary too much"
+                    .into(),
+            ));
+        }
         let (terms, effects) = RandomTerms::learn(terms, &problem.frame.table)?;
         admit(problem, &terms, &effects)?;
         let (columns, size) = (problem.predictors.dimension(), effects.size());
@@ -53,8 +62,8 @@ impl Random {
     /// The rows, with effects measured against the noise that one row has at `start`.
     pub(super) fn rows<'a>(&'a self, problem: &'a Problem, start: &[f64]) -> Grouped<'a> {
         let constant = problem.predictors.changed(problem.predictors.count(), start, |k| match k {
-            0 => loglik_likelihood::Change::Constant,
-            _ => loglik_likelihood::Change::Hold,
+            0 => Change::Constant,
+            _ => Change::Hold,
         });
         let level =
             loglik_linalg::sum(&problem.predictors.values(0, start)) / constant.rows() as f64;
@@ -130,7 +139,7 @@ impl Random {
         let flat = (0..size - count).filter(|&j| {
             search.space.fixed.get(j).is_none_or(Option::is_none) && information[(j, j)] < FLAT
         });
-        held.extend(flat.map(|j| loglik_optim::Constraint::bound(size, j, 0.0, 0.0)));
+        held.extend(flat.map(|j| Constraint::bound(size, j, 0.0, 0.0)));
         let own = Vec::from_iter(size - count..size);
         let covariance = restricted_covariance(&information, &held, &Vec::from_iter(0..held.len()));
         let report = |working: &[f64]| self.terms.covariances.reported(working, unit);

@@ -2,10 +2,10 @@
 
 use loglik_families::{Dispersion, Transform};
 use loglik_likelihood::{
-    Criterion, Estimand, Fit, Likelihood, Parameter, SmoothTerm, Vcov, listed,
+    Change, Criterion, Estimand, Fit, Likelihood, Parameter, SmoothTerm, Vcov, listed,
 };
 use loglik_linalg::{Cholesky, Matrix};
-use loglik_optim::Objective;
+use loglik_optim::{Objective, Options, Order, maximise};
 
 use super::laplace::{Expansion, Peak, edf, penalised};
 use super::rows::Curvature;
@@ -62,34 +62,35 @@ impl Outcome<'_> {
         Some(())
     }
 
-    /// Records the likelihood and the deviances, with `used` effective degrees of freedom. As in
-    /// least squares, a dispersion is Pearson's; gives its ratio to the one that the search found.
+    /// Records the likelihood, with `used` effective degrees of freedom. As in least squares, a
+    /// dispersion is Pearson's; gives its ratio to the one that the search found.
     fn measure(&self, used: f64, fit: &mut Fit) -> Option<f64> {
         let (rows, size) = (&self.likelihood, self.likelihood.predictors.dimension());
         let constants = self.search.space.constants.iter().filter(|&&at| at < size).count();
-        let parameters = used + constants as f64;
+        let criterion =
+            |loglik| Criterion::Likelihood { loglik, parameters: used + constants as f64 };
         let Some(form) = self.search.dispersion else {
-            let loglik = rows.evaluate(&fit.theta[..size], loglik_optim::Order::Value).value;
-            fit.criterion = Criterion::Likelihood { loglik, parameters };
+            fit.criterion = criterion(rows.evaluate(&fit.theta[..size], Order::Value).value);
             return Some(1.0);
         };
         let (at, df) = (self.search.space.constants[0], fit.sample.nobs - used);
-        let scale =
-            Some(rows.pearson(&fit.theta[..size]) / df).filter(|scale| df > 0.0 && *scale > 0.0)?;
-        let held = rows.predictors.changed(2, &fit.theta, |k| {
-            [loglik_likelihood::Change::Hold, loglik_likelihood::Change::Keep][k]
-        });
-        let likeliest = loglik_optim::maximise(
-            &rows.with(rows.family, &held),
-            &[fit.theta[at]],
-            &Default::default(),
-        )
-        .ok()?;
-        fit.criterion = Criterion::Likelihood { loglik: likeliest.value, parameters };
-        fit.theta[at] += form.predictor(scale);
+        let mut scale = rows.pearson(&fit.theta[..size]) / df;
+        if rows.family.properties().likelihood {
+            let held = rows.predictors.changed(2, &fit.theta, |k| [Change::Hold, Change::Keep][k]);
+            let likeliest =
+                maximise(&rows.with(rows.family, &held), &[fit.theta[at]], &Options::default());
+            fit.criterion = criterion(likeliest.ok()?.value);
+        } else {
+            scale /= fit.theta[at].exp();
+        }
+        fit.theta[at] += Some(form.predictor(scale)).filter(|change| change.is_finite())?;
         let sign = if form == Dispersion::Shape { -1.0 } else { 1.0 };
         let estimand = Estimand { transform: Transform::Log, ..Estimand::linear(vec![(at, sign)]) };
-        fit.parameters[0] = Parameter::new(form.name(), estimand);
+        let random = fit.parameters.iter().position(|parameter| parameter.group.is_some());
+        fit.parameters.splice(
+            ..random.unwrap_or(fit.parameters.len()),
+            [Parameter::new(form.name(), estimand)],
+        );
         fit.df = Some(df);
         Some(scale)
     }
