@@ -252,6 +252,22 @@ fn pure_groups_have_no_estimate() {
 }
 
 #[test]
+fn groups_in_perfect_order_have_no_estimate() {
+    let spec = model("I(response > 5 * judge + 20) ~ response + (1 | judge)", Kind::Binomial);
+    for points in [Some(1), None] {
+        let fit = fitted(&example("wine"), &spec, points);
+        assert_eq!(fit.failure().unwrap().terms, ["sd((Intercept) | judge)"]);
+    }
+}
+
+#[test]
+fn a_model_may_have_no_coefficient() {
+    let fit =
+        fitted(&example("cbpp"), &model("incidence ~ 0 + (1 | herd)", Kind::Poisson), Some(1));
+    assert!(fit.converged && fit.parameters[0].summary.std_error.is_some());
+}
+
+#[test]
 fn refusals_name_the_way_out() {
     let wine = example("wine");
     let refusal = |spec: &RegressionSpec, points| {

@@ -15,7 +15,9 @@ impl Factorisation<'_> {
 
     /// Overwrites each row v of `vectors`, which has a column for each effect, with Λ inverse(A) Λ'v.
     pub fn covariance_times(&self, vectors: &mut Matrix) {
-        self.sweep(vectors, None);
+        if vectors.rows() > 0 {
+            self.sweep(vectors, None);
+        }
     }
 
     /// Solves Au = Λ'v + r. Leaves Λu in place of v, and u in place of r, of which there is one at most.

@@ -1,10 +1,15 @@
 //! The models that random effects cannot enter, and the data that cannot determine them.
 
-use loglik_families::Support;
-use loglik_likelihood::{Code, Divergence, Error, Fit, Problem, Result, listed};
+use loglik_families::{Rows, Support};
+use loglik_likelihood::{Code, Divergence, Error, Fit, Problem, Result, RowBlock, listed};
+use loglik_linalg::dot;
 use loglik_table::Factor;
 
+use super::laplace::Laplace;
 use crate::effects::{Effects, Grouping, RandomTerms, is_nested};
+
+/// On the scale of a logit or a probit, effects of this size leave a row's own variation nothing to decide.
+const VAST: f64 = 8.0;
 
 /// Whether each row is one draw from a few ordered classes, whose spread its mean settles.
 fn is_single_draw(problem: &Problem) -> bool {
@@ -52,10 +57,6 @@ pub fn diagnose_pure_groups(
     fit: &mut Fit,
 ) -> bool {
     let y: &[f64] = &problem.observed.y;
-    let classes = match problem.family.properties().support {
-        Support::Proportion | Support::ClosedUnit => y.iter().all(|&y| y == 0.0 || y == 1.0),
-        support => support.levels().is_some(),
-    };
     let is_pure = |grouping: &Grouping| {
         let mut firsts = vec![None; grouping.levels];
         grouping.columns.iter().any(Option::is_none)
@@ -65,28 +66,76 @@ pub fn diagnose_pure_groups(
                 .zip(y)
                 .all(|(&code, y)| firsts[code as usize].get_or_insert(y) == &y)
     };
-    let varies = classes && y.iter().any(|value| *value != y[0]);
+    let varies = has_classes(problem) && y.iter().any(|value| *value != y[0]);
     let Some(index) = effects.groupings().iter().position(|grouping| varies && is_pure(grouping))
     else {
         return false;
     };
-    let (group, mut named) = (terms.name(index), Vec::new());
+    diagnose_divergence(&terms.name(index), "The response is constant within every group of", fit);
+    true
+}
+
+/// Whether every response is one of a few ordered classes, each of which a predictor can make certain.
+fn has_classes(problem: &Problem) -> bool {
+    match problem.family.properties().support {
+        Support::Proportion | Support::ClosedUnit => {
+            problem.observed.y.iter().all(|&y| y == 0.0 || y == 1.0)
+        }
+        support => support.levels().is_some(),
+    }
+}
+
+/// Records that no estimate exists if vast effects, with the coefficients, put every row in its own
+/// class, and says whether that is so. The likelihood then levels off as all of them grow together.
+pub(super) fn diagnose_ordered_groups(
+    problem: &Problem,
+    terms: &RandomTerms,
+    laplace: &Laplace<'_>,
+    working: &[f64],
+    fit: &mut Fit,
+) -> bool {
+    let (coefficients, factors) = laplace.split(working);
+    let size = |index: &usize| dot(factors[*index].as_slice(), factors[*index].as_slice()).sqrt();
+    let largest = (0..factors.len()).max_by(|a, b| size(a).total_cmp(&size(b)));
+    let Some(index) = largest.filter(|index| size(index) > VAST && has_classes(problem)) else {
+        return false;
+    };
+    let certain = laplace.joint.at_mode(coefficients, &factors, |mode| {
+        let mut certain = true;
+        laplace.joint.each_block(coefficients, |block| {
+            let response = Rows { weight: None, ..block.response };
+            let mut block = RowBlock { response, frequency: None, ..block };
+            laplace.joint.evaluate(&mut block, mode.effects, 0);
+            certain &=
+                block.derivatives.value().iter().all(|value| *value > -std::f64::consts::LN_2);
+        });
+        certain
+    });
+    if certain == Some(true) {
+        let cause = "The fixed effects put the responses in perfect order within every group of";
+        diagnose_divergence(&terms.name(index), cause, fit);
+    }
+    certain == Some(true)
+}
+
+fn diagnose_divergence(group: &str, cause: &str, fit: &mut Fit) {
+    let mut named = Vec::new();
     fit.coefficients
         .iter_mut()
         .for_each(|coefficient| coefficient.diverges = Some(Divergence::Either));
     for parameter in &mut fit.parameters {
-        let grows = named.is_empty() && parameter.group.as_ref() == Some(&group);
+        let grows = named.is_empty() && parameter.group.as_deref() == Some(group);
         (parameter.diverges, parameter.on_bound) =
             (Some(if grows { Divergence::Up } else { Divergence::Either }), true);
         named.extend(grows.then(|| parameter.label()));
     }
     let message = format!(
-        "The response is constant within every group of `{group}`, so the likelihood rises as {} goes to infinity, \
-         and the coefficients with it. Fit one row for each group without that random term, or use --cluster.",
+        "{cause} `{group}`, so the likelihood rises as {} goes to infinity, and the coefficients with it. Drop that \
+         random term, and use --cluster or one row for each group.",
         listed(&named)
     );
+    fit.diagnostics.retain(|found| found.code != Code::Boundary);
     fit.diagnose(Code::Separation, message, named);
-    true
 }
 
 /// The clusters of the independent groups, each of which must lie within one cluster.

@@ -8,6 +8,7 @@ use loglik_linalg::Matrix;
 use loglik_optim::{Constraint, Solution, Starts, maximise_from_several};
 use loglik_table::Factor;
 
+use super::admission::diagnose_ordered_groups;
 use super::integral::Integral;
 use super::laplace::Laplace;
 use super::mode::Joint;
@@ -44,7 +45,19 @@ impl Generalised {
         self.points = maximum.points;
         self.report(&working, fit);
         constraints.report(solution, fit);
+        if separation.is_none()
+            && diagnose_ordered_groups(&self.problem, &self.terms, &laplace, &working, fit)
+        {
+            return Ok(self.predict_effects(&laplace, &working));
+        }
         maximum.describe(&self.effects, asked.points.is_some(), fit);
+        if integral.is_at_edge(solution) {
+            fit.notes.push(format!(
+                "Under the {} link normal effects can carry a mean out of its range, and the likelihood then has \
+                 no smooth maximum. The family's default link avoids this.",
+                self.problem.family.link()
+            ));
+        }
 
         let (bread, parameters) = self.judge(solution, &start, separation, fit);
         if let Some(bread) = &bread {
@@ -204,7 +217,10 @@ fn needs_scores(vcov: Vcov) -> bool {
 
 /// Where every row is separated, none is left to determine the other parameters.
 fn forget_undetermined(solution: &Solution, fit: &mut Fit) {
-    for parameter in fit.parameters.iter_mut().filter(|_| solution.value.abs() < 1e-6) {
-        (parameter.diverges, parameter.on_bound) = (Some(Divergence::Either), true);
+    if solution.value.abs() < 1e-6 {
+        fit.diagnostics.retain(|found| found.code != Code::Boundary);
+        for parameter in &mut fit.parameters {
+            (parameter.diverges, parameter.on_bound) = (Some(Divergence::Either), true);
+        }
     }
 }

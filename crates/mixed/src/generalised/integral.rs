@@ -139,38 +139,73 @@ impl<'a> Integral<'a> {
         options: &Options,
     ) -> Result<Maximum> {
         let rough = Options { max_iterations: ROUGH_STEPS, ..options.clone() };
-        let (mut best, mut doubt) = (None::<Maximum>, None);
+        let mut best = None::<Maximum>;
         for (index, &points) in rules.iter().enumerate() {
             let Some(quadrature) = self.quadrature(points).filter(|_| points > 2) else { break };
-            let from = best.as_ref().map_or(start, |best| &best.solution.theta);
-            let solution = maximise(&quadrature, from, &rough).map_err(no_start)?;
-            let solution = continued(best.map(|best| best.solution), solution);
+            // A coarse rule that found no maximum says nothing of where a finer one has it.
+            let earlier = best.as_ref().map(|best| &best.solution).filter(|end| is_at_rest(end));
+            let Ok(solution) =
+                maximise(&quadrature, earlier.map_or(start, |end| &end.theta), &rough)
+            else {
+                break;
+            };
             let finer = rules.get(index + 1).and_then(|&finer| self.quadrature(finer));
             let change = finer.map(|finer| change_under(&finer, &quadrature, &solution, options));
             let accurate = change.is_some_and(|(shift, gain)| shift.max(gain) < ACCURATE);
-            doubt = change.map(|(shift, _)| shift).or(doubt).filter(|_| !accurate);
-            if (accurate || change.is_none())
-                && has_exact_information(&quadrature, &solution, options)
-            {
-                return Ok(Maximum { solution, points, doubt });
+            let (earlier, doubt) = best.map(|best| (best.solution, best.doubt)).unzip();
+            let doubt = change.map(|(shift, _)| shift).or(doubt.flatten()).filter(|_| !accurate);
+            let maximum = Maximum { solution: continued(earlier, solution), points, doubt };
+            let last = accurate || change.is_none() || self.is_at_edge(&maximum.solution);
+            if last && has_exact_information(&quadrature, &maximum.solution, options) {
+                return Ok(maximum);
             }
-            best = Some(Maximum { solution, points, doubt });
-            if accurate {
+            best = Some(maximum);
+            if last {
                 break;
             }
         }
-        let points = best.as_ref().map_or(rules[0], |best| best.points);
-        let from = best.as_ref().map_or(start, |best| &best.solution.theta);
-        let solution = self.with_objective(points, |objective| {
+        self.finish(best, (rules[0], start), options)
+    }
+
+    /// Climbs on the exact information: from `best`, or else from `start` with `points`.
+    fn finish(
+        &self,
+        best: Option<Maximum>,
+        (points, start): (usize, &[f64]),
+        options: &Options,
+    ) -> Result<Maximum> {
+        let (points, from) =
+            best.as_ref().map_or((points, start), |best| (best.points, &best.solution.theta));
+        let further = self.with_objective(points, |objective| {
             maximise(
                 objective,
                 from,
                 &Options { curvature: objective.expected_information(from), ..options.clone() },
             )
         });
-        let solution = continued(best.map(|best| best.solution), solution.map_err(no_start)?);
-        Ok(Maximum { solution, points, doubt })
+        match (best, further) {
+            (None, further) => {
+                Ok(Maximum { solution: further.map_err(no_start)?, points, doubt: None })
+            }
+            (Some(best), Ok(further)) => {
+                Ok(Maximum { solution: continued(Some(best.solution), further), ..best })
+            }
+            (Some(best), Err(_)) => Ok(Maximum {
+                solution: Solution { status: Status::Stalled, ..best.solution },
+                ..best
+            }),
+        }
     }
+
+    /// Whether a climb was stopped by the range of the mean, which more points do not widen.
+    pub(super) fn is_at_edge(&self, solution: &Solution) -> bool {
+        let (low, high) = self.laplace.joint.likelihood.family.domain();
+        !is_at_rest(solution) && (low.is_finite() || high.is_finite())
+    }
+}
+
+fn is_at_rest(solution: &Solution) -> bool {
+    matches!(solution.status, Status::Converged | Status::Diverging | Status::Singular)
 }
 
 /// The end of a climb, counting the steps of the one that led to its start.
@@ -245,8 +280,8 @@ impl Maximum {
             (1, _) => format!("{laplace}, since the integral over several grouping factors does not split by group. {bias}"),
             (points, _) => format!("The likelihood is integrated by adaptive quadrature with {points} points for each effect."),
         });
-        match self.doubt {
-            Some(shift) if shift >= UNSETTLED && effects.groupings()[0].width() == 1 => {
+        match self.doubt.filter(|_| is_at_rest(&self.solution)) {
+            Some(shift) if shift >= UNSETTLED && (effects.groupings()[0].width() == 1 || shift.is_infinite()) => {
                 let message = format!(
                     "The estimates still move as the quadrature grows to {} points, as they do when the groups all but \
                      determine the response and the standard deviation has no finite estimate. Simplify the model, or \
