@@ -33,6 +33,8 @@ pub(crate) struct Command {
 enum Verb {
     /// Fit a model
     Fit(Box<verbs::fit::Fit>),
+    /// Maximise a likelihood that you write
+    Custom(Box<verbs::custom::Custom>),
     /// Predict each row of new data
     Predict(verbs::predict::Predict),
     /// Give each row's fitted value, residual and influence
@@ -82,6 +84,7 @@ impl Command {
         }
         match self.verb {
             Verb::Fit(verb) => verb.run(global),
+            Verb::Custom(verb) => verb.run(global),
             Verb::Predict(verb) => verb.run(global),
             Verb::Residuals(verb) => verb.run(global),
             Verb::Compare(verb) => verb.run(global),

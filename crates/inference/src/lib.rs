@@ -23,6 +23,7 @@
 
 mod compare;
 mod consistency;
+mod custom;
 mod fingerprint;
 mod held;
 mod inference;

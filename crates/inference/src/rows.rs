@@ -9,6 +9,9 @@ use crate::{Band, GroupEffects, Inference, PredictOptions};
 impl Inference<'_> {
     /// The columns that a prediction reads.
     pub fn prediction_columns(&self, options: &PredictOptions) -> Selection {
+        if let Some(model) = self.model.custom() {
+            return model.predictor_columns(options.interval == Some(Band::Prediction));
+        }
         let mut selection = self.model.network().map(|nodes| nodes.columns()).unwrap_or_default();
         let Some(regression) = self.model.regression() else { return selection };
         for input in inputs(regression) {
@@ -66,6 +69,9 @@ impl Inference<'_> {
         });
         let needed = variables.map(Frozen::expr).chain(&dependence);
         Frame::new(table, &within(choice, table.names()), table.names(), |table| {
+            if let Some(model) = self.model.custom() {
+                return model.complete_rows(table);
+            }
             let table = drop_missing(needed, table)?;
             regression.map_or(Ok(table.clone()), |regression| with_response(regression, &table))
         })

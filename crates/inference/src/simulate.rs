@@ -3,7 +3,7 @@
 use loglik_blocks::{BLOCK_ROWS, Buffer, blocks, fill};
 use loglik_distributions::Standard;
 use loglik_formula::Unseen;
-use loglik_likelihood::{Loaded, Network, ResponseSpec, Result};
+use loglik_likelihood::{Loaded, Network, ResponseSpec, Result, RowLaws};
 use loglik_table::Table;
 
 use crate::random::stream;
@@ -22,6 +22,7 @@ pub struct Simulation<'a> {
 enum Source<'a> {
     Regression(Box<Responses<'a>>),
     Network(&'a dyn Network, &'a [f64]),
+    Custom(RowLaws),
 }
 
 struct Responses<'a> {
@@ -37,6 +38,10 @@ impl<'a> Inference<'a> {
         if let Some(network) = self.model.network() {
             return simulation(Source::Network(network, &self.fit.theta));
         }
+        if let Some(model) = self.model.custom() {
+            let laws = model.laws(&self.fit.theta, table, Unseen::Refuse, true)?;
+            return simulation(Source::Custom(laws));
+        }
         let replay = self.replay("simulate")?;
         replay.require_distribution("simulate", "fit the model with --method ml")?;
         let rows = replay.over(table, GroupEffects::Population, Unseen::Refuse)?;
@@ -50,14 +55,14 @@ impl Simulation<'_> {
     pub fn levels(&self) -> &[String] {
         match &self.source {
             Source::Regression(responses) => responses.replay.regression.response.levels(),
-            Source::Network(..) => &[],
+            Source::Network(..) | Source::Custom(_) => &[],
         }
     }
 
     /// The nodes of a network, each of which has its own value in every row; otherwise none.
     pub fn nodes(&self) -> Vec<String> {
         match &self.source {
-            Source::Regression(_) => Vec::new(),
+            Source::Regression(_) | Source::Custom(_) => Vec::new(),
             Source::Network(network, _) => network.names(),
         }
     }
@@ -72,8 +77,12 @@ impl Simulation<'_> {
     pub fn draw(&self, number: usize) -> Result<Vec<f64>> {
         match &self.source {
             Source::Regression(responses) => responses.draw(&self.table, self.seed, number),
+            Source::Custom(laws) => {
+                Ok(crate::custom::draw(laws, self.table.rows(), self.seed, number))
+            }
             Source::Network(network, theta) => {
-                let states = network.draw(theta, self.table.rows(), &mut stream(self.seed, &[number]))?;
+                let states =
+                    network.draw(theta, self.table.rows(), &mut stream(self.seed, &[number]))?;
                 Ok(states.into_iter().flatten().map(f64::from).collect())
             }
         }

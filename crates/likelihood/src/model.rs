@@ -6,7 +6,7 @@ use loglik_linalg::Matrix;
 use loglik_table::{Selection, Table};
 use rand::Rng;
 
-use crate::{Estimand, Fit, Regression, Result};
+use crate::{CustomModel, Estimand, Fit, Regression, Result};
 
 /// The structure of a fitted model, which with its [`Fit`] serves every use after the fit.
 pub trait Model: Send + Sync {
@@ -35,6 +35,11 @@ pub trait Model: Send + Sync {
 
     /// The model's rows, if the user wrote their likelihood. It then has no regression.
     fn written(&self) -> Option<&dyn Written> {
+        None
+    }
+
+    /// The likelihood that the user wrote, if the model is one. It then has no regression.
+    fn custom(&self) -> Option<&CustomModel> {
         None
     }
 

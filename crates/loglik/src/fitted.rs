@@ -1,6 +1,6 @@
 //! A fitted model: what was asked for, what was learnt, and the estimates.
 
-use loglik_likelihood::{Fit, Model, Regression};
+use loglik_likelihood::{CustomModel, Fit, Model, Regression};
 use loglik_mixed::generalised::GeneralisedModel;
 use loglik_mixed::linear::LinearModel;
 use loglik_penalized::AdditiveModel;
@@ -34,6 +34,8 @@ pub enum Structure {
     Generalised(Box<GeneralisedModel>),
     /// A regression with smooths, and perhaps random effects.
     Additive(Box<AdditiveModel>),
+    /// A likelihood that the user wrote.
+    Custom(Box<CustomModel>),
     /// An Ising network.
     Network(Nodes),
     /// A normal regression with random effects, correlated errors or both.
@@ -47,6 +49,7 @@ impl Structure {
             Self::Regression(regression) => regression.as_ref(),
             Self::Generalised(model) => model.as_ref(),
             Self::Additive(model) => model.as_ref(),
+            Self::Custom(model) => model.as_ref(),
             Self::Network(nodes) => nodes,
             Self::Linear(model) => model.as_ref(),
         }

@@ -28,7 +28,7 @@ pub use error::{Error, Result};
 pub use fitted::{Fitted, Structure};
 pub use loglik_blocks::set_threads;
 pub use loglik_families::{Kind, Link};
-pub use loglik_likelihood::{Fit, Interval, Method, Vcov};
+pub use loglik_likelihood::{CustomSpec, Fit, Interval, Method, Vcov};
 pub use loglik_mixed::linear::Ddf;
 pub use loglik_optim::Solver;
 pub use loglik_table::{Column, Table};

@@ -30,7 +30,12 @@ impl Fitted {
         let network = self.structure.model().network().map(|_| Kind::Ising);
         Description {
             title: format!("{} by {}", capitalised(&self.model_in_words()), self.method_in_words()),
-            formula: self.spec.regression.formula.clone(),
+            formula: self
+                .spec
+                .custom
+                .as_ref()
+                .map_or(&self.spec.regression.formula, |custom| &custom.expression)
+                .clone(),
             family: family.map(|family| family.kind).or(network).map(|kind| kind.name().into()),
             link: family.map(|family| family.link().name().into()),
             choices: self.choices(),
@@ -39,6 +44,9 @@ impl Fitted {
 
     fn model_in_words(&self) -> String {
         let model = self.structure.model();
+        if model.custom().is_some() {
+            return "custom model".into();
+        }
         if model.network().is_some() {
             return "Ising network".into();
         }
@@ -69,6 +77,9 @@ impl Fitted {
     fn method_in_words(&self) -> &'static str {
         match self.fit.method {
             Method::LeastSquares if self.spec.penalty.is_some() => "penalised least squares",
+            _ if self.spec.custom.as_ref().is_some_and(|custom| custom.subtract.is_some()) => {
+                "penalised likelihood"
+            }
             _ if self.spec.penalty.is_some() => "penalised likelihood",
             Method::LeastSquares => "least squares",
             Method::Ml => "maximum likelihood",
@@ -96,7 +107,11 @@ impl Fitted {
             Structure::Linear(model) => model.ddf(),
             _ => None,
         };
+        let custom = self.spec.custom.as_ref();
         let choices = [
+            ("let", custom.and_then(|custom| list(&custom.lets))),
+            ("subtract", custom.and_then(|custom| custom.subtract.clone())),
+            ("pairs", custom.and_then(|custom| custom.pairs.clone())),
             ("scale", regression.scale.clone()),
             ("zero", regression.zero.clone()),
             ("hurdle", regression.hurdle.clone()),

@@ -4,7 +4,7 @@ use loglik_correlation::Dependence;
 use loglik_families::{FamilySpec, Kind, Link};
 use loglik_formula::Expr;
 use loglik_inference::Refinement;
-use loglik_likelihood::{Assumption, Formulas, Method, RegressionSpec, Settings};
+use loglik_likelihood::{Assumption, CustomSpec, Formulas, Method, RegressionSpec, Settings};
 use loglik_mixed::linear::Ddf;
 use loglik_penalized::Penalty;
 use loglik_table::{ReadOptions, Selection, Source, Table};
@@ -21,6 +21,8 @@ use crate::{Error, Fitted, Result, methods};
 pub struct Spec {
     /// The formulas, the family and the rows.
     pub regression: RegressionSpec,
+    /// A likelihood that the user writes, in place of the formulas and the family.
+    pub custom: Option<CustomSpec>,
     /// The correlation of rows within groups or in space.
     pub dependence: Option<Dependence>,
     /// The likelihood; by default the usual one for the model.
@@ -47,6 +49,27 @@ impl Spec {
         Self { regression: RegressionSpec::new(formula, FamilySpec::default()), ..Self::default() }
     }
 
+    /// A likelihood that the user writes. Its parameters are those given a [`start`](Self::start).
+    ///
+    /// ```
+    /// use loglik::{CustomSpec, Spec};
+    ///
+    /// let power = CustomSpec::new("mpg ~ normal(a * wt^b, sigma)");
+    /// let spec = Spec::custom(power).start([("a", 40.0), ("b", -1.0), ("sigma", 3.0)]);
+    /// assert!(spec.fit_file("example:mtcars")?.fit.converged);
+    /// # Ok::<(), loglik::Error>(())
+    /// ```
+    pub fn custom(likelihood: CustomSpec) -> Self {
+        Self { custom: Some(likelihood), ..Self::default() }
+    }
+
+    /// Sets starting values, by name.
+    #[must_use]
+    pub fn start<'a>(mut self, values: impl IntoIterator<Item = (&'a str, f64)>) -> Self {
+        self.settings.start = values.into_iter().map(|(name, x)| (name.into(), x)).collect();
+        self
+    }
+
     /// Sets the family.
     #[must_use]
     pub fn family(mut self, kind: Kind) -> Self {
@@ -70,7 +93,10 @@ impl Spec {
 
     /// The columns that the model reads from data that have those `available`.
     pub fn selection(&self, available: &[String]) -> Result<Selection> {
-        Ok(self.formulas(available)?.selection(available)?)
+        Ok(match &self.custom {
+            Some(custom) => custom.selection(&self.regression.rows, &self.settings, available)?,
+            None => self.formulas(available)?.selection(available)?,
+        })
     }
 
     /// Fits the model to a file, to standard input (`-`) or to `example:NAME`.
@@ -83,6 +109,9 @@ impl Spec {
     /// Fits the model to a table. An estimate that does not exist is no error: see
     /// [`Fit::failure`](crate::Fit::failure).
     pub fn fit(&self, table: &Table) -> Result<Fitted> {
+        if !(self.settings.level > 0.0 && self.settings.level < 1.0) {
+            return Err(Error::refused("--level is a probability between 0 and 1, such as 0.95"));
+        }
         let Estimated { mut fit, structure, estimator } = methods::estimate(self, table)?;
         let (model, seed) = (structure.model(), self.settings.seed);
         self.refinement.apply(&mut fit, model, estimator.as_ref(), seed)?;
@@ -102,9 +131,6 @@ impl Spec {
     }
 
     pub(crate) fn formulas(&self, available: &[String]) -> Result<Formulas> {
-        if !(self.settings.level > 0.0 && self.settings.level < 1.0) {
-            return Err(Error::refused("--level is a probability between 0 and 1, such as 0.95"));
-        }
         self.dependence
             .iter()
             .try_for_each(Dependence::check)

@@ -2,6 +2,7 @@
 
 pub(crate) mod compare;
 pub(crate) mod completions;
+pub(crate) mod custom;
 pub(crate) mod examples;
 pub(crate) mod fit;
 pub(crate) mod margins;

@@ -28,11 +28,14 @@ impl Inference<'_> {
         if let Some(network) = self.model.network() {
             return self.predict_nodes(network, table, options);
         }
-        let replay = self.replay("predict")?;
         let unseen = match options.unseen {
             Unseen::Refuse => loglik_formula::Unseen::Refuse,
             Unseen::Null => loglik_formula::Unseen::Missing,
         };
+        if let Some(model) = self.model.custom() {
+            return self.predict_custom(model, table, options, unseen);
+        }
+        let replay = self.replay("predict")?;
         // Random effects have mean zero on the link's scale.
         let effects = match (options.effects, options.scale) {
             (GroupEffects::Marginal, Scale::Link) => GroupEffects::Population,

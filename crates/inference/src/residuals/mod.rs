@@ -18,6 +18,9 @@ use crate::random::stream;
 use crate::replay::{Replay, row_of};
 use crate::{GroupEffects, Inference};
 
+pub(crate) const JUMPS: &str =
+    "Quantile residuals are random within each jump of the distribution; --seed repeats them.";
+
 impl Inference<'_> {
     /// The residuals of the rows of `frame`. Leverages exist only if those are the `fitted_rows`.
     pub fn residuals(
@@ -26,6 +29,9 @@ impl Inference<'_> {
         fitted_rows: bool,
         options: &ResidualOptions,
     ) -> Result<Residuals> {
+        if let Some(model) = self.model.custom() {
+            return self.custom_residuals(model, frame, options);
+        }
         let (replay, table) = (&self.replay("residuals")?, &frame.table);
         let family = replay.family.as_ref();
         let usual = match family.properties().likelihood {
@@ -82,6 +88,18 @@ fn each_row(
         left.extend(right);
         left
     })
+}
+
+/// The normal deviate of a random rank between the tails `before` and `after` row `number`'s response.
+pub(crate) fn normal_score(before: Tails, after: Tails, seed: u64, number: usize) -> f64 {
+    let share: f64 = stream(seed, &[number]).sample(rand::distr::Open01);
+    // Both tails are blended in logarithms, so that a far outlier keeps a finite residual.
+    let blend = |a: f64, b: f64| {
+        let top = a.max(b);
+        top + ((1.0 - share) * (a - top).exp() + share * (b - top).exp()).ln()
+    };
+    let (lower, upper) = (blend(before.lower, after.lower), blend(before.upper, after.upper));
+    Standard::Normal.quantile(Tails { lower, upper })
 }
 
 struct Measure<'a> {
@@ -197,14 +215,7 @@ impl Measure<'_> {
             false => self.family().tails(high, &eta, row.weight)?,
         };
         let number = self.frame.table.row_number(block.rows.start + place);
-        let share: f64 = stream(self.seed, &[number]).sample(rand::distr::Open01);
-        // Both tails are blended in logarithms, so that a far outlier keeps a finite residual.
-        let blend = |a: f64, b: f64| {
-            let top = a.max(b);
-            top + ((1.0 - share) * (a - top).exp() + share * (b - top).exp()).ln()
-        };
-        let (lower, upper) = (blend(before.lower, after.lower), blend(before.upper, after.upper));
-        Some(Standard::Normal.quantile(Tails { lower, upper }))
+        Some(normal_score(before, after, self.seed, number))
     }
 
     fn notes(&self, kind: ResidualKind) -> Vec<String> {
@@ -215,10 +226,7 @@ impl Measure<'_> {
             || censored
             || properties.support == loglik_families::Support::NonNegative;
         let notes = [
-            (
-                quantile && jumps,
-                "Quantile residuals are random within each jump of the distribution; --seed repeats them.",
-            ),
+            (quantile && jumps, JUMPS),
             (
                 !quantile && censored,
                 "A censored row has no such residual; --type quantile gives it one.",

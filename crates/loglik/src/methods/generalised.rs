@@ -41,15 +41,21 @@ pub(super) fn check_options(spec: &Spec, formulas: &Formulas) -> Result<()> {
 }
 
 pub(super) fn estimate(spec: &Spec, formulas: &Formulas, table: &Table) -> Result<Estimated> {
-    let estimated = |fit, model, estimator| Estimated { fit, structure: Structure::Generalised(Box::new(model)), estimator };
+    let estimated = |fit, model, estimator| Estimated {
+        fit,
+        structure: Structure::Generalised(Box::new(model)),
+        estimator,
+    };
     match spec.method.unwrap_or(Method::Ml) {
         Method::Ml => {
             let integration = Integration { points: spec.quadrature, effects: spec.effects };
-            let (fit, model, estimator) = Generalised::fit(formulas, table, integration, &spec.settings)?;
+            let (fit, model, estimator) =
+                Generalised::fit(formulas, table, integration, &spec.settings)?;
             Ok(estimated(fit, model, Box::new(estimator)))
         }
         method @ (Method::Pseudo | Method::PseudoMl) => {
-            let (fit, model, estimator) = Linearised::fit(formulas, table, (method, spec.effects), &spec.settings)?;
+            let (fit, model, estimator) =
+                Linearised::fit(formulas, table, (method, spec.effects), &spec.settings)?;
             Ok(estimated(fit, model, Box::new(estimator)))
         }
         method => Err(Error::refused(format!(

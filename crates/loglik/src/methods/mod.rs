@@ -1,5 +1,6 @@
 //! Sends a specification to the crate that fits it.
 
+mod custom;
 mod generalised;
 mod linear;
 mod marginal;
@@ -20,6 +21,9 @@ pub(crate) struct Estimated {
 }
 
 pub(crate) fn estimate(spec: &Spec, table: &Table) -> Result<Estimated> {
+    if let Some(custom) = &spec.custom {
+        return custom::estimate(spec, custom, table);
+    }
     let formulas = spec.formulas(&spec.names_in(table))?;
     generalised::check_options(spec, &formulas)?;
     if formulas.has_smooths() && formulas.family.kind != crate::Kind::Ising {

@@ -1,0 +1,302 @@
+//! Fits a user's likelihood, by maximum likelihood or by nonlinear least squares.
+
+use loglik_formula::{Expr, drop_missing};
+use loglik_linalg::Pass;
+use loglik_optim::{Objective, Options, Order, Search, Solution, Starts, Sums, maximise};
+use loglik_table::Table;
+
+use super::blame::Blame;
+use super::compiler::{Function, Graph, Node, Summand};
+use super::language::{Meaning, Names};
+use super::objective::{Profiled, Total};
+use super::terms::{Pairs, Terms};
+use super::{CustomModel, CustomSpec, parameter_names};
+use crate::{
+    Coefficient, Constraints, Criterion, Error, Estimand, Estimate, Estimator, Fit, Frame, Method,
+    Refit, Resampling, Result, RowChoice, Settings, listed,
+};
+
+/// The number of starts unless the user gives one.
+const STARTS: usize = 8;
+/// Residuals below this share of the response are rounding error.
+const EXACT_FIT: f64 = 1e-11;
+
+/// A user's likelihood with its rows.
+pub struct Custom {
+    pub(super) frame: Frame,
+    pub(super) terms: Terms,
+    pub(super) constraints: Constraints,
+    pub(super) squares: Option<Squares>,
+    /// The log-likelihood, or minus half the squared residual.
+    summand: Summand,
+    bonus: Option<Summand>,
+    options: Options,
+    dimension: usize,
+}
+
+/// What least squares needs beside the exact summand.
+pub(super) struct Squares {
+    pub gauss_newton: Summand,
+    pub profiled: Profiled,
+}
+
+fn refused<T>(message: impl Into<String>) -> Result<T> {
+    Err(Error::Refused(message.into()))
+}
+
+impl Custom {
+    /// Fits `spec` to the chosen `rows` of `table`, from the parameters in `settings.start`.
+    pub fn fit(
+        spec: &CustomSpec,
+        rows: &RowChoice,
+        method: Option<Method>,
+        settings: &Settings,
+        table: &Table,
+    ) -> Result<(Fit, CustomModel, Custom)> {
+        let (parameters, method) = (parameter_names(settings), spec.method(method, rows)?);
+        let names = Names::new(spec, &parameters, table.names())?;
+        let meaning = Meaning::new(&names, rows.weights.as_deref())?;
+        check_parameters(&meaning, &parameters)?;
+        let groups =
+            spec.pairs.as_deref().map(|name| table.column(name).map(|_| Expr::column(name)));
+        let groups = groups.transpose()?;
+        let frame = Frame::new(table, rows, &names.columns, |table| {
+            Ok(drop_missing(meaning.inputs.iter().map(|input| &input.expr).chain(&groups), table)?)
+        })?;
+        let (model, mut terms) = CustomModel::learn(
+            (spec, &parameters, rows.weights.as_ref()),
+            &names,
+            &meaning,
+            &frame.table,
+        )?;
+        if let Some(name) = &spec.pairs {
+            terms.pairs = Some(Pairs::new(name, &frame.table.factor(name)?)?);
+        }
+
+        let start: Vec<f64> = settings.start.iter().map(|&(_, value)| value).collect();
+        let mut fit = Fit::new(method, start.clone(), Criterion::Equations, frame.sample());
+        let coefficient =
+            |(j, name)| Coefficient::new(Coefficient::MEAN, name, Estimand::linear(vec![(j, 1.0)]));
+        fit.coefficients = parameters.iter().enumerate().map(coefficient).collect();
+        fit.notes.extend(frame.note());
+        let vcov = spec.vcov(method, settings.vcov, &frame)?;
+        let (custom, outputs) = Custom::compile(&meaning, frame, terms, &fit, settings)?;
+
+        let count = settings.starts.unwrap_or(STARTS);
+        let starts = Starts { count, seed: settings.seed, ..Starts::default() };
+        let search = custom.search(&start, &starts).map_err(|error| match error {
+            loglik_optim::Error::StartOutsideDomain { theta } => {
+                let (terms, table) = (&custom.terms, &custom.frame.table);
+                Blame { meaning: &meaning, terms, table, theta: &theta, parameters: &parameters }
+                    .refusal(&outputs)
+            }
+            other => other.into(),
+        })?;
+        custom.report(spec, search, vcov, &mut fit)?;
+        fit.summarise(settings.level);
+        Ok((fit, model, custom))
+    }
+
+    /// Also gives the nodes of `meaning` that must be finite.
+    fn compile(
+        meaning: &Meaning,
+        frame: Frame,
+        mut terms: Terms,
+        fit: &Fit,
+        settings: &Settings,
+    ) -> Result<(Custom, Vec<Node>)> {
+        let (mut graph, mut outputs) = (meaning.graph.clone(), meaning.outputs());
+        let (mut options, dimension) = (settings.options(), fit.theta.len());
+        let constraints = Constraints::parse(&settings.constraints, &fit.coefficients, dimension)?;
+        options.constraints.clone_from(&constraints.on_theta);
+        options.max_iterations = 500;
+        let (summand, squares) = if fit.method == Method::LeastSquares {
+            let Normal { response, mean, sigma } = Normal::of(meaning, &constraints)?;
+            let size =
+                terms.values(&graph, response, &[]).iter().fold(0.0, |sum: f64, y| sum + y * y);
+            let weight = frame.weights.as_deref().map_or(frame.nobs(), loglik_linalg::sum);
+            let floor = EXACT_FIT.powi(2) * weight * size / terms.rows as f64;
+            let profiled = Profiled { sigma, nobs: frame.nobs(), floor: floor.max(1e-290) };
+            // A narrow, curved valley takes many short steps, and they converge only linearly.
+            options =
+                Options { trust_region: true, max_iterations: 3000, tolerance: 1e-16, ..options };
+            outputs = vec![response, mean];
+            let residual = weighted_residual(&mut graph, response, mean, meaning.weight);
+            terms.store(&mut graph, &[residual]);
+            let square = graph.multiply(residual, residual);
+            let value = graph.scale(-0.5, square);
+            let gauss_newton = Summand::squared(&mut graph, residual)?;
+            (Summand::new(&mut graph, value)?, Some(Squares { gauss_newton, profiled }))
+        } else {
+            terms.store(&mut graph, &[meaning.loglik]);
+            (Summand::new(&mut graph, meaning.loglik)?, None)
+        };
+        let bonus = meaning.penalty.map(|penalty| graph.scale(-1.0, penalty));
+        let bonus = bonus.map(|bonus| Summand::new(&mut graph, bonus)).transpose()?;
+        Ok((
+            Custom { frame, terms, constraints, squares, summand, bonus, options, dimension },
+            outputs,
+        ))
+    }
+
+    pub(super) fn options(&self) -> &Options {
+        &self.options
+    }
+
+    /// The objective with its exact curvature, counting each row `frequency` times if that is given.
+    pub(super) fn exact<'a>(&'a self, frequency: Option<&'a [f64]>) -> Total<'a> {
+        let nobs = frequency.map_or(self.frame.nobs(), loglik_linalg::sum);
+        Total {
+            dimension: self.dimension,
+            summand: &self.summand,
+            terms: &self.terms,
+            frequency: frequency.or(self.frame.frequency.as_deref()),
+            bonus: self.bonus.as_ref(),
+            profiled: self.squares.as_ref().map(|squares| Profiled { nobs, ..squares.profiled }),
+            pass: Pass::over(self.terms.count()),
+        }
+    }
+
+    /// The same with the curvature that the method steps by.
+    pub(super) fn working<'a>(&'a self, frequency: Option<&'a [f64]>) -> Total<'a> {
+        let summand = self.squares.as_ref().map_or(&self.summand, |squares| &squares.gauss_newton);
+        Total { summand, ..self.exact(frequency) }
+    }
+
+    fn search(&self, start: &[f64], starts: &Starts) -> Result<Search, loglik_optim::Error> {
+        let mut search = self.working(None).search(start, starts, &self.options)?;
+        search.best = self.finished(search.best, None, &self.options);
+        Ok(search)
+    }
+
+    /// Gauss and Newton's curvature is blind to saddles, and slow where residuals are large. Where
+    /// it has failed, the exact one goes on.
+    fn finished(
+        &self,
+        solution: Solution,
+        frequency: Option<&[f64]>,
+        options: &Options,
+    ) -> Solution {
+        if self.squares.is_none() || solution.converged() {
+            return solution;
+        }
+        let Ok(mut further) = maximise(&self.exact(frequency), &solution.theta, options) else {
+            return solution;
+        };
+        if further.value < solution.value + 1e-6
+            && solution.status == loglik_optim::Status::Singular
+        {
+            return solution;
+        }
+        further.iterations += solution.iterations;
+        further.trace.splice(..0, solution.trace);
+        further
+    }
+
+    /// The residual sum of squares, the log-likelihood, and `theta` with the standard deviation that
+    /// has `free` parameters' degrees of freedom taken off.
+    pub(super) fn with_sigma(total: &Total, theta: &mut [f64], free: usize) -> Option<(f64, f64)> {
+        let profiled = total.profiled?;
+        let squares = -2.0 * total.sums(theta, Order::Value).value;
+        theta[profiled.sigma] = (squares / (profiled.nobs - free as f64).max(1.0)).sqrt();
+        Some((squares, profiled.loglik(squares)))
+    }
+}
+
+impl Estimator for Custom {
+    fn frame(&self) -> &Frame {
+        &self.frame
+    }
+
+    fn refit(&self, request: &Refit<'_>) -> Result<Estimate> {
+        let mut options = Options { trace: false, ..self.options.clone() };
+        if let Some(squares) = &self.squares
+            && request.constraints.iter().any(|x| x.weights[squares.profiled.sigma] != 0.0)
+        {
+            return refused(SIGMA_FOLLOWS);
+        }
+        options.constraints.extend_from_slice(request.constraints);
+        let total = self.working(request.frequency);
+        let solution = match maximise(&total, request.start, &options) {
+            Ok(solution) => self.finished(solution, request.frequency, &options),
+            Err(loglik_optim::Error::StartOutsideDomain { theta }) => {
+                let (value, gradient, information) = (None, None, None);
+                return Ok(Estimate { theta, value, gradient, information, converged: false });
+            }
+            Err(other) => return Err(other.into()),
+        };
+        let along_edge = super::edges::follow(&total, &solution, request.start, &options);
+        let mut solution = along_edge.map_or(solution, |(solution, _)| solution);
+        let free = (self.dimension - 1).saturating_sub(solution.active.len());
+        Custom::with_sigma(&total, &mut solution.theta, free);
+        Ok(solution.into())
+    }
+
+    fn resampling(&self) -> Resampling<'_> {
+        self.terms.pairs.as_ref().map_or(Resampling::Rows, |pairs| Resampling::Groups(&pairs.codes))
+    }
+
+    fn score(&self, theta: &[f64]) -> Option<Sums> {
+        let plain = self.terms.pairs.is_none() && self.bonus.is_none();
+        plain.then(|| self.working(None).evaluate(theta, Order::Hessian))
+    }
+}
+
+fn check_parameters(meaning: &Meaning, parameters: &[String]) -> Result<()> {
+    if parameters.is_empty() {
+        return refused(
+            "there is nothing to estimate; name the parameters in --start, as in --start a=0,b=1",
+        );
+    }
+    let used = meaning.graph.parameters(&meaning.outputs());
+    let unused: Vec<&String> =
+        (0..parameters.len()).filter(|j| !used.contains(j)).map(|j| &parameters[j]).collect();
+    if !unused.is_empty() {
+        let unused = listed(&unused);
+        return refused(format!(
+            "the likelihood does not depend on {unused}; take that out of --start"
+        ));
+    }
+    Ok(())
+}
+
+const SIGMA_FOLLOWS: &str = "under --method ls the standard deviation follows from the residuals, \
+                             and cannot be constrained; use --method ml";
+
+/// A normal response with one standard deviation, as least squares assumes.
+struct Normal {
+    response: Node,
+    mean: Node,
+    sigma: usize,
+}
+
+impl Normal {
+    fn of(meaning: &Meaning, constraints: &Constraints) -> Result<Normal> {
+        let found = meaning.distributed.as_ref().zip(meaning.sigma()).map(|(normal, sigma)| {
+            Normal { response: normal.response, mean: normal.arguments[0], sigma }
+        });
+        match found {
+            None => refused(
+                "--method ls takes `y ~ normal(MEAN, sigma)`, where sigma is a parameter that MEAN \
+                 does not use; for unequal variances use --weights or --method ml",
+            ),
+            Some(Normal { sigma, .. })
+                if constraints
+                    .on_theta
+                    .iter()
+                    .any(|constraint| constraint.weights[sigma] != 0.0) =>
+            {
+                refused(SIGMA_FOLLOWS)
+            }
+            Some(normal) => Ok(normal),
+        }
+    }
+}
+
+fn weighted_residual(graph: &mut Graph, response: Node, mean: Node, weight: Option<Node>) -> Node {
+    let residual = graph.subtract(response, mean);
+    weight.map_or(residual, |weight| {
+        let root = graph.apply(Function::Sqrt, &[weight]);
+        graph.multiply(root, residual)
+    })
+}
