@@ -3,12 +3,17 @@
 //! It is that of Dunn and Smyth (2005), Statistics and Computing 15, written in saddle-point form so
 //! that it keeps its digits as the power nears either end.
 
+use std::collections::BTreeMap;
+
 use num_dual::{Dual2_64, HyperDual64};
 
 use crate::{Positive, Real, special::log_peak};
 
 /// A series stops when a term and its derivatives are this small beside the sum.
 const NEGLIGIBLE: f64 = 1e-16;
+
+/// The step in ln rate at which eight points interpolate a long series to about 1e-13.
+const SPACING: f64 = 1.0 / 16.0;
 
 /// The logarithm of x times the density at x, where the mean is x.
 ///
@@ -65,12 +70,14 @@ pub struct TweedieSeries {
     /// For 1, 2, ... amounts: the part of the term's logarithm that is free of the rate, with its
     /// derivatives in ln shape, and that part's factor from the term before.
     table: Vec<(Dual2_64, f64)>,
+    /// The results at the multiples of [`SPACING`] that have been needed.
+    grid: BTreeMap<i64, [f64; 6]>,
 }
 
 impl TweedieSeries {
     /// For amounts of this gamma shape.
     pub fn new(shape: Positive) -> Self {
-        Self { shape, table: Vec::new() }
+        Self { shape, table: Vec::new(), grid: BTreeMap::new() }
     }
 
     /// The logarithm of x times the normaliser, given that of the rate of amounts at mean x. Then
@@ -79,10 +86,33 @@ impl TweedieSeries {
         let precision = 1.0 + self.shape.value;
         // Beyond these bounds the cumulants cancel, or the table's factors overflow.
         if precision * ln_rate.exp() < 1000.0 && precision * ln_rate.abs().max(6.5) < 500.0 {
-            return self.tabulated(ln_rate);
+            self.tabulated(ln_rate)
+        } else if ln_rate > (10.0 * precision).ln() && ln_rate < 700.0 {
+            self.interpolated(ln_rate)
+        } else {
+            Self::summed(self.shape, ln_rate)
         }
+    }
+
+    /// Where many terms matter the series is smooth in the rate, and rows share a few sums.
+    fn interpolated(&mut self, ln_rate: f64) -> [f64; 6] {
+        let (position, shape) = (ln_rate / SPACING, self.shape);
+        let nodes = position as i64 - 3..=position as i64 + 4;
+        let mut result = [0.0; 6];
+        for node in nodes.clone() {
+            let others = nodes.clone().filter(|&other| other != node);
+            let weight: f64 =
+                others.map(|other| (position - other as f64) / (node - other) as f64).product();
+            let parts =
+                self.grid.entry(node).or_insert_with(|| Self::summed(shape, node as f64 * SPACING));
+            result.iter_mut().zip(parts).for_each(|(sum, part)| *sum += weight * *part);
+        }
+        result
+    }
+
+    fn summed(shape: Positive, ln_rate: f64) -> [f64; 6] {
         let pass = |[r1, r2, s1, s2]: [f64; 4]| {
-            let ln_shape = HyperDual64::new(self.shape.ln, s1, s2, 0.0);
+            let ln_shape = HyperDual64::new(shape.ln, s1, s2, 0.0);
             series(HyperDual64::new(ln_rate, r1, r2, 0.0), Positive::from_ln(ln_shape))
         };
         let [rr, rs, ss] =

@@ -75,10 +75,10 @@ fn whole_numbers<F: Family + ?Sized>(family: &F, eta: &[f64], weight: f64) -> Op
     let beyond = Tails::from_ln_lower(LN_NEGLECTED + at_least.upper);
     let first = if at_least.lower < LN_NEGLECTED { at(beyond)? } else { least };
     let (last, mut next) = (at(beyond.swapped())?.min(1e15), first.max(least + 1.0));
-    let longest = (last - next) / 2000.0;
+    let longest = (last - next) / 1000.0;
     let mut nodes = vec![(least, 1.0)];
     while next <= last {
-        let half = (0.5 * longest.min(next / 1000.0).min(last - next - 1.0)).floor().max(0.0);
+        let half = (0.5 * longest.min(next / 200.0).min(last - next - 1.0)).floor().max(0.0);
         nodes.push(((next + half) / trials, 2.0 * half + 1.0));
         next += 2.0 * half + 1.0;
     }

@@ -82,7 +82,8 @@ impl<const CONSTANTS: usize> Law for Tweedie<CONSTANTS> {
         let power = Predictor::new(Role::Shape, "power", Transform::Power);
         let constants = [
             Predictor::scale("phi", Limit::Unbounded, Limit::Diverges),
-            Predictor { lower: Limit::Boundary, upper: Limit::Boundary, ..power },
+            // At power 1 the response lies on a lattice, so counts have an infinite density.
+            Predictor { lower: Limit::Unbounded, upper: Limit::Boundary, ..power },
         ];
         Properties {
             weights: Self::WEIGHTS,
