@@ -77,7 +77,8 @@ pub(crate) fn count<R: Real>(law: &impl Univariate<R>, most: f64, target: Tails)
     // The allowance makes the quantile of a value's own rounded tail that value.
     let allowance = (1e-13 + 1e-15 * spread.min(1e6)) * (1.0 - target.lower.min(target.upper));
     let reached = |k: f64| excess(values(law.log_tails(k.into())), target) >= -allowance;
-    let (mut low, mut high, mut step) = (-1.0, guess.round().clamp(0.0, most), spread.ceil() + 1.0);
+    let (mut low, mut high, mut step) =
+        (-1.0, guess.round().min(most).max(0.0), spread.ceil() + 1.0);
     while high < most && !reached(high) {
         (low, high, step) = (high, (high + step).min(most), 2.0 * step);
     }

@@ -143,7 +143,7 @@ macro_rules! visitor {
 
             #[cfg_attr(not(debug_assertions), inline(always))]
             fn visit<U: Univariate<R>>(self, $law: &U, $valid: bool) -> $output {
-                let $input = self.0;
+                let Self($input, _) = self;
                 $body
             }
         }

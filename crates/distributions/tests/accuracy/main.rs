@@ -1,5 +1,7 @@
 //! Accuracy against values that mpmath computed to over a hundred digits.
 
+#![cfg(test)]
+
 mod special;
 
 use loglik_distributions::{
@@ -158,4 +160,22 @@ fn the_studentised_range_matches_scipy_and_for_two_means_students_t() {
         assert_close(StudentisedRange::new(2, df).sf(q), tail, 1e-9, df);
     }
     assert_close(StudentisedRange::new(3, 10.0).quantile(0.95), 3.876_776_749, 1e-9, "qtukey");
+}
+
+#[test]
+fn an_absurd_argument_gives_a_probability_or_nan_and_promptly() {
+    let mut rng = rand_pcg::Pcg64::seed_from_u64(5);
+    let absurd = [f64::NAN, f64::NEG_INFINITY, -1.0, 0.0, 1e-300, 1e300, f64::INFINITY];
+    for &law in Named::ALL {
+        for (k, value) in (0..law.arguments().len()).flat_map(|k| absurd.map(|value| (k, value))) {
+            let mut arguments = typical(law);
+            arguments[k] = value;
+            let found =
+                [law.quantile(Tails::from_lower(0.3), &arguments), law.draw(&arguments, &mut rng)];
+            assert!(!value.is_nan() || found.iter().all(|x| x.is_nan()), "{law:?} {arguments:?}");
+            let tails = law.log_tails(0.7, &arguments);
+            let total = tails.lower.exp() + tails.upper.exp();
+            assert!(total.is_nan() || (total - 1.0).abs() < 1e-12, "{law:?} {arguments:?}");
+        }
+    }
 }

@@ -23,6 +23,7 @@ struct Between<E>(E);
 
 impl<E: ErrorShape> Term for Between<E> {
     const VARIABLES: usize = 2;
+    const HOT_THIRDS: bool = true;
 
     #[inline(always)]
     fn at<R: Real>(&self, _: Data, [low, high, _]: [R; 3]) -> R {

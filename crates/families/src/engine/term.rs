@@ -14,6 +14,9 @@ pub(crate) trait Term {
     /// Whether it is a log-likelihood, so that NaN means a point outside the domain.
     const LIKELIHOOD: bool = true;
 
+    /// Whether mixed third derivatives are worth compiling for every set of vector instructions.
+    const HOT_THIRDS: bool = false;
+
     fn at<R: Real>(&self, data: Data, variables: [R; 3]) -> R;
 }
 
@@ -218,22 +221,27 @@ fn mixed_thirds<T: Term>(term: &T, inputs: &Inputs, out: &mut Derivatives) {
             out.get_mut(indices),
             #[inline(always)]
             |data| {
-                let x = data.variables();
-                let variable = |i: usize| {
-                    HyperHyperDual64::new(
-                        x[i],
-                        seed(i, k),
-                        seed(i, l),
-                        seed(i, m),
-                        0.0,
-                        0.0,
-                        0.0,
-                        0.0,
-                    )
-                };
-                let f = term.at(data, [variable(0), variable(1), variable(2)]);
-                [tidy::<T, _>([f.re, f.eps1eps2eps3])[1]]
+                [if const { T::HOT_THIRDS } {
+                    third(term, data, [k, l, m])
+                } else {
+                    cold_third(term, data, [k, l, m])
+                }]
             },
         );
     });
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn third<T: Term>(term: &T, data: Data, [k, l, m]: [usize; 3]) -> f64 {
+    let x = data.variables();
+    let variable = |i: usize| {
+        HyperHyperDual64::new(x[i], seed(i, k), seed(i, l), seed(i, m), 0.0, 0.0, 0.0, 0.0)
+    };
+    let f = term.at(data, [variable(0), variable(1), variable(2)]);
+    tidy::<T, _>([f.re, f.eps1eps2eps3])[1]
+}
+
+#[inline(never)]
+fn cold_third<T: Term>(term: &T, data: Data, indices: [usize; 3]) -> f64 {
+    third(term, data, indices)
 }

@@ -45,6 +45,7 @@ struct Kernel<L>(L);
 
 impl<L: Law> Term for Kernel<L> {
     const VARIABLES: usize = 1 + L::CONSTANTS;
+    const HOT_THIRDS: bool = true;
 
     #[inline(always)]
     fn at<R: Real>(&self, data: Data, eta: [R; 3]) -> R {

@@ -1,6 +1,7 @@
 //! Predictors far out, on the edge of their range, and running to a limit.
 
 use loglik_families::{Derivatives, FamilySpec, Kind, Link, Row, Rows, ZeroPart};
+use rand::SeedableRng;
 
 use crate::cases::{self, Case, assert_close};
 
@@ -171,4 +172,21 @@ fn a_boundary_is_approached_smoothly() {
     assert_close(tweedie.value()[0], gamma.value()[0], 1e-11, "value");
     assert_close(tweedie.second(1, 1)[0], gamma.second(1, 1)[0], 1e-10, "curvature");
     assert_close(tweedie.first(2)[0], 0.0, 1e-11, "slope in the power");
+}
+
+/// A prediction can be asked for at any predictor, or at a missing one.
+#[test]
+fn quantiles_and_draws_stay_in_the_support_however_far_out() {
+    let mut rng = rand_pcg::Pcg64::seed_from_u64(2);
+    for case in cases::likelihoods() {
+        let (low, high) = case.family.properties().support.range();
+        for (k, far) in (0..case.eta.len()).flat_map(|k| [(k, -1e6), (k, 1e6), (k, f64::NAN)]) {
+            let mut eta = case.eta.clone();
+            eta[k] = far;
+            let median = case.family.quantile(0.5, &eta, case.weight).unwrap();
+            for y in [median, case.family.draw(&eta, case.weight, &mut rng).unwrap()] {
+                assert!(y.is_nan() || (low..=high).contains(&y), "{}: {y} at {eta:?}", case.label);
+            }
+        }
+    }
 }

@@ -1,5 +1,7 @@
 //! Checks that every family, link and wrapper must pass, and then those of particular ones.
 
+#![cfg(test)]
+
 mod cases;
 mod limits;
 mod references;
