@@ -65,7 +65,7 @@ pub(crate) fn evaluate_at<F: Family + ?Sized>(
     family.evaluate(Rows { y, upper: None, weight: weights.as_deref() }, &eta, order, out);
 }
 
-/// Every likely value; where there are thousands, the middle ones of short runs.
+/// Every likely value; where there are thousands, three from each short run.
 fn whole_numbers<F: Family + ?Sized>(family: &F, eta: &[f64], weight: f64) -> Option<Nodes> {
     let trials = trials(family.properties().support, weight);
     let at = |tails| Some((family.quantile_at(tails, eta, weight)? * trials - 1e-6).ceil());
@@ -75,14 +75,24 @@ fn whole_numbers<F: Family + ?Sized>(family: &F, eta: &[f64], weight: f64) -> Op
     let beyond = Tails::from_ln_lower(LN_NEGLECTED + at_least.upper);
     let first = if at_least.lower < LN_NEGLECTED { at(beyond)? } else { least };
     let (last, mut next) = (at(beyond.swapped())?.min(1e15), first.max(least + 1.0));
-    let longest = (last - next) / 1000.0;
+    let longest = (last - next) / 250.0;
     let mut nodes = vec![(least, 1.0)];
     while next <= last {
-        let half = (0.5 * longest.min(next / 200.0).min(last - next - 1.0)).floor().max(0.0);
-        nodes.push(((next + half) / trials, 2.0 * half + 1.0));
+        let half = (0.5 * longest.min(next / 50.0).min(last - next - 1.0)).floor().max(0.0);
+        nodes.extend(run(next + half, half).map(|(count, weight)| (count / trials, weight)));
         next += 2.0 * half + 1.0;
     }
     Some(nodes)
+}
+
+/// A rule for the sum over the whole numbers within `half` of `middle`: exact for cubics, with the
+/// nodes nearest to Gauss's.
+fn run(middle: f64, half: f64) -> impl Iterator<Item = (f64, f64)> {
+    let length = 2.0 * half + 1.0;
+    let offset = (0.15f64.sqrt() * length).round().max(1.0);
+    let side = length * half * (half + 1.0) / (6.0 * offset * offset);
+    let nodes = [(middle - offset, side), (middle, length - 2.0 * side), (middle + offset, side)];
+    nodes.into_iter().filter(|node| node.1 > 0.0)
 }
 
 /// The ends that have a probability of their own, and a rule for what lies between.

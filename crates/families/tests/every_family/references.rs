@@ -128,6 +128,6 @@ fn a_sum_over_millions_of_counts_gives_the_information_on_their_mean() {
     for (mean, theta) in [(1e9, 3.0), (5e4, 0.2), (1e6, 1e9f64)] {
         let mut out = loglik_families::Derivatives::default();
         family.expected(Rows::new(&[0.0]), &[&[f64::ln(mean)], &[theta.ln()]], &mut out);
-        assert_close(-out.second(0, 0)[0], mean * theta / (mean + theta), 1e-6, (mean, theta));
+        assert_close(-out.second(0, 0)[0], mean * theta / (mean + theta), 1e-8, (mean, theta));
     }
 }
