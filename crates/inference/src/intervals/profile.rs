@@ -122,10 +122,16 @@ struct Walk<'a> {
 
 impl<'a> Walk<'a> {
     fn new(refitting: &'a Refitting<'a>, estimand: &'a Estimand, upward: bool) -> Self {
-        let theta = refitting.top.theta.clone();
-        let (weights, centre) = (estimand.dense_weights(theta.len()), estimand.form(&theta));
+        let mut theta = refitting.top.theta.clone();
+        let weights = estimand.dense_weights(theta.len());
         let covariance = refitting.fit.covariance.as_ref();
         let error = covariance.map(|all| estimand.form_error(all)).filter(|x| x.is_normal());
+        if error.is_none() {
+            // The form of a parameter on its bound is as good as infinite. A refit says where it begins to matter.
+            let held = [Constraint::equality(weights.clone(), estimand.form(&theta) - estimand.constant)];
+            theta = refitting.under(&held, &theta).ok().flatten().map_or(theta, |found| found.theta);
+        }
+        let centre = estimand.form(&theta);
         let sign = if upward { 1.0 } else { -1.0 };
         let direction = match covariance.zip(error) {
             Some((all, error)) => all.times(&weights).iter().map(|x| sign * x / error).collect(),

@@ -126,18 +126,17 @@ impl<'a> Augmented<'a> {
         equalities: &'a [Constraint],
         start: &[f64],
     ) -> Self {
-        let information =
-            if equalities.is_empty() { None } else { information_at(objective, start) };
+        let order = if equalities.is_empty() { Order::Value } else { Order::Gradient };
+        let gradient = objective.evaluate(start, order).gradient;
+        let information = if equalities.is_empty() { None } else { information_at(objective, start) };
         let penalty = |equality: &'a Constraint| {
             let free = Penalty { equality, multiplier: 0.0, stiffness: 0.0 };
             let normal = free.normal(report, start);
-            let curvature =
-                information.as_ref().map_or(0.0, |matrix| matrix.quadratic_form(&normal).abs());
-            let least = dot(&equality.weights, &equality.weights).recip();
-            Penalty {
-                stiffness: STIFFNESS * (curvature / dot(&normal, &normal).powi(2)).max(least),
-                ..free
-            }
+            let (length, curvature) = (dot(&normal, &normal), information.as_ref().map_or(0.0, |matrix| matrix.quadratic_form(&normal)));
+            // Beside a boundary the objective hardly changes, and a stiff penalty would allow only tiny steps.
+            let slope = (dot(&gradient, &gradient) / length).sqrt();
+            let stiffness = STIFFNESS * (curvature.abs() / length.powi(2)).max(slope).max(1e-8);
+            Penalty { multiplier: dot(&gradient, &normal) / length, stiffness, ..free }
         };
         Self { objective, report, penalties: equalities.iter().map(penalty).collect() }
     }

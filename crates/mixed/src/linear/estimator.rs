@@ -9,7 +9,7 @@ use loglik_likelihood::{
     Constraints, Correlated, Criterion, Error, Estimate, Estimator, Fit, Frame, Method, Problem,
     Refit, Resampling, Result, Settings, Vcov,
 };
-use loglik_linalg::{Matrix, Qr};
+use loglik_linalg::{Matrix, Qr, dot};
 use loglik_optim::{Constraint, Options, Status, Sums, project};
 
 use super::checks::{check_options, check_rows};
@@ -192,8 +192,15 @@ impl LinearMixed {
         equalities: &[Constraint],
     ) -> Result<(Estimate, Vec<f64>)> {
         let (width, variance) = (self.rows.design.width(), &likelihood.variance);
-        let theta = [&start[..width], &project(&start[width..], equalities)?].concat();
+        let mut theta = [&start[..width], &project(&start[width..], equalities)?].concat();
+        let (errors, scale) = (1 + variance.random_dimension(), variance.whole(&theta, width)?.pop().unwrap_or_default().exp());
+        let held = |index: usize| equalities.iter().any(|equality| equality.weights[1 + index] != 0.0);
+        variance.random.iter().for_each(|(_, covariances)| covariances.keep_inside(&mut theta[width + 1..], held, scale));
         let whole = likelihood.off_boundary(&variance.whole(&theta, width)?);
+        // A value beyond the edge of its range is held at that edge.
+        theta[width + errors..].copy_from_slice(&variance.reported(&whole)[errors..]);
+        let attainable = |given: &Constraint| Constraint::equality(given.weights.clone(), dot(&given.weights, &theta[width..]));
+        let equalities = &Vec::from_iter(equalities.iter().map(attainable));
         let mut options =
             Options { constraints: variance.bounds(whole.len()), ..self.options.clone() };
         options.constraints.extend(likelihood.held().constraints(&whole));
