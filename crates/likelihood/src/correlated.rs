@@ -138,9 +138,17 @@ impl Correlated {
                 at_edge.extend(self.put_on_edge(range, x > 0.0, &mut parameters[index], fit));
             }
         }
+        // Only the ratio of sigma^2 to the range stays finite as the range grows.
+        let endless = parameters
+            .first()
+            .is_some_and(|range| range.name == "range" && range.diverges == Some(Divergence::Up));
+        for sigma in fit.parameters.iter_mut().filter(|found| endless && found.name == "sigma") {
+            (sigma.on_bound, sigma.diverges) = (true, Some(Divergence::Up));
+            at_edge.push(sigma.label());
+        }
         if !at_edge.is_empty() {
             let message = format!(
-                "The likelihood is highest with {} on the edge of its range, where it has no standard error.{}",
+                "The likelihood is highest with {} on the edge of the possible values, where there is no standard error.{}",
                 listed(&at_edge),
                 self.advice(free)
             );
@@ -219,7 +227,7 @@ impl Correlated {
                 " The data show no correlation between sites; a model without --corr fits as well."
             }
             Structure::Spatial { .. } if free[0] >= ends(0).1 => {
-                " The field does not level off within the data, so sigma and the intercept's error mean little; \
+                " The field does not level off within the data, so the intercept's error means little; \
                  a trend in the coordinates may be missing from the formula."
             }
             Structure::Ar1 { signed: false, .. } if free[0] > 0.0 => {

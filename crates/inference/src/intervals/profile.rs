@@ -1,7 +1,7 @@
 //! Profiles of the criterion along one coefficient or parameter, and the intervals that they give.
 //! Source: Bates and Watts (1988), Nonlinear Regression Analysis and Its Applications, chapter 6.
 
-use loglik_likelihood::{Estimand, Estimator, Result, listed, wald};
+use loglik_likelihood::{Divergence, Estimand, Estimator, Result, listed, wald};
 use loglik_linalg::axpy;
 use loglik_optim::{Constraint, find_root_from};
 
@@ -20,6 +20,8 @@ const CURVE_POINTS: usize = 8;
 struct Subject<'a> {
     name: String,
     estimand: &'a Estimand,
+    /// The end of its range that it is already at.
+    edge: Option<Divergence>,
 }
 
 /// Each coefficient and then each parameter; none for one that has no profile.
@@ -27,11 +29,11 @@ fn subjects<'a>(refitting: &Refitting<'a>) -> Vec<Option<Subject<'a>>> {
     let fit = refitting.fit;
     let coefficients = fit.coefficients.iter().map(|x| {
         let profiled = refitting.compares_coefficients() && x.summary.std_error.is_some();
-        profiled.then(|| Subject { name: x.name(), estimand: &x.estimand })
+        profiled.then(|| Subject { name: x.name(), estimand: &x.estimand, edge: None })
     });
     let parameters = fit.parameters.iter().map(|x| {
         let free = x.summary.std_error.is_some() || x.on_bound;
-        let subject = || Subject { name: x.label(), estimand: &x.estimand };
+        let subject = || Subject { name: x.label(), estimand: &x.estimand, edge: x.diverges };
         (refitting.compares_parameters() && free).then(subject)
     });
     coefficients.chain(parameters).collect()
@@ -47,12 +49,17 @@ pub(super) fn limits(
     let subjects = subjects(&refitting);
     let critical = wald::critical_value(inference.fit.level, refitting.residual_df());
     let ends = options.run(2 * subjects.len(), |task| {
-        let mut walk = Walk::new(&refitting, subjects[task / 2].as_ref()?.estimand, task % 2 == 1);
-        Some(walk.end(critical))
+        let (subject, upward) = (subjects[task / 2].as_ref()?, task % 2 == 1);
+        Some(match (subject.edge, upward) {
+            (Some(Divergence::Up), true) => f64::INFINITY,
+            (Some(Divergence::Down), false) => f64::NEG_INFINITY,
+            _ => Walk::new(&refitting, subject.estimand, upward).end(critical),
+        })
     });
     let (mut open, mut lost, mut limits) = (Vec::new(), Vec::new(), Vec::new());
     for (subject, ends) in subjects.iter().zip(ends.chunks(2)) {
-        let (Some(Subject { name, estimand }), &[Some(low), Some(high)]) = (subject, ends) else {
+        let (Some(Subject { name, estimand, .. }), &[Some(low), Some(high)]) = (subject, ends)
+        else {
             limits.push(None);
             continue;
         };
@@ -89,7 +96,7 @@ impl Inference<'_> {
             subjects(&refitting).into_iter().flatten().take(most).collect();
         let critical = wald::critical_value(self.fit.level, refitting.residual_df());
         Ok(loglik_blocks::map(subjects.len(), |index| {
-            let Subject { name, estimand } = &subjects[index];
+            let Subject { name, estimand, .. } = &subjects[index];
             let side = |upward| Walk::new(&refitting, estimand, upward).curve(1.3 * critical);
             let centre = (estimand.value(&refitting.top.theta), 0.0);
             let points = side(false).into_iter().rev().chain([centre]).chain(side(true)).collect();
@@ -128,8 +135,10 @@ impl<'a> Walk<'a> {
         let error = covariance.map(|all| estimand.form_error(all)).filter(|x| x.is_normal());
         if error.is_none() {
             // The form of a parameter on its bound is as good as infinite. A refit says where it begins to matter.
-            let held = [Constraint::equality(weights.clone(), estimand.form(&theta) - estimand.constant)];
-            theta = refitting.under(&held, &theta).ok().flatten().map_or(theta, |found| found.theta);
+            let held =
+                [Constraint::equality(weights.clone(), estimand.form(&theta) - estimand.constant)];
+            theta =
+                refitting.under(&held, &theta).ok().flatten().map_or(theta, |found| found.theta);
         }
         let centre = estimand.form(&theta);
         let sign = if upward { 1.0 } else { -1.0 };

@@ -205,8 +205,13 @@ impl Covariances {
     /// to a boundary than a solver can follow, which is as good as on it; the rest are moved well inside.
     pub fn keep_inside(&self, reported: &mut [f64], held: impl Fn(usize) -> bool, scale: f64) {
         let typical = self.reported(&self.start(1.0), scale);
-        let deviations = self.terms.iter().flat_map(|term| (0..term.dimension()).map(|index| index < term.width()));
-        for (index, ((value, typical), is_deviation)) in reported.iter_mut().zip(typical).zip(deviations).enumerate() {
+        let deviations = self
+            .terms
+            .iter()
+            .flat_map(|term| (0..term.dimension()).map(|index| index < term.width()));
+        for (index, ((value, typical), is_deviation)) in
+            reported.iter_mut().zip(typical).zip(deviations).enumerate()
+        {
             let (below, above) = match (is_deviation, held(index)) {
                 (true, true) => (10.0, 20.0),
                 (true, false) => (5.0, 20.0),

@@ -128,11 +128,15 @@ impl<'a> Augmented<'a> {
     ) -> Self {
         let order = if equalities.is_empty() { Order::Value } else { Order::Gradient };
         let gradient = objective.evaluate(start, order).gradient;
-        let information = if equalities.is_empty() { None } else { information_at(objective, start) };
+        let information =
+            if equalities.is_empty() { None } else { information_at(objective, start) };
         let penalty = |equality: &'a Constraint| {
             let free = Penalty { equality, multiplier: 0.0, stiffness: 0.0 };
             let normal = free.normal(report, start);
-            let (length, curvature) = (dot(&normal, &normal), information.as_ref().map_or(0.0, |matrix| matrix.quadratic_form(&normal)));
+            let (length, curvature) = (
+                dot(&normal, &normal),
+                information.as_ref().map_or(0.0, |matrix| matrix.quadratic_form(&normal)),
+            );
             // Beside a boundary the objective hardly changes, and a stiff penalty would allow only tiny steps.
             let slope = (dot(&gradient, &gradient) / length).sqrt();
             let stiffness = STIFFNESS * (curvature.abs() / length.powi(2)).max(slope).max(1e-8);

@@ -40,7 +40,10 @@ impl LinearLikelihood {
         options.constraints.extend(self.held().constraints(&start));
         let solution =
             maximise(self, &start, &Options { max_iterations: AVERAGE_STEPS, ..options.clone() })?;
-        if solution.converged() { Ok(solution) } else { self.climb_on(solution, &options) }
+        let mut solution =
+            if solution.converged() { solution } else { self.climb_on(solution, &options)? };
+        self.settle(&mut solution);
+        Ok(solution)
     }
 
     /// Finds the highest maximum from `count` starts, or from `start` and others, with its observed
@@ -146,10 +149,14 @@ impl LinearLikelihood {
         Ok(joined(best, maximise(self, &limit, options)?))
     }
 
-    fn summit(&self, mut solution: Solution, options: &Options) -> Result<Summit<'_>> {
+    fn settle(&self, solution: &mut Solution) {
         if let Some((_, covariances)) = &self.variance.random {
             covariances.settle(&mut solution.theta, &solution.information.diagonal());
         }
+    }
+
+    fn summit(&self, mut solution: Solution, options: &Options) -> Result<Summit<'_>> {
+        self.settle(&mut solution);
         let lost = || {
             Error::Data(
                 "the covariance of the rows is singular at the last step: simplify the model"

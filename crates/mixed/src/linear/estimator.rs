@@ -9,14 +9,14 @@ use loglik_likelihood::{
     Constraints, Correlated, Criterion, Error, Estimate, Estimator, Fit, Frame, Method, Problem,
     Refit, Resampling, Result, Settings, Vcov,
 };
-use loglik_linalg::{Matrix, Qr, dot};
-use loglik_optim::{Constraint, Options, Status, Sums, project};
+use loglik_linalg::{Matrix, Qr};
+use loglik_optim::{Constraint, Options, Status, Sums};
 
 use super::checks::{check_options, check_rows};
 use super::likelihood::WithScale;
 use super::sandwich::Units;
-use super::{Ddf, Evaluation, LinearLikelihood, LinearModel, Observations, Variance};
-use crate::effects::{RandomTerms, Replication, climb_where};
+use super::{Ddf, LinearLikelihood, LinearModel, Observations, Variance};
+use crate::effects::{Pivot, RandomTerms, Replication};
 
 /// The choices that only a linear mixed model has.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -167,15 +167,28 @@ impl LinearMixed {
         }
     }
 
-    fn resampled(&self, frequency: &[f64]) -> Result<LinearLikelihood> {
-        let own = |row: usize| self.rows.frequency.as_ref().map_or(1.0, |own| own[row]);
-        let copies: Vec<f64> =
-            frequency.iter().enumerate().map(|(row, times)| (times / own(row)).round()).collect();
-        let replication = Replication::new(&copies);
-        let (rows, variance) = (
-            self.rows.select(replication.rows()),
-            self.likelihood.variance.replicated(&replication)?,
-        );
+    /// The likelihood of a resample, or with its random effects turned for a pivot.
+    fn changed(&self, frequency: Option<&[f64]>, pivot: Option<Pivot>) -> Result<LinearLikelihood> {
+        if frequency.is_none() && pivot.is_none() {
+            return Ok(self.likelihood.clone());
+        }
+        let (mut rows, mut variance) =
+            (self.rows.clone(), Variance::clone(&self.likelihood.variance));
+        if let Some(frequency) = frequency {
+            let own = |row: usize| rows.frequency.as_ref().map_or(1.0, |own| own[row]);
+            let copies: Vec<f64> = frequency
+                .iter()
+                .enumerate()
+                .map(|(row, times)| (times / own(row)).round())
+                .collect();
+            let replication = Replication::new(&copies);
+            (rows, variance) =
+                (rows.select(replication.rows()), variance.replicated(&replication)?);
+        }
+        if let Some((pivot, (effects, covariances))) = pivot.zip(variance.random.as_ref()) {
+            let (effects, covariances) = pivot.turn(effects, covariances)?;
+            variance.random = Some((Arc::new(effects), covariances));
+        }
         LinearLikelihood::new(
             &rows,
             variance,
@@ -184,46 +197,29 @@ impl LinearMixed {
         )
     }
 
-    /// Maximises under equalities on the coordinates after the mean's, and returns the working ones.
-    fn profile(
-        &self,
-        likelihood: &LinearLikelihood,
-        start: &[f64],
-        equalities: &[Constraint],
-    ) -> Result<(Estimate, Vec<f64>)> {
-        let (width, variance) = (self.rows.design.width(), &likelihood.variance);
-        let mut theta = [&start[..width], &project(&start[width..], equalities)?].concat();
-        let (errors, scale) = (1 + variance.random_dimension(), variance.whole(&theta, width)?.pop().unwrap_or_default().exp());
-        let held = |index: usize| equalities.iter().any(|equality| equality.weights[1 + index] != 0.0);
-        variance.random.iter().for_each(|(_, covariances)| covariances.keep_inside(&mut theta[width + 1..], held, scale));
-        let whole = likelihood.off_boundary(&variance.whole(&theta, width)?);
-        // A value beyond the edge of its range is held at that edge.
-        theta[width + errors..].copy_from_slice(&variance.reported(&whole)[errors..]);
-        let attainable = |given: &Constraint| Constraint::equality(given.weights.clone(), dot(&given.weights, &theta[width..]));
-        let equalities = &Vec::from_iter(equalities.iter().map(attainable));
-        let mut options =
-            Options { constraints: variance.bounds(whole.len()), ..self.options.clone() };
-        options.constraints.extend(likelihood.held().constraints(&whole));
-        climb_where(
-            &WithScale(likelihood),
-            &|whole| variance.reported(whole),
-            equalities,
-            &whole,
-            &options,
+    fn pivot(&self, equalities: &[Constraint]) -> Option<Pivot> {
+        let [only] = equalities else { return None };
+        Pivot::new(
+            &self.likelihood.variance.random.as_ref()?.1,
+            only.sole_parameter()?.checked_sub(1)?,
         )
     }
 
-    fn estimate(&self, here: &Evaluation<'_>, slopes: &[f64], converged: bool) -> Estimate {
-        let theta = here.theta();
-        let mut gradient = [&here.mean_sums(&here.coefficients()).0, slopes].concat();
+    fn maximum(&self, likelihood: &LinearLikelihood, start: &[f64]) -> Result<Estimate> {
+        let solution = likelihood.climb(&self.working(start)?, &self.options)?;
+        let here = likelihood
+            .at(&solution.theta)
+            .ok_or_else(|| Error::Data("the constraints cannot hold together".into()))?;
+        let (theta, (mut gradient, _)) = (here.theta(), here.mean_sums(&here.coefficients()));
         gradient.resize(theta.len(), 0.0);
-        Estimate {
+        let converged = matches!(solution.status, Status::Converged | Status::Singular);
+        Ok(Estimate {
             theta,
-            value: Some(here.value() + self.constant),
+            value: Some(here.value()),
             gradient: Some(gradient),
             information: None,
             converged,
-        }
+        })
     }
 }
 
@@ -234,24 +230,14 @@ impl Estimator for LinearMixed {
 
     fn refit(&self, request: &Refit<'_>) -> Result<Estimate> {
         let (on_mean, on_variance) = split(request.constraints, self.rows.design.width())?;
-        let mut likelihood = request
-            .frequency
-            .map_or_else(|| Ok(self.likelihood.clone()), |frequency| self.resampled(frequency))?;
+        let pivot = self.pivot(&on_variance);
+        let mut likelihood = self.changed(request.frequency, pivot)?;
         likelihood.mean = likelihood.mean.holding(&on_mean);
-        let lost = || Error::Data("the constraints cannot hold together".into());
-        if on_variance.is_empty() {
-            let solution = likelihood.climb(&self.working(request.start)?, &self.options)?;
-            let reached = matches!(solution.status, Status::Converged | Status::Singular);
-            return Ok(self.estimate(
-                &likelihood.at(&solution.theta).ok_or_else(lost)?,
-                &[],
-                reached,
-            ));
-        }
-        let (found, whole) = self.profile(&likelihood, request.start, &on_variance)?;
-        let here = WithScale(&likelihood).at(&whole).ok_or_else(lost)?;
-        let estimate = self.estimate(&here, &found.gradient.unwrap_or_default(), found.converged);
-        Ok(Estimate { value: found.value.map(|value| value + self.constant), ..estimate })
+        let found = match on_variance.is_empty() {
+            true => self.maximum(&likelihood, request.start)?,
+            false => likelihood.profile(request.start, &on_variance, pivot, &self.options)?,
+        };
+        Ok(Estimate { value: found.value.map(|value| value + self.constant), ..found })
     }
 
     fn resampling(&self) -> Resampling<'_> {

@@ -17,6 +17,7 @@ mod mean;
 mod model;
 mod patterns;
 mod precise;
+mod profile;
 mod report;
 mod sandwich;
 mod sparse;

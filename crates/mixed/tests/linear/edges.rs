@@ -1,8 +1,9 @@
 //! Boundaries, estimates that do not exist, and refusals.
 
 use loglik_correlation::{Dependence, Kind};
-use loglik_likelihood::{Code, Vcov};
+use loglik_likelihood::{Code, Estimator, Refit, Vcov};
 use loglik_mixed::linear::Ddf;
+use loglik_optim::Constraint;
 
 use crate::*;
 
@@ -49,6 +50,30 @@ fn a_perfect_correlation_is_a_boundary() {
     }));
     assert_diagnosed(&fit, Code::Boundary, &["cor((Intercept), t | id)"]);
     assert_eq!(estimates(&fit, &["cor((Intercept), t | id)"]), [1.0]);
+}
+
+#[test]
+fn a_profile_reaches_the_model_without_an_effect() {
+    let table = panel(|id, t, noise| id.sin() + noise + 0.5 * (t - 2.5).abs() * id.cos());
+    let (fit, _, estimator) = Case::new("y ~ t + (t | id)").try_fit(&table).unwrap();
+    let held = |place: usize, form: f64| {
+        let constraints = [Constraint::equality(
+            fit.parameters[place].estimand.dense_weights(fit.theta.len()),
+            form,
+        )];
+        let found = estimator
+            .refit(&Refit { start: &fit.theta, constraints: &constraints, frequency: None })
+            .unwrap();
+        found.value.filter(|_| found.converged).unwrap()
+    };
+    let [slope, intercept] = ["y ~ t + (0 + t | id)", "y ~ t + (1 | id)"]
+        .map(|formula| loglik(&Case::new(formula).fit(&table)));
+    assert_near(&[held(0, -750.0), held(1, -750.0)], &[slope, intercept], 1e-4);
+    assert!(
+        [-20.0, -1.0, 0.0, 1.0, 20.0]
+            .iter()
+            .all(|&z| (intercept - 1e-9..=loglik(&fit) + 1e-9).contains(&held(2, z)))
+    );
 }
 
 #[test]

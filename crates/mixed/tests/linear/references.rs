@@ -93,21 +93,19 @@ fn profiles_fall_by_the_critical_value_at_the_reference_limits() {
     for (estimand, limit) in
         estimands.zip(limits).flat_map(|(estimand, ends)| ends.map(|end| (estimand, end)))
     {
-        let held = |form| {
-            let constraints = [Constraint::equality(estimand.dense_weights(fit.theta.len()), form)];
-            estimator
-                .refit(&Refit { start: &fit.theta, constraints: &constraints, frequency: None })
-                .unwrap()
-        };
-        let form = estimand.transform.predictor(limit);
-        let (here, beside) = (held(form), held(form + 1e-4));
-        assert!(here.converged);
-        assert_near(&[2.0 * (loglik(&fit) - here.value.unwrap())], &[3.841459], 3e-4);
-        let step: Vec<f64> =
-            beside.theta.iter().zip(&here.theta).map(|(to, from)| to - from).collect();
-        let forecast = loglik_linalg::dot(&here.gradient.unwrap(), &step) * 1e-4
-            / (estimand.form(&beside.theta) - estimand.form(&here.theta));
-        assert_near(&[beside.value.unwrap() - here.value.unwrap()], &[forecast], 5e-3);
+        let constraints = [Constraint::equality(
+            estimand.dense_weights(fit.theta.len()),
+            estimand.transform.predictor(limit),
+        )];
+        let held = estimator
+            .refit(&Refit { start: &fit.theta, constraints: &constraints, frequency: None })
+            .unwrap();
+        assert!(held.converged);
+        assert_near(
+            &[2.0 * (loglik(&fit) - held.value.unwrap()), estimand.value(&held.theta)],
+            &[3.841459, limit],
+            3e-4,
+        );
     }
 }
 

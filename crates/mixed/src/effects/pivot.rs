@@ -1,0 +1,98 @@
+//! Turns a term's columns so that one standard deviation or correlation is easy to hold.
+//!
+//! With the effect concerned first, its standard deviation is one entry of Λ, and its correlation with
+//! the second is a linear equality. A profile can then reach a boundary, where the reported
+//! coordinates have no derivatives.
+
+use loglik_blocks::Buffer;
+use loglik_likelihood::Result;
+use loglik_linalg::{Matrix, Qr};
+use loglik_optim::Constraint;
+
+use super::{Covariances, Effects};
+
+/// One reported coordinate of a term with several effects.
+#[derive(Clone, Copy, Debug)]
+pub struct Pivot {
+    term: usize,
+    /// The term's first coordinate.
+    offset: usize,
+    effect: usize,
+    /// The other effect of a correlation.
+    with: Option<usize>,
+}
+
+impl Pivot {
+    /// The pivot for one reported coordinate; none if its term has a single effect, and so needs none.
+    pub fn new(covariances: &Covariances, index: usize) -> Option<Self> {
+        let mut offset = 0;
+        for (place, term) in covariances.terms.iter().enumerate() {
+            let correlations = term.pairs().map(|(later, earlier)| (earlier, Some(later)));
+            if let Some((effect, with)) = (0..term.width())
+                .map(|effect| (effect, None))
+                .chain(correlations)
+                .nth(index - offset)
+            {
+                return (term.width() > 1).then_some(Self { term: place, offset, effect, with });
+            }
+            offset += term.dimension();
+        }
+        None
+    }
+
+    /// The same model in turned columns, with the same reported coordinates.
+    pub fn turn(
+        self,
+        effects: &Effects,
+        covariances: &Covariances,
+    ) -> Result<(Effects, Covariances)> {
+        let (mut groupings, mut covariances) = (effects.groupings().to_vec(), covariances.clone());
+        let term = &mut covariances.terms[self.term];
+        let leading: Vec<Vec<f64>> = [self.effect]
+            .into_iter()
+            .chain(self.with)
+            .map(|row| term.to_original.row(row))
+            .collect();
+        let (rotation, old) = (
+            Qr::new(&Matrix::from_columns(term.width(), &leading)).q(),
+            &effects.groupings()[term.grouping],
+        );
+        for j in 0..term.width() {
+            let value = |row| {
+                rotation
+                    .column(j)
+                    .iter()
+                    .zip(term.first..)
+                    .map(|(weight, column)| weight * old.value(column, row))
+                    .sum()
+            };
+            groupings[term.grouping].columns[term.first + j] =
+                Some(Buffer::from_fn(effects.rows(), value));
+        }
+        term.to_original = term.to_original.product(&rotation);
+        Ok((Effects::new(groupings)?, covariances))
+    }
+
+    /// For a correlation, the constraints that hold its Fisher's `z`, among `dimension` coordinates
+    /// that have the working ones of the `turned` covariances from `first` on.
+    pub fn holding(
+        self,
+        turned: &Covariances,
+        z: f64,
+        (first, dimension): (usize, usize),
+    ) -> Option<[Constraint; 3]> {
+        let (term, with, corner) = (&turned.terms[self.term], self.with?, first + self.offset);
+        let (map, second) = (&term.to_original, corner + term.width());
+        let (sign, mut weights) = (map[(self.effect, 0)].signum(), vec![0.0; dimension]);
+        weights[corner] = sign * map[(with, 0)];
+        weights[corner + 1] = sign * map[(with, 1)];
+        weights[second] = -z.sinh() * map[(with, 1)].abs();
+        let positive = |index| Constraint::bound(dimension, index, 0.0, f64::INFINITY);
+        Some([Constraint::equality(weights, 0.0), positive(corner), positive(second)])
+    }
+
+    /// The reported coordinates of the standard deviations of a correlation's two effects.
+    pub fn deviations(self) -> impl Iterator<Item = usize> {
+        self.with.into_iter().flat_map(move |with| [self.offset + self.effect, self.offset + with])
+    }
+}

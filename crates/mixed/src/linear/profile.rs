@@ -1,0 +1,108 @@
+//! The highest likelihood with some variance parameters held.
+
+use loglik_likelihood::{Error, Estimate, Result};
+use loglik_linalg::dot;
+use loglik_optim::{Constraint, Options, project};
+
+use super::LinearLikelihood;
+use super::likelihood::WithScale;
+use crate::effects::{Pivot, climb_where};
+
+/// How much smaller a standard deviation starts, in logarithms, to find a maximum where it is zero.
+const SHRUNK: f64 = 5.0;
+
+impl LinearLikelihood {
+    /// Maximises from a fit's `theta`, under equalities on its coordinates after the mean's. With a
+    /// `pivot` there is one, on that coordinate, and the random effects have been turned for it.
+    pub(super) fn profile(
+        &self,
+        theta: &[f64],
+        equalities: &[Constraint],
+        pivot: Option<Pivot>,
+        options: &Options,
+    ) -> Result<Estimate> {
+        let start =
+            [&theta[..self.data.width()], &project(&theta[self.data.width()..], equalities)?]
+                .concat();
+        let (mut best, on_edge) = self.climb_holding(start.clone(), equalities, pivot, options)?;
+        // Any correlation can be met by letting either effect vanish, and each way may be a maximum.
+        for deviation in pivot.into_iter().flat_map(Pivot::deviations).filter(|_| on_edge) {
+            let mut other = start.clone();
+            other[self.data.width() + 1 + deviation] -= SHRUNK;
+            let (found, _) = self.climb_holding(other, equalities, pivot, options)?;
+            if (found.converged, found.value) > (best.converged, best.value) {
+                best = found;
+            }
+        }
+        Ok(best)
+    }
+
+    /// One climb, and whether it ended with a diagonal entry of Λ at zero.
+    fn climb_holding(
+        &self,
+        mut theta: Vec<f64>,
+        equalities: &[Constraint],
+        pivot: Option<Pivot>,
+        options: &Options,
+    ) -> Result<(Estimate, bool)> {
+        let (width, variance) = (self.data.width(), &*self.variance);
+        let whole = self.start_holding(&mut theta, equalities)?;
+        let attainable = |given: &Constraint| {
+            Constraint::equality(given.weights.clone(), dot(&given.weights, &theta[width..]))
+        };
+        let equalities = Vec::from_iter(equalities.iter().map(attainable));
+        let held =
+            equalities.first().and_then(Constraint::sole_parameter).map(|index| width + index);
+        let linear = pivot.zip(held).zip(variance.random.as_ref());
+        let linear = linear.and_then(|((pivot, held), (_, turned))| {
+            pivot.holding(turned, theta[held], (0, whole.len()))
+        });
+
+        let mut options = Options { constraints: variance.bounds(whole.len()), ..options.clone() };
+        options
+            .constraints
+            .extend(self.held().constraints(&whole).chain(linear.iter().flatten().cloned()));
+        let curved = if linear.is_some() { &[] } else { &equalities[..] };
+        let (found, whole) = climb_where(
+            &WithScale(self),
+            &|whole| variance.reported(whole),
+            curved,
+            &whole,
+            &options,
+        )?;
+        let here = WithScale(self)
+            .at(&whole)
+            .ok_or_else(|| Error::Data("the constraints cannot hold together".into()))?;
+        let mut estimate = Estimate { theta: here.theta(), gradient: None, ..found };
+        // A correlation with an effect that has vanished is whatever it was held at.
+        held.into_iter()
+            .filter(|_| linear.is_some())
+            .for_each(|held| estimate.theta[held] = theta[held]);
+        Ok((
+            estimate,
+            variance
+                .entries()
+                .iter()
+                .zip(whole)
+                .any(|(entry, value)| entry.row == entry.column && value.abs() < 1e-8),
+        ))
+    }
+
+    /// The working coordinates and log sigma at `theta`, whose values beyond the edge of their range
+    /// are moved to that edge.
+    fn start_holding(&self, theta: &mut [f64], equalities: &[Constraint]) -> Result<Vec<f64>> {
+        let (width, variance) = (self.data.width(), &*self.variance);
+        let (errors, scale) = (
+            1 + variance.random_dimension(),
+            variance.whole(theta, width)?.pop().unwrap_or_default().exp(),
+        );
+        let held =
+            |index: usize| equalities.iter().any(|equality| equality.weights[1 + index] != 0.0);
+        variance.random.iter().for_each(|(_, covariances)| {
+            covariances.keep_inside(&mut theta[width + 1..], held, scale)
+        });
+        let whole = self.off_boundary(&variance.whole(theta, width)?);
+        theta[width + errors..].copy_from_slice(&variance.reported(&whole)[errors..]);
+        Ok(whole)
+    }
+}
