@@ -57,7 +57,7 @@ impl Cholesky {
     /// Overwrites B with inverse(A) B.
     pub fn solve_in_parallel(&self, b: &mut Matrix) {
         let (size, lower) = (b.rows(), self.lower().view());
-        fill(b.as_mut_slice(), PANEL * size.max(PANEL), |_, columns| {
+        fill(b.as_mut_slice(), size * PANEL * PANEL.div_ceil(size.max(1)), |_, columns| {
             let width = columns.len() / size.max(1);
             let mut panel = MatMut::from_column_major_slice_mut(columns, size, width);
             solve_lower_triangular_in_place(lower, panel.as_mut(), Par::Seq);
@@ -113,6 +113,11 @@ mod tests {
             let mut pairs = found.as_slice().iter().zip(expected.as_slice());
             assert!(pairs.all(|(a, b)| (a - b).abs() < 1e-12));
         }
+        let mut wide = Matrix::from_fn(7, 3_000, |_, _| 4.0);
+        Cholesky::in_parallel(Matrix::from_diagonal(&[4.0; 7]))
+            .unwrap()
+            .solve_in_parallel(&mut wide);
+        assert!(wide.as_slice().iter().all(|value| *value == 1.0));
         let mut indefinite = matrix;
         indefinite[(size - 1, size - 1)] = 0.5;
         assert!(Cholesky::in_parallel(indefinite).is_none());
