@@ -97,6 +97,15 @@ fn parse_value(input: &Input, text: &str) -> Result<Value> {
     })
 }
 
+/// The same rows with these columns held.
+pub(crate) fn hold(table: &Table, held: &[(&Input, Value)]) -> Result<Table> {
+    let change = |table: Table, (input, value): &(&Input, Value)| {
+        let column = value.repeated(input, table.rows());
+        table.with_column(&input.name, column)
+    };
+    Ok(held.iter().try_fold(table.clone(), change)?)
+}
+
 /// Says what is held, for a note.
 pub(crate) fn describe_held(held: &[(&Input, Value)]) -> Option<String> {
     let each = held.iter().map(|(input, value)| format!("{} = {}", input.name, value.label()));

@@ -1,6 +1,6 @@
 //! A fit beside its model, and what every verb asks of the two.
 
-use loglik_likelihood::{Error, Fit, Model, Result, Summary};
+use loglik_likelihood::{Denominator, Error, Fit, Model, Result, Summary, Vcov};
 use loglik_linalg::Matrix;
 
 /// A fit whose estimate exists, with its model. The verbs are its methods.
@@ -44,6 +44,14 @@ impl<'a> Inference<'a> {
         }
     }
 
+    /// The reference for the rows of `forms`. A method's own holds only for its own covariance.
+    pub(crate) fn denominator(&self, forms: &Matrix) -> Option<Denominator> {
+        match self.fit.vcov {
+            Vcov::Bootstrap => self.fit.df.map(|df| Denominator { df, scale: 1.0 }),
+            _ => self.model.denominator(self.fit, forms),
+        }
+    }
+
     /// The delta method's summary of a function of `theta` with this value and gradient.
     pub(crate) fn summary(&self, estimate: f64, gradient: &[f64], level: f64) -> Summary {
         // Scaling first keeps the square of a gradient in tiny units from vanishing.
@@ -52,7 +60,7 @@ impl<'a> Inference<'a> {
         let covariance = self.fit.covariance.as_ref();
         let error = covariance.map(|all| size * all.quadratic_form(unit.as_slice()).sqrt());
         let error = error.filter(|error| error.is_normal());
-        let denominator = error.and_then(|_| self.model.denominator(self.fit, &unit));
+        let denominator = error.and_then(|_| self.denominator(&unit));
         Summary::wald(estimate, error, denominator.map(|denominator| denominator.df), level)
     }
 }

@@ -8,18 +8,30 @@ use crate::inference::refused;
 use crate::{Band, Inference, Limits, PredictOptions, Predictions, Scale};
 
 impl Inference<'_> {
-    pub(crate) fn predict_nodes(&self, network: &dyn Network, table: &Table, options: &PredictOptions) -> Result<Predictions> {
+    pub(crate) fn predict_nodes(
+        &self,
+        network: &dyn Network,
+        table: &Table,
+        options: &PredictOptions,
+    ) -> Result<Predictions> {
         if options.interval == Some(Band::Prediction) {
-            return Err(refused("a new value of a node is 0 or 1, so it has no useful interval; use --interval confidence"));
+            return Err(refused(
+                "a new value of a node is 0 or 1, so it has no useful interval; use --interval confidence",
+            ));
         }
         let covariance = options.interval.map(|_| self.covariance("--interval")).transpose()?;
         let (levels, level) = (network.names(), self.level(options.level)?);
-        let transform = if options.scale == Scale::Link { Transform::Identity } else { Transform::Logit };
+        let transform =
+            if options.scale == Scale::Link { Transform::Identity } else { Transform::Logit };
         let (mut estimate, mut limits) = (Vec::new(), covariance.map(|_| Limits::default()));
         for values in network.observe(table)? {
             for node in 0..levels.len() {
-                let chance = values.as_ref().map(|values| Estimand { transform, ..network.log_odds(values, node) });
-                let summary = chance.map_or(Summary::default(), |own| own.summary(&self.fit.theta, covariance, None, level));
+                let chance = values
+                    .as_ref()
+                    .map(|values| Estimand { transform, ..network.log_odds(values, node) });
+                let summary = chance.map_or(Summary::default(), |own| {
+                    own.summary(&self.fit.theta, covariance, None, level)
+                });
                 estimate.push(summary.estimate.unwrap_or(f64::NAN));
                 if let Some(limits) = &mut limits {
                     limits.std_error.push(summary.std_error.unwrap_or(f64::NAN));

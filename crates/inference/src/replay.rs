@@ -47,7 +47,7 @@ impl<'a> Inference<'a> {
         }
         let regression = self.model.regression().ok_or_else(|| {
             refused(format!(
-                "{verb} needs a response whose mean follows a formula, which this model lacks; \
+                "{verb} needs a mean that is made of the terms of a formula, which this model lacks; \
                  `test` estimates any function of its coefficients"
             ))
         })?;

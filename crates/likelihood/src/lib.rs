@@ -50,7 +50,7 @@ pub use fit::{
 pub use frame::{Frame, RowChoice};
 pub use independent::{Independent, RowScores, no_start};
 pub use likelihood::{Likelihood, RowBlock};
-pub use model::{Denominator, Model, Network, RandomEffects, ResidualCorrelation, Written};
+pub use model::{Denominator, Model, Network, RandomEffects, ResidualCorrelation};
 pub use problem::Problem;
 pub use regression::{
     Accumulator, Assumption, Change, Formulas, Loaded, Observed, Part, Predictors, Regression,

@@ -1,6 +1,5 @@
 //! What a fitted model offers without its rows: predictions and draws.
 
-use loglik_distributions::Named;
 use loglik_formula::Frozen;
 use loglik_linalg::Matrix;
 use loglik_table::{Selection, Table};
@@ -33,13 +32,9 @@ pub trait Model: Send + Sync {
         None
     }
 
-    /// The model's rows, if the user wrote their likelihood. It then has no regression.
-    fn written(&self) -> Option<&dyn Written> {
-        None
-    }
-
-    /// The likelihood that the user wrote, if the model is one. It then has no regression.
-    fn custom(&self) -> Option<&CustomModel> {
+    /// The points of the rule that integrates the random effects out, where no formula does.
+    /// One point is Laplace's approximation.
+    fn quadrature_points(&self) -> Option<usize> {
         None
     }
 
@@ -63,25 +58,6 @@ pub struct Denominator {
     pub df: f64,
     /// Kenward and Roger's factor; otherwise 1.
     pub scale: f64,
-}
-
-/// Independent rows whose likelihood the user wrote. Each vector holds one value for each row of
-/// the table, NaN where a needed value is missing.
-pub trait Written: Sync {
-    /// The columns that a row's distribution needs, with or without those of the response.
-    fn columns(&self, with_response: bool) -> Selection;
-
-    /// The distribution of `response ~ law(arguments)`; none for a bare log-likelihood.
-    fn law(&self) -> Option<Named>;
-
-    /// Each of the law's arguments at `theta`, once any weight has divided the dispersion.
-    fn arguments(&self, theta: &[f64], table: &Table) -> Result<Vec<Vec<f64>>>;
-
-    /// The responses, which exist where the law does.
-    fn responses(&self, table: &Table) -> Result<Vec<f64>>;
-
-    /// The log-likelihoods at `theta`.
-    fn log_likelihoods(&self, theta: &[f64], table: &Table) -> Result<Vec<f64>>;
 }
 
 /// Normal effects of groups on the first linear predictor. Each method gives one value for each row

@@ -104,6 +104,9 @@ fn on_one_scale(a: &Candidate, b: &Candidate) -> Result<(), Reason> {
 /// A probability cannot be weighed against a density.
 fn same_measure(a: &Candidate, b: &Candidate) -> Result<(), Reason> {
     let measure = |model: &Candidate| {
+        if let Some(law) = model.model.custom().and_then(|custom| custom.law()) {
+            return Some((law.is_discrete(), false, None));
+        }
         let regression = model.model.regression()?;
         let support = regression.build_family().ok()?.properties().support;
         let at_zero = support == Support::NonNegative || regression.family.zero.is_some();

@@ -156,8 +156,12 @@ impl Resamples {
         let mut covariance = deviations.product_transposed(&deviations);
         covariance.scale(1.0 / (count - 1.0));
         fit.covariance = Some(covariance);
-        if let Some(groups) = self.groups {
-            fit.df = fit.df.map(|df| df.min(groups as f64 - 1.0));
+        let mut own_df = false;
+        for coefficient in &mut fit.coefficients {
+            own_df |= coefficient.summary.df.take().is_some();
+        }
+        if let Some(groups) = self.groups.filter(|_| own_df) {
+            fit.df = Some(groups as f64 - 1.0);
         }
     }
 

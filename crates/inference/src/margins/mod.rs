@@ -3,6 +3,7 @@
 //! One pass over the rows serves every column. A column that is a term of its own and nothing else
 //! shares the sums of all such; for any other, only the terms that read it are encoded again.
 
+mod moves;
 mod pass;
 mod plan;
 mod scenario;
@@ -11,11 +12,12 @@ mod types;
 use loglik_formula::Unseen;
 use loglik_likelihood::{Frame, Result, Summary, listed};
 
+pub(crate) use moves::{deviation, effect_names, levels_of, slope_step};
 use pass::Total;
 use plan::{Change, Plan};
 pub use types::{Effect, Margins, MarginsOptions};
 
-use crate::held::{describe_held, parse_held};
+use crate::held::{describe_held, hold, parse_held};
 use crate::inference::refused;
 use crate::replay::Replay;
 use crate::rows::inputs;
@@ -25,6 +27,9 @@ impl Inference<'_> {
     /// The effect of each column on the mean response, averaged over the rows of `frame` and over
     /// any random effects.
     pub fn margins(&self, frame: &Frame, options: &MarginsOptions) -> Result<Margins> {
+        if let Some(model) = self.model.custom() {
+            return self.custom_margins(model, frame, options);
+        }
         let (replay, level) = (self.replay("margins")?, self.level(options.level)?);
         let inputs = inputs(replay.regression);
         let held = parse_held(&inputs, &options.at)?;
@@ -32,11 +37,7 @@ impl Inference<'_> {
         if plans.is_empty() {
             return Err(refused("the model has no predictor, so it has no effects; use `predict`"));
         }
-        let mut table = frame.table.clone();
-        for (input, value) in &held {
-            let column = value.repeated(input, table.rows());
-            table = table.with_column(&input.name, column)?;
-        }
+        let table = hold(&frame.table, &held)?;
         let rows = replay.over(&table, GroupEffects::Marginal, Unseen::Refuse)?;
         let totals = pass::totals(&replay, &plans, &table, &rows.predictors, frame)?;
         // A slope on the link's own scale is the same in rows that have no prediction.

@@ -10,6 +10,7 @@ use loglik_table::Table;
 
 use super::plan::{Change, Plan};
 use super::scenario::Mover;
+use crate::held::Value;
 use crate::outcome::Outcome;
 use crate::replay::{Replay, is_estimable};
 
@@ -181,12 +182,36 @@ fn differences(mut totals: Vec<Total>, outcomes: usize) -> Vec<Total> {
     later
 }
 
+/// Adds the means at each of a column's values to that value's totals.
+fn add_levels(
+    batch: &Batch,
+    plan: &Plan,
+    values: &[Value],
+    table: &Table,
+    totals: &mut [Total],
+) -> Result<()> {
+    // In a linear model a factor without interactions moves every row alike, so one batch tells all.
+    let alike = batch.replay.is_linear() && plan.columns.len() == 1;
+    if alike && batch.rows.start > 0 {
+        return Ok(());
+    }
+    let share = if alike { loglik_linalg::sum(batch.weights) } else { 1.0 };
+    let weights: Vec<f64> = batch.weights.iter().map(|weight| weight / share).collect();
+    let (mover, outcomes) = (Mover::new(batch, plan, table)?, batch.replay.classes().len().max(1));
+    for (value, totals) in values.iter().zip(totals.chunks_mut(outcomes)) {
+        match mover.at(value.repeated(plan.input, batch.rows.len())) {
+            Ok(setting) => mover.add_means(&setting, &weights, totals),
+            Err(_) => totals.iter_mut().for_each(|total| total.value = f64::NAN),
+        }
+    }
+    Ok(())
+}
+
 impl Sums {
     fn add(&mut self, batch: &Batch, plans: &[Plan], table: &Table) -> Result<()> {
         if plans.iter().any(|plan| matches!(plan.change, Change::Plain)) {
             self.add_slopes(batch);
         }
-        let outcomes = batch.replay.classes().len().max(1);
         for (plan, totals) in plans.iter().zip(&mut self.plans) {
             let moved = match &plan.change {
                 Change::Plain => continue,
@@ -195,13 +220,7 @@ impl Sums {
                     Mover::new(batch, plan, table)?.add_slopes(*deviation, totals).is_ok()
                 }
                 Change::Levels(values) => {
-                    let mover = Mover::new(batch, plan, table)?;
-                    for (value, totals) in values.iter().zip(totals.chunks_mut(outcomes)) {
-                        match mover.at(value.repeated(plan.input, batch.rows.len())) {
-                            Ok(setting) => mover.add_means(&setting, batch.weights, totals),
-                            Err(_) => totals.iter_mut().for_each(|total| total.value = f64::NAN),
-                        }
-                    }
+                    add_levels(batch, plan, values, table, totals)?;
                     true
                 }
             };

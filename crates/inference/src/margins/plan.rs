@@ -1,13 +1,12 @@
 //! How each data column is moved, and which terms move with it.
 
 use std::collections::HashMap;
-use std::ops::Range;
 
-use loglik_blocks::fold;
 use loglik_formula::{Frozen, Input, Summand};
 use loglik_likelihood::{Part, Result};
 use loglik_table::Table;
 
+use super::moves::{deviation, effect_names, levels_of};
 use crate::held::{Value, numbers};
 use crate::replay::Replay;
 
@@ -74,12 +73,9 @@ impl<'a> Plan<'a> {
 
     /// The name of each effect.
     pub(super) fn names(&self) -> Vec<String> {
-        let name = &self.input.name;
-        match (&self.change, &self.input.levels) {
-            (Change::Levels(values), Some(_)) => {
-                values.iter().skip(1).map(|value| format!("{name}[{}]", value.label())).collect()
-            }
-            _ => vec![name.clone()],
+        match &self.change {
+            Change::Levels(values) => effect_names(self.input, Some(values)),
+            _ => effect_names(self.input, None),
         }
     }
 }
@@ -124,12 +120,8 @@ fn reaches<'a>(replay: &Replay<'a>) -> HashMap<&'a str, Vec<Reach<'a>>> {
 }
 
 fn change(input: &Input, reaches: &[Reach], spreads: bool, table: &Table) -> Result<Change> {
-    if let Some(levels) = &input.levels {
-        return Ok(Change::Levels(levels.iter().cloned().map(Value::Level).collect()));
-    }
-    let values: &[f64] = &numbers(&input.name, table)?;
-    if values.iter().all(|&x| x == 0.0 || x == 1.0) && values.iter().any(|&x| x != values[0]) {
-        return Ok(Change::Levels(vec![Value::Number(0.0), Value::Number(1.0)]));
+    if let Some(levels) = levels_of(input, table)? {
+        return Ok(Change::Levels(levels));
     }
     let variables = || reaches.iter().flat_map(Reach::variables);
     let is_plain = |reach: &Reach| {
@@ -142,18 +134,6 @@ fn change(input: &Input, reaches: &[Reach], spreads: bool, table: &Table) -> Res
     } else if !spreads && reaches.iter().all(is_plain) {
         Change::Plain
     } else {
-        Change::Slope(spread(values))
+        Change::Slope(deviation(&numbers(&input.name, table)?))
     })
-}
-
-/// The standard deviation, or the size of a column that does not vary.
-fn spread(values: &[f64]) -> f64 {
-    let origin = values.iter().copied().find(|x| x.is_finite()).unwrap_or(0.0);
-    let leaf = |rows: Range<usize>| {
-        let gaps = values[rows].iter().map(|x| x - origin).filter(|gap| gap.is_finite());
-        gaps.fold([0.0; 2], |[sum, squares], gap| [sum + gap, squares + gap * gap])
-    };
-    let sums = fold(values.len(), 1 << 16, leaf, |a, b| [a[0] + b[0], a[1] + b[1]]);
-    let [mean, square] = sums.map(|sum| sum / values.len() as f64);
-    [(square - mean * mean).sqrt(), origin.abs()].into_iter().find(|x| x.is_normal()).unwrap_or(1.0)
 }

@@ -5,15 +5,12 @@ use loglik_likelihood::Result;
 use loglik_linalg::{Basis, Block, Conditioned, axpy, dot};
 use loglik_table::{Column, Table};
 
+use super::moves::slope_step;
 use super::pass::{Batch, Total};
 use super::plan::{Plan, Reach};
 use crate::outcome::Outcome;
 use crate::replay::Spread;
 
-/// A slope's step, as a share of the lesser of a value and its column's standard deviation.
-const STEP: f64 = 1e-5;
-/// A value nearer to zero than this share of the standard deviation steps as if it were not.
-const LEAST_SIZE: f64 = 1e-4;
 /// A predictor that moves this many times as far on one side as on the other has jumped.
 const JUMP: f64 = 1e3;
 
@@ -61,8 +58,7 @@ impl<'a> Mover<'a> {
     /// Adds each row's slope to the total of each outcome.
     pub(super) fn add_slopes(&self, deviation: f64, totals: &mut [Total]) -> Result<()> {
         let values: &[f64] = &crate::held::numbers(&self.plan.input.name, &self.table)?;
-        let step =
-            |x: f64| STEP * x.abs().clamp(LEAST_SIZE * deviation, deviation).max(1e-7 * x.abs());
+        let step = |x: f64| slope_step(x, deviation);
         let mut ends =
             [-1.0, 1.0].map(|sign| Vec::from_iter(values.iter().map(|&x| x + sign * step(x))));
         let both = |ends: &[Vec<f64>; 2]| {

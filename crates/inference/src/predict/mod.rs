@@ -2,20 +2,20 @@
 
 mod new_response;
 mod types;
+mod uncertainty;
 
 use std::ops::Range;
 
 use loglik_blocks::{BLOCK_ROWS, blocks, fill};
 use loglik_families::{Derivatives, Link, Role, Support};
-use loglik_likelihood::{Loaded, Result, wald};
-use loglik_linalg::Matrix;
+use loglik_likelihood::{Loaded, Result};
 use loglik_table::Table;
 
 use new_response::NewResponse;
 pub use types::{Band, GroupEffects, Limits, PredictOptions, Predictions, Scale, Unseen};
+use uncertainty::{Uncertainty, delta_errors};
 
 use crate::Inference;
-use crate::inference::refused;
 use crate::outcome::Outcome;
 use crate::replay::{Replay, Replayed};
 
@@ -45,79 +45,6 @@ impl Inference<'_> {
         let band = options.interval.map(|_| Uncertainty::new(&replay, &rows, table, options));
         let job = Job { replay: &replay, rows, scale: options.scale, band: band.transpose()? };
         Ok(job.run(table.rows()))
-    }
-}
-
-/// What intervals need beside the predictors.
-struct Uncertainty<'a> {
-    level: f64,
-    critical: f64,
-    /// The covariance of the coordinates of predictors k and l <= k.
-    covariances: Vec<Vec<Matrix>>,
-    /// The variance of the error of each row's predicted random effects.
-    effect_errors: Option<Vec<f64>>,
-    /// How those effects move with the first predictor's coordinates.
-    effect_slopes: Option<Matrix>,
-    new_response: Option<NewResponse<'a>>,
-}
-
-impl<'a> Uncertainty<'a> {
-    fn new(
-        replay: &'a Replay<'a>,
-        rows: &Replayed,
-        table: &Table,
-        options: &PredictOptions,
-    ) -> Result<Self> {
-        let covariance = replay.inference.covariance("--interval")?;
-        let level = replay.inference.level(options.level)?;
-        let coordinates = |k| Vec::from_iter(rows.predictors.coordinates(k));
-        let with_earlier =
-            |k| (0..=k).map(|l| covariance.select(&coordinates(k), &coordinates(l))).collect();
-        let predicted = replay.effects().filter(|_| options.effects == GroupEffects::Predicted);
-        let new_response = match (options.interval, options.scale) {
-            (Some(Band::Prediction), Scale::Link) => {
-                return Err(refused(
-                    "--interval prediction is for a response; leave out --type link, or use --interval confidence",
-                ));
-            }
-            (Some(Band::Prediction), _) => Some(NewResponse::new(replay, table, options.effects)?),
-            _ => None,
-        };
-        Ok(Self {
-            level,
-            critical: wald::critical_value(level, replay.inference.fit.df),
-            covariances: (0..rows.predictors.count()).map(with_earlier).collect(),
-            effect_errors: predicted
-                .map(|all| all.prediction_variance(replay.theta, table))
-                .transpose()?,
-            effect_slopes: predicted
-                .map(|all| all.prediction_slopes(table))
-                .transpose()?
-                .flatten()
-                .filter(|slopes| slopes.rows() == coordinates(0).len()),
-            new_response,
-        })
-    }
-
-    /// For each row of a block, the covariance of its predictors k and l <= k.
-    fn of_block(&self, loaded: &Loaded, rows: Range<usize>) -> Vec<Vec<Vec<f64>>> {
-        let with_earlier = |(k, blocks): (usize, &Vec<Matrix>)| {
-            let pair = |(l, block)| loaded.block(k).bilinear_forms(block, loaded.block(l));
-            blocks.iter().enumerate().map(pair).collect()
-        };
-        let mut pairs: Vec<Vec<Vec<f64>>> =
-            self.covariances.iter().enumerate().map(with_earlier).collect();
-        if let Some(errors) = &self.effect_errors {
-            loglik_linalg::axpy(1.0, &errors[rows.clone()], &mut pairs[0][0]);
-        }
-        if let Some(slopes) = &self.effect_slopes {
-            for (place, (row, variance)) in rows.zip(&mut pairs[0][0]).enumerate() {
-                let spread = self.covariances[0][0].times(slopes.column(row));
-                let shared: f64 = loaded.block(0).entries(place).map(|(j, x)| x * spread[j]).sum();
-                *variance += 2.0 * shared + loglik_linalg::dot(slopes.column(row), &spread);
-            }
-        }
-        pairs
     }
 }
 
@@ -193,12 +120,15 @@ impl Job<'_> {
                 |row: usize| (1..eta.len()).all(|k| derivatives.get(&[k])[row] == 0.0);
             for row in usable().filter(|&row| derivatives.value()[row].is_finite()) {
                 let (estimate, variance) = (derivatives.value()[row], covariances[0][0][row]);
-                let margin = band.critical * errors[row];
+                let critical = band.critical(self.replay, loaded, row);
+                let margin = critical * errors[row];
                 let (low, high) = match (&band.new_response, target) {
-                    (Some(new), _) => new.limits(rows.start + row, &eta, row, variance, band),
+                    (Some(new), _) => {
+                        new.limits(rows.start + row, &eta, row, variance, (band.level, critical))
+                    }
                     (None, Target::Predictor(_)) => (estimate - margin, estimate + margin),
                     (None, _) if through_first(row) && self.replay.classes().is_empty() => {
-                        self.link_limits(eta[0][row], band.critical * variance.sqrt())
+                        self.link_limits(eta[0][row], critical * variance.sqrt())
                     }
                     (None, _) => self.within_range(estimate, margin),
                 };
@@ -278,20 +208,4 @@ impl Job<'_> {
         let margin = margin / link.inverse_derivatives(eta)[1];
         (link.inverse(eta - margin), link.inverse(eta + margin))
     }
-}
-
-/// The standard error of each row's value, from the covariances of its predictors.
-fn delta_errors(value: &Derivatives, covariances: &[Vec<Vec<f64>>]) -> Vec<f64> {
-    let mut variances = vec![0.0; value.rows()];
-    let moving = |&k: &usize| !value.is_zero(&[k]);
-    for k in (0..covariances.len()).filter(moving) {
-        for l in (0..=k).filter(moving) {
-            let times = if k == l { 1.0 } else { 2.0 };
-            let terms = value.first(k).iter().zip(value.first(l)).zip(&covariances[k][l]);
-            for (variance, ((a, b), covariance)) in variances.iter_mut().zip(terms) {
-                *variance += times * a * b * covariance;
-            }
-        }
-    }
-    variances.into_iter().map(f64::sqrt).collect()
 }

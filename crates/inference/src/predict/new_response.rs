@@ -6,7 +6,7 @@ use loglik_likelihood::Result;
 use loglik_optim::find_root_from;
 use loglik_table::Table;
 
-use super::{GroupEffects, Uncertainty};
+use super::GroupEffects;
 use crate::inference::refused;
 use crate::outcome::normal_rule;
 use crate::replay::{Replay, row_of};
@@ -57,7 +57,7 @@ impl<'a> NewResponse<'a> {
         eta: &[&[f64]],
         place: usize,
         variance: f64,
-        band: &Uncertainty,
+        (level, critical): (f64, f64),
     ) -> (f64, f64) {
         let eta = row_of(&eta[..self.family.predictors().len()], place);
         let weight = self.weights.as_ref().map_or(1.0, |all| all[row]);
@@ -68,7 +68,7 @@ impl<'a> NewResponse<'a> {
         let (block, mut own): (Vec<&[f64]>, _) = (eta.chunks(1).collect(), [0.0]);
         self.family.variance(&block, Some(&[weight]), &mut own);
         if self.normal {
-            let margin = band.critical * (own[0] + variance).sqrt();
+            let margin = critical * (own[0] + variance).sqrt();
             return (eta[0] - margin, eta[0] + margin);
         }
         let mut mean = Derivatives::default();
@@ -77,7 +77,7 @@ impl<'a> NewResponse<'a> {
         // Without a finite variance the tails are so heavy that the plain rule resolves them.
         let steepness = if steepness > 0.0 { steepness } else { 1.0 };
         let law = Mixture { family: self.family, eta, weight, error: variance.sqrt(), steepness };
-        let tail = 0.5 * (1.0 - band.level);
+        let tail = 0.5 * (1.0 - level);
         (law.quantile(tail).unwrap_or(f64::NAN), law.quantile(1.0 - tail).unwrap_or(f64::NAN))
     }
 }

@@ -60,7 +60,7 @@ fn statistic(
     mut values: Vec<f64>,
 ) -> Option<Test> {
     factor(forms, covariance)?.forward(&mut values);
-    let denominator = inference.model.denominator(inference.fit, forms);
+    let denominator = inference.denominator(forms);
     let chi_squared = dot(&values, &values) * denominator.map_or(1.0, |found| found.scale);
     let df = denominator.map(|found| found.df);
     Some(Test::new(name.to_owned(), chi_squared, values.len() as f64, df))

@@ -1,5 +1,7 @@
 //! Predictions, residuals and draws for a likelihood that the user wrote.
 
+mod margins;
+
 use loglik_blocks::{BLOCK_ROWS, fill};
 use loglik_distributions::{Named, Tails};
 use loglik_families::Link;
