@@ -18,8 +18,7 @@ pub(crate) struct Entry {
 
 const NO_DISTRIBUTION: &str = "prediction quantile simulate";
 const NO_REFIT: &str = "lr score profiles";
-const NO_MEAN: &str = "predict link confidence prediction marginal quantile response pearson deviance \
-                       terms margins means simulate ratios";
+const NO_MEAN: &str = "prediction quantile response pearson deviance terms margins means";
 
 /// Every entry, fitted once for all the tests.
 pub(crate) fn catalogue() -> &'static [Entry] {
@@ -119,5 +118,12 @@ fn entries() -> Vec<Entry> {
     add("smooth", cars("mpg ~ s(hp, k = 5) + factor(am)"), "gamma", plain(), &[NO_REFIT]);
     let curves = ("sleepstudy", "Days", "Reaction ~ s(Days, k = 5) + (1 | Subject)");
     add("smooth-mixed", curves, "normal", plain(), &[NO_REFIT, "ratios"]);
+    let nodes = ("birthwt", "low", "cbind(low, smoke, ui) ~ 1");
+    add("ising-ml", nodes, "ising", json!({"method": "ml"}), &[NO_MEAN]);
+    let gee = json!({"method": "quasi", "dependence": within("ar1")});
+    add("gee", teeth, "gamma", gee, &[NO_DISTRIBUTION, NO_REFIT]);
+    let variance = json!({"method": "quasi", "variance": "mu + mu^2"});
+    add("variance", days, "poisson", variance, &[NO_DISTRIBUTION, "score"]);
+    add("linearised", herds, "binomial", json!({"method": "pseudo"}), &[NO_REFIT]);
     entries
 }

@@ -128,3 +128,18 @@ fn there_is_no_test_without_a_trusted_likelihood() {
     );
     expect(&of("breaks ~ 1", json!({})), &held("`tension[L]` = 1"), false, true, "constraint");
 }
+
+#[test]
+fn correlations_nest_within_the_unstructured_one_and_restricted_likelihoods_need_one_mean() {
+    let of = |formula, corr: &str| {
+        let dependence = json!({"corr": corr, "group": "Subject", "time": "age"});
+        fit_with("orthodont", formula, "normal", json!({"dependence": dependence}))
+    };
+    let serial = of("distance ~ age", "ar1");
+    let independent = fit_with("orthodont", "distance ~ age", "normal", json!({"method": "reml"}));
+    expect(&independent, &serial, true, true, "");
+    expect(&serial, &of("distance ~ age", "unstructured"), true, true, "");
+    expect(&serial, &of("distance ~ age", "exchangeable"), false, true, "same number");
+    expect(&serial, &of("distance ~ I(2 * age)", "unstructured"), false, false, "different means");
+    expect(&serial, &fit("orthodont", "distance ~ age", "normal"), false, false, "restricted");
+}

@@ -74,6 +74,8 @@ fn the_formula_for_a_plain_slope_equals_the_differences() {
 fn a_margin_is_the_change_of_the_average_prediction() {
     let cases = [
         ("mcycle", "accel ~ ns(times, df = 6)", "times", "normal"),
+        ("mtcars", "mpg ~ s(hp, k = 5) + s(wt, k = 4)", "hp", "gamma"),
+        ("mtcars", "mpg ~ te(wt, hp, k = 3)", "wt", "normal"),
         ("mtcars", "carb ~ log(hp) * wt + offset(log(hp))", "hp", "poisson"),
         ("sleepstudy", "I(Reaction > 300) ~ Days + (Days | Subject)", "Days", "binomial"),
     ];
@@ -176,4 +178,14 @@ fn a_mean_over_an_empty_cell_is_left_out_and_bad_names_are_refused() {
     assert!(model.means(&table, &at("AL")).unwrap().means[3].summary.estimate.is_some());
     assert_refused(model.means(&table, &at("XL")), "`AL` and `SL`");
     assert_refused(model.means(&table, &MeansOptions::of("age")), "did you mean `Age`");
+}
+
+#[test]
+fn the_effect_of_an_additive_factor_is_its_coefficient() {
+    let table = example("warpbreaks").select(&Vec::from_iter((0..3000).map(|row| row % 54)));
+    let model = spec("breaks ~ wool + tension", "normal", json!({})).fit(&table).unwrap();
+    let (estimates, errors) = margins(&model, &table);
+    let coefficients = || model.fit.coefficients[1..].iter().map(|x| x.summary);
+    assert_close(coefficients().map(|x| x.estimate), &estimates.into_iter().flatten().collect::<Vec<_>>(), 1e-9);
+    assert_close(coefficients().map(|x| x.std_error), &errors.into_iter().flatten().collect::<Vec<_>>(), 1e-9);
 }

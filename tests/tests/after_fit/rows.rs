@@ -114,6 +114,15 @@ fn a_marginal_mean_under_the_log_link_is_lognormal() {
 }
 
 #[test]
+fn a_mixed_model_s_interval_has_the_degrees_of_freedom_of_its_mean() {
+    let model = fit("sleepstudy", "Reaction ~ Days + (1 | Subject)", "normal");
+    let options = PredictOptions { effects: GroupEffects::Population, ..with(Band::Confidence) };
+    let limits = model.predict(&csv("Days\n0"), &options).unwrap().limits.unwrap();
+    let intercept = model.fit.coefficient("(Intercept)").unwrap().summary;
+    assert_close([intercept.conf_low], &limits.conf_low, 1e-9);
+}
+
+#[test]
 fn residuals_agree_with_those_of_lm_and_glm() {
     let cars = example("mtcars");
     let first = |model: &Fitted, kind| {
