@@ -208,26 +208,25 @@ impl Sums {
         response: &[Cells],
         columns: impl Iterator<Item = &'a Cells<'a>>,
     ) {
-        let absorb = |states: &mut [u64], cells: &[u64]| {
-            states.iter_mut().zip(cells).for_each(|(state, &cell)| *state = mix(*state, cell));
-        };
         let (mut responses, mut cells) = (vec![0; rows.len()], Vec::new());
         for part in response {
             part.write(rows.clone(), &mut cells);
-            absorb(&mut responses, &cells);
+            responses.iter_mut().zip(&cells).for_each(|(state, &cell)| *state = mix(*state, cell));
         }
         let mut whole = responses.clone();
         for (column, (sum, span)) in columns.zip(&mut self.columns) {
             column.write(rows.clone(), &mut cells);
-            absorb(&mut whole, &cells);
-            *sum = sum.wrapping_add(total(responses.iter().zip(&cells).map(|(&y, &x)| mix(y, x))));
+            for ((row, &response), &cell) in whole.iter_mut().zip(&responses).zip(&cells) {
+                let hash = mix(response, cell);
+                *sum = sum.wrapping_add(hash);
+                *row = row.rotate_left(7).wrapping_add(hash);
+            }
             if let Cells::Numbers(values) = column {
-                let point = |&x: &f64| Span { low: x, high: x, whole: x as i64 as f64 == x };
-                *span = values[rows.clone()].iter().map(point).fold(*span, Span::join);
+                span.include(&values[rows.clone()]);
             }
         }
         self.response = self.response.wrapping_add(total(responses.into_iter()));
-        self.all = self.all.wrapping_add(total(whole.into_iter()));
+        self.all = self.all.wrapping_add(total(whole.into_iter().map(|row| mix(0, row))));
     }
 
     fn merge(mut self, other: Self) -> Self {
@@ -242,6 +241,15 @@ impl Sums {
 }
 
 impl Span {
+    fn include(&mut self, values: &[f64]) {
+        self.whole = self.whole && values.iter().all(|x| x.is_nan() || x.fract() == 0.0);
+        for &x in values {
+            if x < self.low || x > self.high {
+                (self.low, self.high) = (self.low.min(x), self.high.max(x));
+            }
+        }
+    }
+
     fn join(self, other: Self) -> Self {
         let whole = self.whole & other.whole;
         Self { low: self.low.min(other.low), high: self.high.max(other.high), whole }

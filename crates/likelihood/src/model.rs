@@ -32,6 +32,11 @@ pub trait Model: Send + Sync {
         None
     }
 
+    /// The likelihood that the user wrote, if the model is one. It then has no regression.
+    fn custom(&self) -> Option<&CustomModel> {
+        None
+    }
+
     /// The points of the rule that integrates the random effects out, where no formula does.
     /// One point is Laplace's approximation.
     fn quadrature_points(&self) -> Option<usize> {

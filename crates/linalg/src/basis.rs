@@ -118,7 +118,7 @@ impl Basis {
 
     /// The number of working coordinates, which is the rank.
     pub fn width(&self) -> usize {
-        self.kept.len() + self.banded
+        self.kept.len().saturating_add(self.banded)
     }
 
     /// The design's column behind each working coordinate.

@@ -111,10 +111,9 @@ fn entries() -> Vec<Entry> {
         json!({"dependence": within("unstructured")}),
         &["ratios lr score"],
     );
-    let plots = ("wheat2", "latitude", "yield ~ latitude");
-    let field = json!({"corr": "exponential", "coords": ["latitude", "longitude"]});
-    let options = json!({"dependence": field, "regression.rows.filter": "latitude < 13"});
-    add("spatial", plots, "normal", options, &["ratios lr score"]);
+    let line = json!({"corr": "matern", "group": "Subject", "coords": ["Days"]});
+    let sleep = ("sleepstudy", "Days", "Reaction ~ Days");
+    add("spatial", sleep, "normal", json!({"dependence": line}), &["ratios lr score"]);
     add("smooth", cars("mpg ~ s(hp, k = 5) + factor(am)"), "gamma", plain(), &[NO_REFIT]);
     let curves = ("sleepstudy", "Days", "Reaction ~ s(Days, k = 5) + (1 | Subject)");
     add("smooth-mixed", curves, "normal", plain(), &[NO_REFIT, "ratios"]);
@@ -125,5 +124,8 @@ fn entries() -> Vec<Entry> {
     let variance = json!({"method": "quasi", "variance": "mu + mu^2"});
     add("variance", days, "poisson", variance, &[NO_DISTRIBUTION, "score"]);
     add("linearised", herds, "binomial", json!({"method": "pseudo"}), &[NO_REFIT]);
+    let custom = |expression: &str| json!({"custom.expression": expression, "settings.start": [["a", 3], ["b", 0], ["s", 1]]});
+    let decay = custom("mpg ~ normal(exp(a + b * wt), s)");
+    add("custom", cars(""), "normal", decay, &["link deviance terms means ratios"]);
     entries
 }

@@ -143,3 +143,11 @@ fn correlations_nest_within_the_unstructured_one_and_restricted_likelihoods_need
     expect(&serial, &of("distance ~ I(2 * age)", "unstructured"), false, false, "different means");
     expect(&serial, &fit("orthodont", "distance ~ age", "normal"), false, false, "restricted");
 }
+
+#[test]
+fn laplace_s_approximation_is_not_weighed_against_quadrature() {
+    let of = |formula, points| fit_with("cbpp", formula, "poisson", json!({"quadrature": points}));
+    let larger = of("incidence ~ period + (1 | herd)", 1);
+    expect(&of("incidence ~ (1 | herd)", 1), &larger, true, true, "");
+    expect(&of("incidence ~ (1 | herd)", 9), &larger, false, false, "--quadrature 1");
+}

@@ -186,6 +186,31 @@ fn the_effect_of_an_additive_factor_is_its_coefficient() {
     let model = spec("breaks ~ wool + tension", "normal", json!({})).fit(&table).unwrap();
     let (estimates, errors) = margins(&model, &table);
     let coefficients = || model.fit.coefficients[1..].iter().map(|x| x.summary);
-    assert_close(coefficients().map(|x| x.estimate), &estimates.into_iter().flatten().collect::<Vec<_>>(), 1e-9);
-    assert_close(coefficients().map(|x| x.std_error), &errors.into_iter().flatten().collect::<Vec<_>>(), 1e-9);
+    assert_close(
+        coefficients().map(|x| x.estimate),
+        &estimates.into_iter().flatten().collect::<Vec<_>>(),
+        1e-9,
+    );
+    assert_close(
+        coefficients().map(|x| x.std_error),
+        &errors.into_iter().flatten().collect::<Vec<_>>(),
+        1e-9,
+    );
+}
+
+#[test]
+fn a_custom_likelihood_has_the_margins_of_the_same_catalogue_model() {
+    let options = json!({
+        "custom.expression": "low ~ binomial(1, plogis(a + b * log(lwt) + c * smoke))",
+        "settings.start": [["a", 0], ["b", 0], ["c", 0]],
+    });
+    let models = [
+        fit_with("birthwt", "", "normal", options),
+        fit("birthwt", "low ~ log(lwt) + smoke", "binomial"),
+    ];
+    let [custom, usual] = models.map(|model| {
+        let (estimates, errors) = margins(&model, &example("birthwt"));
+        Vec::from_iter(estimates.into_iter().chain(errors).flatten())
+    });
+    assert_close(custom, &usual, 1e-5);
 }

@@ -30,8 +30,8 @@ fn known(values: impl IntoIterator<Item = Option<f64>>) -> Vec<f64> {
 /// The verbs that need no second fit.
 pub(crate) fn quick_verbs(model: &Fitted, entry: &Entry) -> Vec<Outcome> {
     let predict = |options: PredictOptions| {
-        let all = model
-            .predict(&read(entry.data, |_| Ok(model.prediction_columns(&options)))?, &options)?;
+        let table = read(entry.data, |_| Ok(model.prediction_columns(&options)))?;
+        let all = model.predict(&table.select(&[0, 11, 22, 31]), &options)?;
         let limits = all.limits.into_iter().flat_map(|x| [x.std_error, x.conf_low, x.conf_high]);
         Ok(limits.chain([all.estimate]).flatten().collect())
     };

@@ -1,5 +1,8 @@
 //! Saved models: exact, small, and refused when damaged.
 
+use std::cell::RefCell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
@@ -114,30 +117,23 @@ fn no_edit_of_a_saved_model_makes_a_verb_panic() {
         cases,
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,
-        max_shrink_iters: 0,
         ..Config::default()
     };
-    let outcome =
-        TestRunner::new(config).run(&any::<[Index; 4]>(), |[model, place, other, choice]| {
-            let (entry, json, places) = model.get(&models);
-            let (place, mut edited) = (place.get(places), json.clone());
-            let value = slip(
-                json.pointer(place).unwrap(),
-                json.pointer(other.get::<String>(places)).unwrap(),
-                choice,
-            );
-            let edit = format!("{}: {place} = {value}", entry.name);
-            *edited.pointer_mut(place).unwrap() = value;
-            let verbs = std::panic::AssertUnwindSafe(|| {
-                match Fitted::from_json(edited.to_string().as_bytes()) {
-                    Ok(model) => {
-                        !model.to_string().is_empty() && !quick_verbs(&model, entry).is_empty()
-                    }
-                    Err(error) => error.to_string().contains("save"),
-                }
-            });
-            prop_assert!(std::panic::catch_unwind(verbs).unwrap_or(false), "{edit}");
-            Ok(())
+    // Every fault is listed, since one edit is already as small as a case can be.
+    let faults = RefCell::new(Vec::new());
+    let try_edit = |[model, place, other, choice]: [Index; 4]| {
+        let (entry, json, places) = model.get(&models);
+        let (place, other) = (place.get::<String>(places), other.get::<String>(places));
+        let value = slip(json.pointer(place).unwrap(), json.pointer(other).unwrap(), choice);
+        let (edit, mut edited) = (format!("{}: {place} = {value}", entry.name), json.clone());
+        *edited.pointer_mut(place).unwrap() = value;
+        let verbs = AssertUnwindSafe(|| match Fitted::from_json(edited.to_string().as_bytes()) {
+            Ok(model) => !model.to_string().is_empty() && !quick_verbs(&model, entry).is_empty(),
+            Err(error) => error.to_string().contains("save"),
         });
-    outcome.unwrap();
+        faults.borrow_mut().extend((!catch_unwind(verbs).unwrap_or(false)).then_some(edit));
+        Ok(())
+    };
+    TestRunner::new(config).run(&any::<[Index; 4]>(), try_edit).unwrap();
+    assert!(faults.borrow().is_empty(), "{}", faults.borrow().join("\n"));
 }

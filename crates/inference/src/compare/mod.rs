@@ -84,6 +84,13 @@ fn on_one_scale(a: &Candidate, b: &Candidate) -> Result<(), Reason> {
         return Err(format!("{} has no estimate", failed.name));
     }
     a.rows.obstacle(b.rows).map_or(Ok(()), Err)?;
+    if let (Some(1), Some(2..)) | (Some(2..), Some(1)) =
+        (a.model.quadrature_points(), b.model.quadrature_points())
+    {
+        return Err(
+            "only one likelihood is Laplace's approximation; fit both with --quadrature 1".into()
+        );
+    }
     match (a.fit.criterion, b.fit.criterion) {
         (Criterion::Likelihood { .. }, Criterion::Likelihood { .. }) => same_measure(a, b),
         (Criterion::Restricted { .. }, Criterion::Restricted { .. }) if nesting::same_mean(a, b) => Ok(()),

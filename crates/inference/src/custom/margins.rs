@@ -39,7 +39,12 @@ impl Move {
 }
 
 impl Inference<'_> {
-    pub(crate) fn custom_margins(&self, model: &CustomModel, frame: &Frame, options: &MarginsOptions) -> Result<Margins> {
+    pub(crate) fn custom_margins(
+        &self,
+        model: &CustomModel,
+        frame: &Frame,
+        options: &MarginsOptions,
+    ) -> Result<Margins> {
         // A likelihood that names no distribution has no mean, and says so here.
         model.means(&self.fit.theta, None, &frame.table.select(&[0]), Unseen::Refuse)?;
         let level = self.level(options.level)?;
@@ -83,9 +88,15 @@ impl Inference<'_> {
     }
 
     /// The weighted change of the means; none if no row's mean moves.
-    fn difference(&self, model: &CustomModel, change: &Move, level: f64) -> Result<Option<Summary>> {
+    fn difference(
+        &self,
+        model: &CustomModel,
+        change: &Move,
+        level: f64,
+    ) -> Result<Option<Summary>> {
         let gaps = |theta: &[f64]| -> Result<Vec<f64>> {
-            let [from, to] = [&change.from, &change.to].map(|x| model.means(theta, None, x, Unseen::Refuse));
+            let [from, to] =
+                [&change.from, &change.to].map(|x| model.means(theta, None, x, Unseen::Refuse));
             Ok(to?.iter().zip(from?).map(|(to, from)| to.0 - from.0).collect())
         };
         let (theta, at_estimate) = (&self.fit.theta, gaps(&self.fit.theta)?);
@@ -94,11 +105,14 @@ impl Inference<'_> {
         }
         let total = |gaps: &[f64]| loglik_linalg::dot(gaps, &change.weights);
         let slope = |index: usize| {
-            let step = STEP * self.fit.covariance.as_ref().map_or(0.0, |all| all[(index, index)].sqrt());
+            let step =
+                STEP * self.fit.covariance.as_ref().map_or(0.0, |all| all[(index, index)].sqrt());
             let (mut above, mut below) = (theta.clone(), theta.clone());
             (above[index], below[index]) = (theta[index] + step, theta[index] - step);
             match above[index] - below[index] {
-                width if width.is_normal() => Ok((total(&gaps(&above)?) - total(&gaps(&below)?)) / width),
+                width if width.is_normal() => {
+                    Ok((total(&gaps(&above)?) - total(&gaps(&below)?)) / width)
+                }
                 _ => Ok(0.0),
             }
         };

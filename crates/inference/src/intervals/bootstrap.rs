@@ -173,8 +173,11 @@ impl Resamples {
             (percentile(&values, tail), percentile(&values, 1.0 - tail))
         };
         // Resamples misjudge an estimate on its bound (Andrews 2000, Econometrica 68).
-        let coefficients = fit.coefficients.iter().map(|x| (&x.estimand, x.on_bound));
-        let all = coefficients.chain(fit.parameters.iter().map(|x| (&x.estimand, x.on_bound)));
+        let coefficients =
+            fit.coefficients.iter().map(|x| (&x.estimand, x.on_bound || x.diverges.is_some()));
+        let all = coefficients.chain(
+            fit.parameters.iter().map(|x| (&x.estimand, x.on_bound || x.diverges.is_some())),
+        );
         all.map(|(estimand, on_bound)| (!on_bound).then(|| limits(estimand))).collect()
     }
 

@@ -202,11 +202,17 @@ impl<'a> Walk<'a> {
             }
             _ => (0.0, 0.5 * target),
         };
+        // A line through two points errs by about the product of their gaps, so the search ends early.
+        let mut nearest = target;
         let gap = |distance: f64| {
-            let gap = self.root(distance.max(0.0)) - target;
-            if gap.abs() < TOLERANCE { 0.0 } else { gap }
+            let (known, gap) = (self.points.len(), self.root(distance.max(0.0)) - target);
+            let enough = gap.abs() < TOLERANCE
+                || self.points.len() > known && gap.abs() * nearest < TOLERANCE;
+            nearest = nearest.min(gap.abs());
+            if enough { 0.0 } else { gap }
         };
         if let Some(distance) = find_root_from(gap, start, step, MOST_STEPS, TOLERANCE) {
+            let distance = self.interpolated(target).unwrap_or(distance);
             return self.form(distance);
         }
         self.points.sort_by(|a, b| a.distance.total_cmp(&b.distance));
@@ -220,6 +226,15 @@ impl<'a> Walk<'a> {
             [.., last] if self.barrier.is_finite() => self.edge(last.distance, target),
             _ => f64::NAN,
         }
+    }
+
+    /// Where the line through the two points nearest to `target` meets it, if they are near.
+    fn interpolated(&mut self, target: f64) -> Option<f64> {
+        self.points.sort_by(|a, b| (a.root - target).abs().total_cmp(&(b.root - target).abs()));
+        let [best, next, ..] = &self.points[..] else { return None };
+        let shift =
+            (target - best.root) * (next.distance - best.distance) / (next.root - best.root);
+        ((target - best.root).abs() < 1e-3 && shift.is_finite()).then_some(best.distance + shift)
     }
 
     /// Closes in on the edge of the parameter's range, which lies beyond `inside`.

@@ -81,7 +81,8 @@ impl<'a> Equations<'a> {
             let (estimand, on_bound) = match (find_coefficient(at, &fit.coefficients), parameter) {
                 (Ok(place), _) => {
                     self.names_coefficient = true;
-                    (&fit.coefficients[place].estimand, fit.coefficients[place].on_bound)
+                    let coefficient = &fit.coefficients[place];
+                    (&coefficient.estimand, coefficient.on_bound || coefficient.diverges.is_some())
                 }
                 (_, Some(parameter)) => {
                     self.names_parameter = true;
@@ -91,7 +92,9 @@ impl<'a> Equations<'a> {
                 (Err(error), None) => return Err(error),
             };
             if on_bound {
-                let message = format!("`{name}` is held on a bound, where no such test is valid");
+                let message = format!(
+                    "`{name}` is on a bound, where no such test is valid; fit the simpler model, and use compare"
+                );
                 return Err(at.error(ErrorKind::Usage, message).into());
             }
             if named.iter().all(|(earlier, _)| earlier != name) {

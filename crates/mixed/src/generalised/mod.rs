@@ -43,6 +43,8 @@ pub struct GeneralisedModel {
     pub regression: Regression,
     /// The random effects.
     pub effects: SavedEffects,
+    /// The quadrature points of each effect; none if the model was linearised instead.
+    pub points: Option<usize>,
 }
 
 impl Model for GeneralisedModel {
@@ -52,6 +54,10 @@ impl Model for GeneralisedModel {
 
     fn random_effects(&self) -> Option<&dyn RandomEffects> {
         Some(&self.effects)
+    }
+
+    fn quadrature_points(&self) -> Option<usize> {
+        self.points
     }
 
     fn suits(&self, fit: &Fit) -> bool {
@@ -111,7 +117,11 @@ impl Generalised {
         fit.summarise(settings.level);
         Ok((
             fit,
-            GeneralisedModel { regression: estimator.problem.regression.clone(), effects: saved },
+            GeneralisedModel {
+                regression: estimator.problem.regression.clone(),
+                effects: saved,
+                points: Some(estimator.points),
+            },
             estimator,
         ))
     }

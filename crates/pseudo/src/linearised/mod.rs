@@ -64,7 +64,11 @@ impl Linearised {
         fit.summarise(settings.level);
         Ok((
             fit,
-            GeneralisedModel { regression: estimator.problem.regression.clone(), effects },
+            GeneralisedModel {
+                regression: estimator.problem.regression.clone(),
+                effects,
+                points: None,
+            },
             estimator,
         ))
     }
