@@ -20,6 +20,7 @@
 //! assert!((row.v1 - 2.0).abs() < 1e-14 && (row.v2 + 1.0).abs() < 1e-14);
 //! ```
 
+mod bivariate;
 mod bounded;
 mod counts;
 mod invert;
@@ -36,6 +37,7 @@ mod tweedie;
 mod tweedie_series;
 mod univariate;
 
+pub use bivariate::{BivariateNormal, Expansion};
 pub use bounded::{Beta, Uniform};
 pub use counts::{Binomial, NegativeBinomial, Poisson};
 pub use location_scale::{

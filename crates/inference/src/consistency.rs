@@ -11,7 +11,7 @@ pub fn check_consistency(fit: &Fit, model: &dyn Model) -> Result<(), String> {
     let in_table = |&(place, _): &(usize, f64)| place < fit.coefficients.len();
     let path = fit.path.iter().all(|point| point.coefficients.iter().all(in_table));
     require(path, "the path names a coefficient that the model lacks")?;
-    if let Some(covariance) = &fit.covariance {
+    for covariance in fit.covariance.iter().chain(&fit.inverse_sensitivity) {
         let square = covariance.rows() == size && covariance.columns() == size;
         require(square, "the covariance is not of the estimate's size")?;
     }

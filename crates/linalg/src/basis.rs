@@ -106,13 +106,28 @@ impl Basis {
     ///
     /// If the columns stay `centred`, the intercept's coefficient is the constant that this adds.
     #[must_use]
-    pub fn without_intercept(mut self, centred: bool) -> Self {
-        let rest: Vec<usize> = (0..self.kept.len())
-            .filter(|&index| Some(self.kept[index].column) != self.intercept)
-            .collect();
+    pub fn without_intercept(self, centred: bool) -> Self {
+        let intercept = self.intercept;
+        let mut rest = self.keeping(|column| Some(column) != intercept);
+        rest.kept.iter_mut().filter(|_| !centred).for_each(|kept| kept.centre = 0.0);
+        rest
+    }
+
+    /// Drops further columns, which a method cannot tell from their combinations.
+    #[must_use]
+    pub fn without(self, aliases: Vec<Alias>) -> Self {
+        let stays = |column| aliases.iter().all(|alias| alias.column != column);
+        let mut rest = self.keeping(stays);
+        rest.aliases.retain(|alias| stays(alias.column));
+        rest.aliases.extend(aliases);
+        rest
+    }
+
+    fn keeping(mut self, stays: impl Fn(usize) -> bool) -> Self {
+        let rest: Vec<usize> =
+            (0..self.kept.len()).filter(|&index| stays(self.kept[index].column)).collect();
         self.kept = rest.iter().map(|&index| self.kept[index]).collect();
         self.whitening = self.whitening.map(|lower| lower.select(&rest, &rest));
-        self.kept.iter_mut().filter(|_| !centred).for_each(|kept| kept.centre = 0.0);
         self
     }
 

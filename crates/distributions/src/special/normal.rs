@@ -38,12 +38,26 @@ const DENOMINATOR: [f64; 12] = [
     6.002067007332072e-08,
 ];
 
+/// The c(z) of the continued fraction.
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn remainder(z: f64) -> f64 {
+    // Beyond 1e20, c is too small to count, and its polynomials would overflow.
+    let bounded = if z > 1e20 { 1e20 } else { z };
+    polynomial(bounded, &NUMERATOR) / polynomial(bounded, &DENOMINATOR)
+}
+
+/// The density at any z, and P(Z <= z).
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub(crate) fn density_and_cdf(z: f64) -> (f64, f64) {
+    let (density, inner) = (exp(-0.5 * z * z - LN_SQRT_2PI), z.abs() + remainder(z.abs()));
+    let lesser = density * inner / (z.abs() * inner + 1.0);
+    (density, if z < 0.0 { lesser } else { 1.0 - lesser })
+}
+
 /// ln P(Z > z) and ln P(Z <= z) for z >= 0: the lesser tail, then the greater.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn log_tails(z: f64) -> (Jet, Jet) {
-    // Beyond 1e20, c is too small to count, and its polynomials would overflow.
-    let bounded = if z > 1e20 { 1e20 } else { z };
-    let c = polynomial(bounded, &NUMERATOR) / polynomial(bounded, &DENOMINATOR);
+    let c = remainder(z);
     let excess = 1.0 / (z + c);
     let hazard = z + excess;
     let ln_density = -0.5 * z * z - LN_SQRT_2PI;

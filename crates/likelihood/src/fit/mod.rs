@@ -29,6 +29,10 @@ pub struct Fit {
     pub theta: Vec<f64>,
     /// The covariance of `theta`, zero along what is fixed; absent where none is valid.
     pub covariance: Option<Matrix>,
+    /// The inverse of a composite likelihood's curvature. It is no covariance: its ratio to
+    /// `covariance` calibrates a likelihood-ratio test.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub inverse_sensitivity: Option<Matrix>,
     /// How `covariance` was estimated.
     pub vcov: Vcov,
     /// How the intervals were found.
@@ -75,6 +79,7 @@ impl Fit {
             method,
             theta,
             covariance: None,
+            inverse_sensitivity: None,
             vcov: Vcov::Observed,
             interval: Interval::Wald,
             level: 0.95,
