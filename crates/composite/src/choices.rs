@@ -72,7 +72,8 @@ pub(crate) fn check(
         "--weights gives no weight to a pair of rows; leave it out, or use --method quasi or reml"
     } else if frame.frequency.is_some() {
         "--frequency does not say which rows its copies are paired with; write the rows out"
-    } else if problem.observed.weight.iter().flat_map(|all| all.iter()).any(|&trials| trials != 1.0) {
+    } else if problem.observed.weight.iter().flat_map(|all| all.iter()).any(|&trials| trials != 1.0)
+    {
         "--method pairwise needs one trial in each row; write each trial as a row of 0 or 1"
     } else if !frame.clusters.is_empty() {
         "Godambe standard errors already allow for the correlation within --group or in space; leave out --cluster"

@@ -49,7 +49,8 @@ impl Composite {
         }
         let dimension = composite.rows.dimension();
         let constraints = Constraints::parse(&settings.constraints, &fit.coefficients, dimension)?;
-        composite.options = Options { constraints: constraints.on_theta.clone(), ..settings.options() };
+        composite.options =
+            Options { constraints: constraints.on_theta.clone(), ..settings.options() };
         let paired = composite.rows.pairs.membership();
         let start = match margin.is_latent() {
             true => composite.independent_start(&paired, &mut fit)?,
@@ -60,7 +61,8 @@ impl Composite {
         composite.report(&top, settings.seed, &mut fit)?;
         composite.describe(&paired, &mut fit);
         fit.summarise(settings.level);
-        let (regression, correlated) = (composite.problem.regression.clone(), composite.correlated.clone());
+        let (regression, correlated) =
+            (composite.problem.regression.clone(), composite.correlated.clone());
         Ok((fit, CompositeModel { regression, correlated }, composite))
     }
 
@@ -109,7 +111,8 @@ impl Composite {
         let mut likelihood = self.problem.likelihood();
         let start = likelihood.start();
         likelihood.frequency = paired.contains(&0.0).then_some(paired);
-        let constraints = self.options.constraints.iter().map(|x| resized(x, start.len())).collect();
+        let constraints =
+            self.options.constraints.iter().map(|x| resized(x, start.len())).collect();
         let options = Options { constraints, ..Options::default() };
         let summit = likelihood.climb(&start, &Starts::default(), &options).map_err(no_start)?;
         if let Some(separation) = likelihood.separation(&summit) {
@@ -176,9 +179,11 @@ impl Composite {
     fn is_unbounded(&self, solution: &Solution) -> bool {
         let collapses = |(k, range): (usize, Range)| {
             let ((low, high), x, slope) = (range.bounds(), solution.theta[k], solution.gradient[k]);
-            !matches!(range, Range::Distance(_)) && (x <= low && slope < -0.2 || x >= high && slope > 0.2)
+            !matches!(range, Range::Distance(_))
+                && (x <= low && slope < -0.2 || x >= high && slope > 0.2)
         };
-        !self.rows.margin.is_latent() && self.rows.structural().zip(self.rows.structure.ranges()).any(collapses)
+        !self.rows.margin.is_latent()
+            && self.rows.structural().zip(self.rows.structure.ranges()).any(collapses)
     }
 
     /// Says what the inference rests on.
@@ -200,15 +205,21 @@ impl Composite {
             counted_noun(pairs, "pair")
         ));
         if !self.by_field && groups < FEW_GROUPS {
-            fit.notes.push(format!("With only {groups} groups, these standard errors tend to be too small."));
+            fit.notes.push(format!(
+                "With only {groups} groups, these standard errors tend to be too small."
+            ));
         }
         let alone = paired.iter().filter(|&&paired| paired == 0.0).count();
         if alone > 0 {
-            fit.notes.push(format!("Nothing is learnt from the {} in no pair.", counted_noun(alone, "row")));
+            fit.notes.push(format!(
+                "Nothing is learnt from the {} in no pair.",
+                counted_noun(alone, "row")
+            ));
         }
         match (self.rows.structure, self.layout.dependence().corr) {
             (Structure::Independence, Corr::Exchangeable) => fit.notes.push(
-                "An exchangeable rho cancels too: sigma is the standard deviation within a group.".into(),
+                "An exchangeable rho cancels too: sigma is the standard deviation within a group."
+                    .into(),
             ),
             (Structure::Independence, _) => {}
             _ if self.rows.margin.is_latent() => {
@@ -232,7 +243,8 @@ impl Composite {
     /// The objective's coordinates, from the fit's.
     fn free(&self, reported: &[f64]) -> Result<Vec<f64>> {
         let (first, free) = self.correlated.free(reported)?;
-        let (mut theta, deviations) = ([&reported[..self.rows.offset], &free].concat(), &self.rows.deviations);
+        let (mut theta, deviations) =
+            ([&reported[..self.rows.offset], &free].concat(), &self.rows.deviations);
         deviations.iter().take(1).for_each(|&k| theta[k] = 0.0);
         deviations.iter().for_each(|&k| theta[k] += first);
         Ok(theta)
@@ -247,7 +259,8 @@ impl Composite {
                 moved[k] += step;
                 self.reported(&moved)
             });
-            let slopes = above.iter().zip(below).map(|(above, below)| (above - below) / (2.0 * STEP));
+            let slopes =
+                above.iter().zip(below).map(|(above, below)| (above - below) / (2.0 * STEP));
             jacobian.column_mut(k).iter_mut().zip(slopes).for_each(|(out, slope)| *out = slope);
         }
         jacobian
@@ -267,7 +280,8 @@ impl Estimator for Composite {
                     .into(),
             ));
         }
-        let (objective, start) = (self.rows.objective(request.frequency), self.free(request.start)?);
+        let (objective, start) =
+            (self.rows.objective(request.frequency), self.free(request.start)?);
         let options = Options { trace: false, ..self.options.clone() };
         let Top { solution, .. } = search::climb(objective, &start, &Starts::default(), &options)?;
         Ok(Estimate {

@@ -30,8 +30,10 @@ pub(crate) fn least_squares(rows: &PairedRows) -> Vec<f64> {
     for (k, range) in rows.structural().zip(rows.structure.ranges()) {
         theta[k] = range.coordinate(0.0);
     }
-    let (sums, own) = (rows.objective(None).evaluate(&theta, Order::Hessian), Vec::from_iter(0..width));
-    if let Some(mut gram) = sums.information.filter(|_| width > 0).map(|all| all.select(&own, &own)) {
+    let (sums, own) =
+        (rows.objective(None).evaluate(&theta, Order::Hessian), Vec::from_iter(0..width));
+    if let Some(mut gram) = sums.information.filter(|_| width > 0).map(|all| all.select(&own, &own))
+    {
         // The ridge serves a column that is zero in every pair.
         let ridge = 1e-16 * gram.trace();
         (0..width).for_each(|j| gram[(j, j)] += ridge);
@@ -59,8 +61,13 @@ pub(crate) fn starts(rows: &PairedRows, regression: &[f64]) -> Vec<Vec<f64>> {
     let typical = || rows.pairs.typical_distance();
     let guesses: Vec<Vec<f64>> = match rows.structure {
         Structure::Ar1 { step, signed } => {
-            let per_step = |rho: f64| rho.abs().powf(step / typical().unwrap_or(step)).copysign(rho);
-            [0.3, 0.8, -0.3].into_iter().filter(|&rho| signed || rho > 0.0).map(|rho| vec![per_step(rho)]).collect()
+            let per_step =
+                |rho: f64| rho.abs().powf(step / typical().unwrap_or(step)).copysign(rho);
+            [0.3, 0.8, -0.3]
+                .into_iter()
+                .filter(|&rho| signed || rho > 0.0)
+                .map(|rho| vec![per_step(rho)])
+                .collect()
         }
         Structure::Spatial { extent, .. } => {
             let distance = typical().unwrap_or(extent);
@@ -70,10 +77,12 @@ pub(crate) fn starts(rows: &PairedRows, regression: &[f64]) -> Vec<Vec<f64>> {
         structure => vec![vec![0.3; structure.dimension()]],
     };
     let complete = |guess: &Vec<f64>| {
-        let free = rows.structure.ranges().into_iter().zip(guess).map(|(range, &x)| range.coordinate(x));
+        let free =
+            rows.structure.ranges().into_iter().zip(guess).map(|(range, &x)| range.coordinate(x));
         let mut theta: Vec<f64> = regression.iter().copied().chain(free).collect();
         theta.extend(rows.deviations.iter().skip(1).map(|_| regression[rows.width()]));
-        let value = (guesses.len() > 1).then(|| rows.objective(None).evaluate(&theta, Order::Value).value);
+        let value =
+            (guesses.len() > 1).then(|| rows.objective(None).evaluate(&theta, Order::Value).value);
         (value.filter(|value| !value.is_nan()).unwrap_or(f64::MIN), theta)
     };
     let mut starts: Vec<(f64, Vec<f64>)> = guesses.iter().map(complete).collect();
@@ -82,9 +91,15 @@ pub(crate) fn starts(rows: &PairedRows, regression: &[f64]) -> Vec<Vec<f64>> {
 }
 
 /// The further starts: as many as were `asked` for, or else the plausible ones if they are cheap.
-pub(crate) fn others(rows: &PairedRows, given: Vec<Vec<f64>>, asked: Option<usize>, seed: u64) -> Starts {
+pub(crate) fn others(
+    rows: &PairedRows,
+    given: Vec<Vec<f64>>,
+    asked: Option<usize>,
+    seed: u64,
+) -> Starts {
     let count = asked.unwrap_or(if rows.pairs.count() <= FEW_PAIRS { 1 + given.len() } else { 1 });
-    let spread = (0..rows.dimension()).map(|k| if rows.structural().contains(&k) { 2.0 } else { 0.0 });
+    let spread =
+        (0..rows.dimension()).map(|k| if rows.structural().contains(&k) { 2.0 } else { 0.0 });
     Starts { count, seed, spread: Some(spread.collect()), given }
 }
 
@@ -97,8 +112,12 @@ pub(crate) fn climb(
 ) -> Result<Top> {
     let (rows, mut options) = (objective.rows, options.clone());
     let (first, ranges) = (options.constraints.len(), rows.structure.ranges());
-    let bound = |k: usize, (low, high): (f64, f64)| Constraint::bound(start.len(), rows.offset + k, low, high);
-    options.constraints.extend(ranges.iter().enumerate().map(|(k, range)| bound(k, range.bounds())));
+    let bound = |k: usize, (low, high): (f64, f64)| {
+        Constraint::bound(start.len(), rows.offset + k, low, high)
+    };
+    options
+        .constraints
+        .extend(ranges.iter().enumerate().map(|(k, range)| bound(k, range.bounds())));
     let search = maximise_from_several(&objective, start, others, &options)?;
     let maxima = search.maxima.iter().filter(|end| end.converged() && end.active.len() <= first);
     let mut maxima: Vec<f64> = maxima.map(|end| end.value).collect();
@@ -112,7 +131,8 @@ pub(crate) fn climb(
         let Some(edge) = heading(rows, &solution, k, ranges[k]).filter(|_| !held) else { continue };
         let mut pinned = options.clone();
         pinned.constraints[first + k] = bound(k, (edge, edge));
-        let as_high = |end: &Solution| end.value >= solution.value - 1e-7 - 1e-11 * solution.value.abs();
+        let as_high =
+            |end: &Solution| end.value >= solution.value - 1e-7 - 1e-11 * solution.value.abs();
         let end = maximise(&objective, &moved(&solution, rows.offset + k, edge), &pinned);
         if let Some(mut end) = end.ok().filter(as_high) {
             end.theta[rows.offset + k] = edge;

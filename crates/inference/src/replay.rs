@@ -6,7 +6,7 @@ use std::sync::Arc;
 use loglik_blocks::{Buffer, fold};
 use loglik_families::{Family, Link, Weights};
 use loglik_formula::{Encoded, Unseen};
-use loglik_likelihood::{Predictors, RandomEffects, Regression, ResponseSpec, Result};
+use loglik_likelihood::{Method, Predictors, RandomEffects, Regression, ResponseSpec, Result};
 use loglik_linalg::{Basis, Columns, Conditioned, Design};
 use loglik_table::Table;
 
@@ -39,6 +39,17 @@ pub(crate) struct Replayed {
 impl<'a> Inference<'a> {
     /// The model as a regression, without which `verb` has no meaning.
     pub(crate) fn replay(&self, verb: &str) -> Result<Replay<'a>> {
+        if self.fit.method == Method::Differences {
+            return Err(refused(format!(
+                "{verb} needs the level of the response, which cancels under --method differences; fit with \
+                 --method pairwise, or use `test` for any contrast of the coefficients"
+            )));
+        }
+        self.replay_contrasts(verb)
+    }
+
+    /// The same for a verb that needs only differences of the mean.
+    pub(crate) fn replay_contrasts(&self, verb: &str) -> Result<Replay<'a>> {
         if self.model.network().is_some() {
             return Err(refused(format!(
                 "{verb} is for one response, and a network has a node in each column; `predict` gives each \

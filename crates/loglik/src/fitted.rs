@@ -1,5 +1,6 @@
 //! A fitted model: what was asked for, what was learnt, and the estimates.
 
+use loglik_composite::CompositeModel;
 use loglik_likelihood::{CustomModel, Fit, Model, Regression};
 use loglik_mixed::generalised::GeneralisedModel;
 use loglik_mixed::linear::LinearModel;
@@ -40,6 +41,8 @@ pub enum Structure {
     Network(Nodes),
     /// A normal regression with random effects, correlated errors or both.
     Linear(Box<LinearModel>),
+    /// A regression with correlated errors, by composite likelihood.
+    Composite(Box<CompositeModel>),
 }
 
 impl Structure {
@@ -52,6 +55,7 @@ impl Structure {
             Self::Custom(model) => model.as_ref(),
             Self::Network(nodes) => nodes,
             Self::Linear(model) => model.as_ref(),
+            Self::Composite(model) => model.as_ref(),
         }
     }
 }

@@ -37,9 +37,9 @@ pub use replacement::Replacement;
 pub use spec::Spec;
 pub use verbs::compare;
 pub use {
-    loglik_correlation as correlation, loglik_distributions as distributions,
-    loglik_families as families, loglik_formula as formula, loglik_inference as inference,
-    loglik_likelihood as likelihood, loglik_linalg as linalg, loglik_mixed as mixed,
-    loglik_optim as optim, loglik_penalized as penalized, loglik_report as report,
-    loglik_table as table,
+    loglik_composite as composite, loglik_correlation as correlation,
+    loglik_distributions as distributions, loglik_families as families, loglik_formula as formula,
+    loglik_inference as inference, loglik_likelihood as likelihood, loglik_linalg as linalg,
+    loglik_mixed as mixed, loglik_optim as optim, loglik_penalized as penalized,
+    loglik_report as report, loglik_table as table,
 };

@@ -73,6 +73,10 @@ impl Fitted {
 
     fn figures_of_rows(&self, table: &Table, seed: u64) -> Result<Vec<Figure>> {
         let Some(regression) = self.structure.model().regression() else { return Ok(Vec::new()) };
+        // Differences do not estimate the level of the response, which each of these shows.
+        if self.fit.method == crate::Method::Differences {
+            return Ok(Vec::new());
+        }
         let categorical = regression.family.kind.is_categorical();
         let (inference, frame) = (self.inference()?, self.frame(table)?);
         let residuals = self.residuals(table, &ResidualOptions { kind: None, seed });

@@ -114,7 +114,11 @@ fn regress(row: u32, neighbours: &[u32], correlation: impl Fn(u32, u32) -> f64) 
     let factor = (size > 0).then(|| Cholesky::new(&among)).flatten();
     let weights = factor.map_or_else(|| with[..size.min(1)].to_vec(), |factor| factor.solve(&with));
     let variance = 1.0 + JITTER - dot(&weights, &with[..weights.len()]);
-    let mut out = Conditional { row: row as usize, deviation: variance.max(0.0).sqrt(), ..Conditional::default() };
+    let mut out = Conditional {
+        row: row as usize,
+        deviation: variance.max(0.0).sqrt(),
+        ..Conditional::default()
+    };
     out.neighbours[..size].copy_from_slice(neighbours);
     out.weights[..weights.len()].copy_from_slice(&weights);
     out

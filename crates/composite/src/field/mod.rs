@@ -51,7 +51,8 @@ impl<'a> Field<'a> {
             scores.set_block(0, 0, &root);
         }
         let batches = map(draws / LANES, |batch| {
-            let mut rng = Pcg64::seed_from_u64(seed ^ (batch as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15));
+            let mut rng =
+                Pcg64::seed_from_u64(seed ^ (batch as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15));
             vectorised(Quadratic(self, &self.factor.draw(&mut rng)))
         });
         let natural = self.rows.natural(self.theta);
@@ -79,7 +80,10 @@ impl<'a> Field<'a> {
             let vectors = self.pulls(&self.factor.times(&self.pulls(&vectors)));
             let column = |lane: usize| {
                 let mut out = vec![0.0; width];
-                design.add_transposed_times(&Vec::from_iter(vectors.iter().map(|x| x[lane])), &mut out);
+                design.add_transposed_times(
+                    &Vec::from_iter(vectors.iter().map(|x| x[lane])),
+                    &mut out,
+                );
                 out
             };
             Vec::from_iter((0..columns.len()).map(column))
@@ -96,7 +100,8 @@ impl<'a> Field<'a> {
         let mut out = vec![[0.0; LANES]; vectors.len()];
         for row in 0..vectors.len() {
             for other in self.rows.pairs.partners(row) {
-                let [of_sum, of_gap] = square_weights(self.rows.margin, 2.0, self.pair(row, other).value);
+                let [of_sum, of_gap] =
+                    square_weights(self.rows.margin, 2.0, self.pair(row, other).value);
                 for (a, b) in [(row, other), (other, row)] {
                     add_scaled(&mut out[a], of_sum + of_gap, vectors[a]);
                     add_scaled(&mut out[a], of_sum - of_gap, vectors[b]);

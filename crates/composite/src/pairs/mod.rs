@@ -90,7 +90,9 @@ impl Pairs {
         fill(&mut lists, SEARCH_ROWS, |first, lists| {
             for (row, list) in (first..).zip(lists) {
                 let mut slots = list.iter_mut();
-                each_partner(row, &mut |other| slots.next().into_iter().for_each(|slot| *slot = other));
+                each_partner(row, &mut |other| {
+                    slots.next().into_iter().for_each(|slot| *slot = other)
+                });
                 list.sort_unstable();
             }
         });
@@ -197,7 +199,8 @@ impl Pairs {
 fn sort_sites(rows: &mut [u32], layout: &Layout, y: &[f64]) {
     let point = |row: u32| padded(layout.site(row as usize));
     let axis = widest_axis(rows.iter().map(|&row| point(row)));
-    let key = |row: u32| (layout.site(row as usize)[axis], layout.site(row as usize), y[row as usize]);
+    let key =
+        |row: u32| (layout.site(row as usize)[axis], layout.site(row as usize), y[row as usize]);
     rows.sort_by(|&a, &b| key(a).partial_cmp(&key(b)).unwrap_or(std::cmp::Ordering::Equal));
 }
 
@@ -214,5 +217,8 @@ fn too_many(spatial: bool) -> Error {
         true => "give a --cutoff that leaves each site some tens of neighbours",
         false => "use smaller groups, --method quasi, or a random effect such as (1 | group)",
     };
-    Error::Limit(format!("there are over {} million pairs of rows, which is the limit; {way_out}", MOST_PAIRS / 1_000_000))
+    Error::Limit(format!(
+        "there are over {} million pairs of rows, which is the limit; {way_out}",
+        MOST_PAIRS / 1_000_000
+    ))
 }

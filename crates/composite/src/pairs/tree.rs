@@ -27,7 +27,8 @@ pub(crate) struct Tree(Vec<Node>);
 impl Tree {
     /// The tree of these columns of `sites`.
     pub(crate) fn new(sites: &Matrix, rows: Range<usize>) -> Self {
-        let node = |row| Node { point: padded(sites.column(row)), row: row as u32, axis: 0, depth: 0 };
+        let node =
+            |row| Node { point: padded(sites.column(row)), row: row as u32, axis: 0, depth: 0 };
         let mut nodes: Vec<Node> = rows.map(node).collect();
         split(&mut nodes, 0);
         Self(nodes)
@@ -98,7 +99,8 @@ fn search(
     let middle = nodes.len() / 2;
     let Some(node) = nodes.get(middle).filter(|node| node.depth <= deepest) else { return };
     let gaps = [0, 1, 2].map(|axis| point[axis] - node.point[axis]);
-    let (gap, below, above) = (gaps[usize::from(node.axis)], &nodes[..middle], &nodes[middle + 1..]);
+    let (gap, below, above) =
+        (gaps[usize::from(node.axis)], &nodes[..middle], &nodes[middle + 1..]);
     let (near, far) = if gap < 0.0 { (below, above) } else { (above, below) };
     search(near, point, deepest, reach, visit);
     if gap * gap < *reach {

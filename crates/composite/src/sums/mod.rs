@@ -43,16 +43,25 @@ pub(crate) struct PairedRows {
 }
 
 impl PairedRows {
-    pub(crate) fn new(problem: &Problem, margin: Margin, layout: &Layout, pairs: Pairs) -> Result<Self> {
+    pub(crate) fn new(
+        problem: &Problem,
+        margin: Margin,
+        layout: &Layout,
+        pairs: Pairs,
+    ) -> Result<Self> {
         let structure = match layout.structure() {
             // What all the rows of a group share cancels in their differences.
-            Structure::Exchangeable { .. } if margin == Margin::Difference => Structure::Independence,
+            Structure::Exchangeable { .. } if margin == Margin::Difference => {
+                Structure::Independence
+            }
             structure => structure,
         };
         let offset = problem.predictors.dimension();
         let times = layout.times().filter(|_| layout.dependence().heteroskedastic);
-        let later = (offset + structure.dimension()..).take(times.map_or(0, |x| x.levels.len() - 1));
-        let deviations = (!margin.is_latent()).then(|| offset - 1).into_iter().chain(later).collect();
+        let later =
+            (offset + structure.dimension()..).take(times.map_or(0, |x| x.levels.len() - 1));
+        let deviations =
+            (!margin.is_latent()).then(|| offset - 1).into_iter().chain(later).collect();
         let factored = !margin.is_latent()
             && times.is_none()
             && matches!(structure, Structure::Independence | Structure::Exchangeable { .. });
@@ -105,7 +114,8 @@ impl PairedRows {
         let grain = units.len().div_ceil(self.tasks.len()) * theta.len();
         fill(scores.as_mut_slice(), grain, |start, out| {
             let mut loaded = Loaded::default();
-            for (rows, out) in units[start / theta.len()..].iter().zip(out.chunks_mut(theta.len())) {
+            for (rows, out) in units[start / theta.len()..].iter().zip(out.chunks_mut(theta.len()))
+            {
                 let sums = point.sums(rows.clone(), Order::Gradient, &mut loaded);
                 out.copy_from_slice(&point.in_free_coordinates(sums).gradient);
             }
@@ -133,7 +143,9 @@ impl Objective for CompositeLikelihood<'_> {
 
     fn evaluate(&self, theta: &[f64], order: Order) -> Sums {
         let (point, tasks) = (Point::new(*self, theta), &self.rows.tasks);
-        let leaf = |task: Range<usize>| point.sums(tasks[task.start].clone(), order, &mut Loaded::default());
+        let leaf = |task: Range<usize>| {
+            point.sums(tasks[task.start].clone(), order, &mut Loaded::default())
+        };
         point.in_free_coordinates(fold(tasks.len(), 1, leaf, Sums::merge))
     }
 }
@@ -212,10 +224,18 @@ impl Run<'_, '_> {
         let (all, first) = (self.point.objective.rows, self.rows.start);
         let residuals: Vec<f64> =
             all.y[self.rows.clone()].iter().zip(self.eta).map(|(y, eta)| y - eta).collect();
-        let groups = &all.pairs.groups[all.pairs.groups.partition_point(|rows| rows.start < first)..];
-        for rows in groups.iter().take_while(|rows| rows.end <= self.rows.end).filter(|rows| rows.len() > 1) {
+        let groups =
+            &all.pairs.groups[all.pairs.groups.partition_point(|rows| rows.start < first)..];
+        for rows in
+            groups.iter().take_while(|rows| rows.end <= self.rows.end).filter(|rows| rows.len() > 1)
+        {
             let own = rows.start - first..rows.end - first;
-            exchangeable.add(self.tally, own.clone(), &residuals[own], self.point.times(rows.start));
+            exchangeable.add(
+                self.tally,
+                own.clone(),
+                &residuals[own],
+                self.point.times(rows.start),
+            );
         }
     }
 
@@ -232,7 +252,8 @@ impl<T: Term<N>, const N: usize> Kernel for EachPair<'_, '_, T, N> {
     #[inline(always)]
     fn run(self) {
         let Self(Run { point, rows, eta, tally }, term) = self;
-        let (PairedRows { pairs, structure, offset, .. }, first) = (point.objective.rows, rows.start);
+        let (PairedRows { pairs, structure, offset, .. }, first) =
+            (point.objective.rows, rows.start);
         for row in rows.filter(|&row| point.times(row) > 0.0) {
             let (site, times) = (pairs.sites.column(row), point.times(row));
             for other in pairs.partners(row) {

@@ -30,7 +30,8 @@ pub(super) struct Tally<'a> {
 
 impl<'a> Tally<'a> {
     pub(super) fn new(design: &'a Block, dimension: usize, order: Order) -> Self {
-        let (rows, size) = if order == Order::Hessian { (design.rows(), dimension) } else { (0, 0) };
+        let (rows, size) =
+            if order == Order::Hessian { (design.rows(), dimension) } else { (0, 0) };
         Self {
             design,
             order,

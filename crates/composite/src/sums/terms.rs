@@ -45,8 +45,9 @@ impl Term<5> for Normal<'_> {
         let pull = [0, 1].map(|a| (z[a] - rho * z[1 - a]) * precision);
         let turn = [0, 1].map(|a| (pull[1 - a] - rho * pull[a]) * precision);
         let squares = z[0] * pull[0] + z[1] * pull[1];
-        let mut term =
-            Expansion::constant(0.5 * (precision.ln() - squares) - TAU.ln() - own[0].ln - own[1].ln);
+        let mut term = Expansion::constant(
+            0.5 * (precision.ln() - squares) - TAU.ln() - own[0].ln - own[1].ln,
+        );
         term.first[RHO] = rho * precision + pull[0] * pull[1];
         term.second[RHO][RHO] =
             precision * (1.0 + 2.0 * rho * rho * precision) - turn[0] * pull[1] - turn[1] * pull[0];
@@ -54,7 +55,8 @@ impl Term<5> for Normal<'_> {
         let movers = [(0, 0, own[0].inverse), (1, 1, own[1].inverse), (3, 0, z[0]), (4, 1, z[1])];
         for (variable, a, rate) in movers {
             term.first[variable] = pull[a] * rate;
-            (term.second[variable][RHO], term.second[RHO][variable]) = (-turn[a] * rate, -turn[a] * rate);
+            (term.second[variable][RHO], term.second[RHO][variable]) =
+                (-turn[a] * rate, -turn[a] * rate);
             for (other, b, other_rate) in movers {
                 let bend = if a == b { -precision } else { rho * precision };
                 term.second[variable][other] = bend * rate * other_rate;
@@ -84,7 +86,8 @@ impl Term<4> for Difference<'_> {
         let apart = (1.0 - rho).recip();
         let precision = 0.5 * apart * inverse * inverse;
         let (pull, square) = (gap * precision, gap * gap * precision);
-        let with_rho = [pull * apart, -pull * apart, apart * apart * (0.5 - square), square * apart];
+        let with_rho =
+            [pull * apart, -pull * apart, apart * apart * (0.5 - square), square * apart];
         let term = Expansion {
             value: 0.5 * ((0.5 * apart / TAU).ln() - square) - ln,
             first: [pull, -pull, 0.5 * apart * (1.0 - square), square - 1.0],
@@ -133,7 +136,9 @@ impl Term<7> for Ordinal<'_> {
     #[inline(always)]
     fn at(&self, rows: [usize; 2], eta: [f64; 2], rho: f64) -> (Expansion<7>, [usize; 7]) {
         let levels = rows.map(|row| self.y[row] as usize);
-        let cut = |a: usize, index: usize, open: f64| self.thresholds.get(index).unwrap_or(&open) - eta[a];
+        let cut = |a: usize, index: usize, open: f64| {
+            self.thresholds.get(index).unwrap_or(&open) - eta[a]
+        };
         let low = [0, 1].map(|a| cut(a, levels[a].wrapping_sub(1), f64::NEG_INFINITY));
         let high = [0, 1].map(|a| cut(a, levels[a], f64::INFINITY));
         let cuts = BivariateNormal { rho }.log_probability(low, high);

@@ -1,5 +1,6 @@
 //! Information criteria and likelihood-ratio tests across models, where they are valid.
 
+mod adjusted;
 mod nesting;
 mod span;
 mod types;
@@ -15,6 +16,9 @@ use crate::{Fingerprint, Test};
 
 /// A larger model whose doubled log-likelihood is this far below a smaller one's missed its maximum.
 const SHORTFALL: f64 = 1e-3;
+
+const SAME_SIZE: &str =
+    "they have the same number of parameters, so neither is a special case of the other";
 
 /// Why something is left out, as the end of a sentence.
 type Reason = String;
@@ -156,15 +160,15 @@ fn test(
     name: String,
 ) -> Result<(Test, Option<&'static str>), Reason> {
     on_one_scale(a, b)?;
+    if [a, b].iter().all(|model| model.fit.inverse_sensitivity.is_some()) {
+        return Ok((adjusted::test(a, b, name)?, Some(adjusted::CAVEAT)));
+    }
     let (a_size, b_size) = (likelihood(a)?, likelihood(b)?);
     let ((smaller, low), (larger, high)) =
         if a_size.1 <= b_size.1 { ((a, a_size), (b, b_size)) } else { ((b, b_size), (a, a_size)) };
     let (statistic, df) = (2.0 * (high.0 - low.0), high.1 - low.1);
     if df == 0.0 {
-        return Err(
-            "they have the same number of parameters, so neither is a special case of the other"
-                .into(),
-        );
+        return Err(SAME_SIZE.into());
     }
     let on_boundary = nesting::check(smaller, larger)?;
     if statistic < -SHORTFALL {

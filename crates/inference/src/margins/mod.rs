@@ -30,7 +30,10 @@ impl Inference<'_> {
         if let Some(model) = self.model.custom() {
             return self.custom_margins(model, frame, options);
         }
-        let (replay, level) = (self.replay("margins")?, self.level(options.level)?);
+        // Rows that depend on a dropped column have no effect to average.
+        let whole = self.model.regression().is_some_and(|x| x.mean.basis.aliases().is_empty());
+        let replay = if whole { self.replay_contrasts("margins") } else { self.replay("margins") }?;
+        let level = self.level(options.level)?;
         let inputs = inputs(replay.regression);
         let held = parse_held(&inputs, &options.at)?;
         let plans = Plan::all(&replay, &inputs, &frame.table)?;

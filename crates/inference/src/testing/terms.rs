@@ -28,7 +28,7 @@ pub(super) fn test_each(
     test: impl Fn(&TermHypothesis) -> Result<Option<Test>> + Sync,
     notes: &mut Vec<String>,
 ) -> Result<Vec<Test>> {
-    let replay = inference.replay("--terms")?;
+    let replay = inference.replay_contrasts("--terms")?;
     let predictors: Vec<_> = replay.family.predictors().iter().zip(&replay.coordinates).collect();
     let prefix = |role| match role {
         Role::Scale => "scale:",

@@ -1,5 +1,6 @@
 //! Sends a specification to the crate that fits it.
 
+mod composite;
 mod custom;
 mod generalised;
 mod linear;
@@ -37,6 +38,9 @@ pub(crate) fn estimate(spec: &Spec, table: &Table) -> Result<Estimated> {
         return penalized::estimate(spec, penalty, &formulas, table);
     }
     match (&spec.dependence, spec.method) {
+        (_, Some(method @ (Method::Pairwise | Method::Differences))) => {
+            return composite::estimate(spec, method, &formulas, table);
+        }
         (Some(dependence), Some(Method::Quasi)) => {
             return marginal::estimate(spec, dependence, &formulas, table);
         }

@@ -8,7 +8,9 @@ use super::Estimated;
 use crate::{Error, Result, Spec, Structure};
 
 pub(super) fn estimate(spec: &Spec, formulas: &Formulas, table: &Table) -> Result<Estimated> {
-    if let Some(method) = spec.method.filter(|&method| !matches!(method, Method::Reml | Method::Quasi)) {
+    if let Some(method) =
+        spec.method.filter(|&method| !matches!(method, Method::Reml | Method::Quasi))
+    {
         return Err(Error::refused(format!(
             "--method {method} does not choose the smoothness of s() and te(); leave --method out, or write the \
              curves with ns()"
