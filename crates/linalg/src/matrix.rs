@@ -254,7 +254,16 @@ impl Matrix {
 
 fn multiply(left: MatRef<'_, f64>, right: MatRef<'_, f64>) -> Matrix {
     let mut out = Matrix::zeros(left.nrows(), right.ncols());
-    matmul(out.view_mut(), Accum::Replace, left, right, 1.0, Par::Seq);
+    // Below some 1e9 multiply-adds, sharing out the columns costs more than it saves.
+    let (rows, large) = (left.nrows(), out.values.len().saturating_mul(left.ncols()) > 1 << 30);
+    let grain = if large { 512 * rows } else { out.values.len() };
+    if !out.values.is_empty() {
+        loglik_blocks::fill(&mut out.values, grain, |start, run| {
+            let columns = right.subcols(start / rows, run.len() / rows);
+            let run = MatMut::from_column_major_slice_mut(run, rows, columns.ncols());
+            matmul(run, Accum::Replace, left, columns, 1.0, Par::Seq);
+        });
+    }
     out
 }
 

@@ -1,5 +1,7 @@
 //! Generalised mixed models against other packages, and the properties that any fit must have.
 
+#![cfg(test)]
+
 use loglik_families::{FamilySpec, Kind, Link};
 use loglik_likelihood::{
     Code, Divergence, Estimator, Fit, Refit, RegressionSpec, Result, Settings, Summary, Vcov,
@@ -180,6 +182,23 @@ fn the_profile_of_a_deviation_ends_at_the_model_without_it() {
     let held = estimator.refit(&Refit { start: &fit.theta, constraints, frequency: None }).unwrap();
     assert!(held.converged);
     assert_near(held.value, -99.0292, 1e-6);
+}
+
+#[test]
+fn a_correlation_held_at_zero_gives_independent_effects() {
+    let (sleep, settings) = (example("sleepstudy"), Settings::default());
+    let (fit, estimator) = attempt(
+        &sleep,
+        &model("Reaction ~ Days + (Days | Subject)", Kind::Gamma),
+        Some(1),
+        &settings,
+    )
+    .unwrap();
+    let constraints = &[Constraint::bound(6, 5, 0.0, 0.0)];
+    let held = estimator.refit(&Refit { start: &fit.theta, constraints, frequency: None }).unwrap();
+    let independent =
+        fitted(&sleep, &model("Reaction ~ Days + (Days || Subject)", Kind::Gamma), Some(1));
+    assert_near(held.value, independent.criterion.loglik().unwrap(), 1e-9);
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! Linearisation and Ising networks against other packages, closed forms and simulation.
 
+#![cfg(test)]
+
 use loglik_families::{FamilySpec, Kind};
 use loglik_likelihood::{
     Code, Divergence, Estimator, Fit, Method, Network, Refit, RegressionSpec, Result, Settings,

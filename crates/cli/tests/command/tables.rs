@@ -36,6 +36,8 @@ tables! {
     linear_mixed: "fit example:sleepstudy 'Reaction ~ Days + (Days | Subject)'",
     correlated: "fit example:orthodont 'distance ~ age + Sex' --corr ar1 --group Subject --time age --ddf kenward-roger",
     generalised_mixed: "fit example:cbpp 'cbind(incidence, size - incidence) ~ period + (1 | herd)' --family binomial --effects --digits 3",
+    linearised: "fit example:cbpp 'cbind(incidence, size - incidence) ~ period + (1 | herd)' --family binomial --method pseudo --digits 3",
+    exact_ising: "fit example:birthwt 'cbind(low, smoke, ui) ~ 1' --family ising --method ml",
     ising: "fit example:birthwt 'cbind(low, smoke, ui) ~ 1' --family ising",
     quasi: "fit example:warpbreaks 'breaks ~ wool' --family poisson --method quasi",
     estimating_equations: "fit example:ohio 'resp ~ age + smoke' --family binomial --method quasi --corr exchangeable --group id",

@@ -27,6 +27,6 @@ pub use pivot::Pivot;
 pub use products::CrossProducts;
 pub use replication::Replication;
 pub(crate) use reporting::climb_where;
-pub use reporting::{Report, jacobian, maximise_where};
+pub use reporting::{Report, jacobian};
 pub use saved::SavedEffects;
 pub use terms::RandomTerms;

@@ -53,18 +53,8 @@ pub fn jacobian(report: Report<'_>, working: &[f64]) -> Matrix {
 /// Maximises under equalities on the reported coordinates, by the augmented Lagrangian.
 ///
 /// `start` and `options` are in working coordinates, and `start` should nearly meet the equalities.
-/// The estimate is in reported ones, and its gradient has only the equalities' part.
-pub fn maximise_where(
-    objective: &dyn Objective,
-    report: Report<'_>,
-    equalities: &[Constraint],
-    start: &[f64],
-    options: &Options,
-) -> Result<Estimate> {
-    Ok(climb_where(objective, report, equalities, start, options)?.0)
-}
-
-/// The same, with the working coordinates of the estimate.
+/// The estimate is in reported ones, and its gradient has only the equalities' part. Its working
+/// coordinates come with it.
 pub(crate) fn climb_where(
     objective: &dyn Objective,
     report: Report<'_>,

@@ -1,54 +1,101 @@
 //! Fits again, for profiles, tests and the bootstrap, under the rule that the fit chose.
 
 use loglik_likelihood::{Estimate, Estimator, Frame, Likelihood, Refit, Resampling, Result};
-use loglik_optim::{Constraint, Options, Order, Sums, information_at};
+use loglik_linalg::dot;
+use loglik_optim::{Constraint, Options, Order, Sums, information_at, project};
 
 use super::integral::Integral;
 use super::laplace::Laplace;
 use super::mode::Joint;
-use super::{Generalised, Resample};
-use crate::effects::{Effects, maximise_where};
+use super::{Generalised, Resample, padded};
+use crate::effects::{Covariances, Effects, Pivot, climb_where};
+
+/// Turning the effects turns the nodes too, which changes the value of a coarse rule.
+const COARSE: std::ops::Range<usize> = 2..5;
 
 impl Generalised {
     fn with_integral<T>(
         &self,
         rows: Likelihood<'_>,
-        effects: &Effects,
+        (effects, covariances): (&Effects, &Covariances),
         work: impl FnOnce(&Integral<'_>) -> T,
     ) -> T {
-        let laplace =
-            Laplace { joint: &Joint::new(rows, effects), covariances: &self.terms.covariances };
+        let laplace = Laplace { joint: &Joint::new(rows, effects), covariances };
         work(&Integral::new(&laplace, self.points))
     }
 
-    fn climb(&self, integral: &Integral<'_>, request: &Refit<'_>) -> Result<Estimate> {
+    fn climb(
+        &self,
+        rows: Likelihood<'_>,
+        effects: &Effects,
+        request: &Refit<'_>,
+    ) -> Result<Estimate> {
         let on_covariances =
-            |constraint: &Constraint| constraint.weights[self.first()..].iter().any(|&w| w != 0.0);
+            |given: &Constraint| given.weights[self.first()..].iter().any(|&w| w != 0.0);
         let (curved, linear): (Vec<_>, Vec<_>) =
             request.constraints.iter().cloned().partition(on_covariances);
         let mut options = Options { trace: false, ..self.options.clone() };
         options.constraints.extend(linear);
         if !curved.is_empty() {
-            let start = self.working(&loglik_optim::project(request.start, &curved)?);
-            return integral.with_objective(self.points, |objective| {
-                maximise_where(
-                    objective,
-                    &|working| self.reported(working),
-                    &curved,
-                    &start,
-                    &options,
-                )
-            });
+            return self.profile(rows, effects, (request.start, &curved), options);
         }
+        let climb = |integral: &Integral<'_>| {
+            integral.maximise(&[self.points], &self.working(request.start), &options)
+        };
         let solution =
-            integral.maximise(&[self.points], &self.working(request.start), &options)?.solution;
+            self.with_integral(rows, (effects, &self.terms.covariances), climb)?.solution;
         Ok(Estimate {
             theta: self.reported(&self.settled(&solution)),
             value: Some(solution.value),
             converged: self.problem.has_come_to_rest(&solution),
-            gradient: Some(super::padded(&solution.gradient[..self.first()], solution.theta.len())),
+            gradient: Some(padded(&solution.gradient[..self.first()], solution.theta.len())),
             information: None,
         })
+    }
+
+    /// Maximises under `equalities` on standard deviations and correlations.
+    fn profile(
+        &self,
+        rows: Likelihood<'_>,
+        effects: &Effects,
+        (start, equalities): (&[f64], &[Constraint]),
+        mut options: Options,
+    ) -> Result<Estimate> {
+        let (first, mut theta) = (self.first(), project(start, equalities)?);
+        let is_held =
+            |index: usize| equalities.iter().any(|given| given.weights[first + index] != 0.0);
+        self.terms.covariances.keep_inside(&mut theta[first..], is_held, self.unit);
+        let held = equalities[0]
+            .sole_parameter()
+            .filter(|_| equalities.len() == 1 && !COARSE.contains(&self.points));
+        let pivot = held.and_then(|held| Pivot::new(&self.terms.covariances, held - first));
+        let turned = pivot.map(|pivot| pivot.turn(effects, &self.terms.covariances)).transpose()?;
+        let (effects, covariances) =
+            turned.as_ref().map_or((effects, &self.terms.covariances), |own| (&own.0, &own.1));
+
+        // Once the effects are turned for it, a correlation is held by linear constraints.
+        let linear = pivot.zip(held).and_then(|(pivot, held)| {
+            Some((held, pivot.holding(covariances, theta[held], (first, theta.len()))?))
+        });
+        options.constraints.extend(linear.iter().flat_map(|(_, constraints)| constraints.clone()));
+        let attainable = |given: &Constraint| {
+            Constraint::equality(given.weights.clone(), dot(&given.weights, &theta))
+        };
+        let curved: Vec<Constraint> =
+            equalities.iter().filter(|_| linear.is_none()).map(attainable).collect();
+        let start = [&theta[..first], &covariances.working(&theta[first..], 1.0)].concat();
+        let report = |working: &[f64]| {
+            [&working[..first], &covariances.reported(&working[first..], 1.0)].concat()
+        };
+        let (mut estimate, _) = self.with_integral(rows, (effects, covariances), |integral| {
+            integral.with_objective(self.points, |objective| {
+                climb_where(objective, &report, &curved, &start, &options)
+            })
+        })?;
+        if let Some((held, _)) = linear {
+            (estimate.theta[held], estimate.gradient) = (theta[held], None);
+        }
+        Ok(estimate)
     }
 }
 
@@ -58,16 +105,11 @@ impl Estimator for Generalised {
     }
 
     fn refit(&self, request: &Refit<'_>) -> Result<Estimate> {
-        let climb = |integral: &Integral<'_>| self.climb(integral, request);
         let Some(frequency) = request.frequency else {
-            return self.with_integral(self.problem.likelihood(), &self.effects, climb);
+            return self.climb(self.problem.likelihood(), &self.effects, request);
         };
         let resample = Resample::new(&self.problem, &self.effects, frequency)?;
-        self.with_integral(
-            resample.likelihood(self.problem.family.as_ref()),
-            &resample.effects,
-            climb,
-        )
+        self.climb(resample.likelihood(self.problem.family.as_ref()), &resample.effects, request)
     }
 
     fn resampling(&self) -> Resampling<'_> {
@@ -81,8 +123,8 @@ impl Estimator for Generalised {
 
     /// The covariances' part is in the entries of Λ, which a test of coefficients does not depend on.
     fn score(&self, theta: &[f64]) -> Option<Sums> {
-        let working = self.working(theta);
-        self.with_integral(self.problem.likelihood(), &self.effects, |integral| {
+        let (working, random) = (self.working(theta), (&self.effects, &self.terms.covariances));
+        self.with_integral(self.problem.likelihood(), random, |integral| {
             integral.with_objective(self.points, |objective| {
                 let information = Some(information_at(objective, &working)?);
                 Some(Sums { information, ..objective.evaluate(&working, Order::Gradient) })

@@ -11,7 +11,7 @@ use loglik_optim::{Constraint, Objective, Options, Order, Starts, Status, Sums};
 
 use super::patterns::{Patterns, is_on};
 
-/// The linear programs that place this many diverging terms take about a minute.
+/// Each term that may diverge takes two linear programs, which grow with the number of such terms.
 const MOST_SUSPECTS: usize = 600;
 
 /// The pseudo-likelihood, without any conditionals that a separation fits perfectly.

@@ -111,11 +111,12 @@ impl Ising {
         let source = match &limit.principle {
             Principle::Conditionals(conditionals) => {
                 fit.criterion = Criterion::Objective { value };
-                fit.notes.push(
+                let basis =
+                    if vcov == Vcov::Bootstrap { "the bootstrap" } else { "Godambe's sandwich" };
+                fit.notes.push(format!(
                     "The objective is Besag's sum of each node's log probability given the others, and is not a \
-                     log-likelihood. Inference rests on Godambe's sandwich, which needs only independent rows or clusters."
-                        .into(),
-                );
+                     log-likelihood. Inference rests on {basis}, which needs only independent rows or clusters."
+                ));
                 Source::Residuals(conditionals.residuals(&solution.theta))
             }
             Principle::Exact(exact) => {
