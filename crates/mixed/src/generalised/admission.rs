@@ -85,22 +85,18 @@ fn has_classes(problem: &Problem) -> bool {
     }
 }
 
-/// Records that no estimate exists if vast effects, with the coefficients, put every row in its own
-/// class, and says whether that is so. The likelihood then levels off as all of them grow together.
-pub(super) fn diagnose_ordered_groups(
+/// The grouping whose vast effects, with the coefficients, put every row in its own class, if one
+/// does. The likelihood then levels off as all of them grow together, and no estimate exists.
+pub(super) fn ordered_grouping(
     problem: &Problem,
-    terms: &RandomTerms,
     laplace: &Laplace<'_>,
     working: &[f64],
-    fit: &mut Fit,
-) -> bool {
+) -> Option<usize> {
     let (coefficients, factors) = laplace.split(working);
     let size = |index: &usize| dot(factors[*index].as_slice(), factors[*index].as_slice()).sqrt();
     let largest = (0..factors.len()).max_by(|a, b| size(a).total_cmp(&size(b)));
-    let Some(index) = largest.filter(|index| size(index) > VAST && has_classes(problem)) else {
-        return false;
-    };
-    let certain = laplace.joint.at_mode(coefficients, &factors, |mode| {
+    let index = largest.filter(|index| size(index) > VAST && has_classes(problem))?;
+    laplace.joint.at_mode(coefficients, &factors, |mode| {
         let mut certain = true;
         laplace.joint.each_block(coefficients, |block| {
             let response = Rows { weight: None, ..block.response };
@@ -109,16 +105,12 @@ pub(super) fn diagnose_ordered_groups(
             certain &=
                 block.derivatives.value().iter().all(|value| *value > -std::f64::consts::LN_2);
         });
-        certain
-    });
-    if certain == Some(true) {
-        let cause = "The fixed effects put the responses in perfect order within every group of";
-        diagnose_divergence(&terms.name(index), cause, fit);
-    }
-    certain == Some(true)
+        certain.then_some(index)
+    })?
 }
 
-fn diagnose_divergence(group: &str, cause: &str, fit: &mut Fit) {
+/// Records that the standard deviation of `group` diverges. `cause` ends just before its name.
+pub(super) fn diagnose_divergence(group: &str, cause: &str, fit: &mut Fit) {
     let mut named = Vec::new();
     fit.coefficients
         .iter_mut()

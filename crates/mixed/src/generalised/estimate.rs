@@ -8,7 +8,7 @@ use loglik_linalg::Matrix;
 use loglik_optim::{Constraint, Solution, Starts, maximise_from_several};
 use loglik_table::Factor;
 
-use super::admission::diagnose_ordered_groups;
+use super::admission::{diagnose_divergence, ordered_grouping};
 use super::integral::Integral;
 use super::laplace::Laplace;
 use super::mode::Joint;
@@ -39,25 +39,24 @@ impl Generalised {
         let joint = Joint::new(self.problem.likelihood(), &self.effects);
         let laplace = Laplace { joint: &joint, covariances: &self.terms.covariances };
         let integral = Integral::new(&laplace, rules[0]);
+        let ordered = |at: &[f64]| {
+            ordered_grouping(&self.problem, &laplace, at).filter(|_| separation.is_none())
+        };
+        let best = self.search(&joint, &start, settings, fit);
         let maximum =
-            integral.maximise(rules, &self.search(&joint, &start, settings, fit), &self.options)?;
+            integral.maximise(rules, &best, &self.options, &|at| ordered(at).is_some())?;
         let (solution, working) = (&maximum.solution, self.settled(&maximum.solution));
         self.points = maximum.points;
         self.report(&working, fit);
         constraints.report(solution, fit);
-        if separation.is_none()
-            && diagnose_ordered_groups(&self.problem, &self.terms, &laplace, &working, fit)
-        {
+        if let Some(index) = ordered(&working) {
+            let cause =
+                "The fixed effects put the responses in perfect order within every group of";
+            diagnose_divergence(&self.terms.name(index), cause, fit);
             return Ok(self.predict_effects(&laplace, &working));
         }
         maximum.describe(&self.effects, asked.points.is_some(), fit);
-        if integral.is_at_edge(solution) {
-            fit.notes.push(format!(
-                "Under the {} link normal effects can carry a mean out of its range, and the likelihood then has \
-                 no smooth maximum. The family's default link avoids this.",
-                self.problem.family.link()
-            ));
-        }
+        fit.notes.extend(integral.edge_note(solution));
 
         let (bread, parameters) = self.judge(solution, &start, separation, fit);
         if let Some(bread) = &bread {

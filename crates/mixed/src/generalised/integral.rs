@@ -131,12 +131,14 @@ impl<'a> Integral<'a> {
         }
     }
 
-    /// Climbs under each of `rules` in turn, until the next would change nothing.
+    /// Climbs under each of `rules` in turn, until the next would change nothing or a climb ends
+    /// where it is `hopeless`.
     pub(super) fn maximise(
         &self,
         rules: &[usize],
         start: &[f64],
         options: &Options,
+        hopeless: &dyn Fn(&[f64]) -> bool,
     ) -> Result<Maximum> {
         let rough = Options { max_iterations: ROUGH_STEPS, ..options.clone() };
         let mut best = None::<Maximum>;
@@ -149,6 +151,9 @@ impl<'a> Integral<'a> {
             else {
                 break;
             };
+            if hopeless(&solution.theta) {
+                return Ok(Maximum { solution, points, doubt: None });
+            }
             let finer = rules.get(index + 1).and_then(|&finer| self.quadrature(finer));
             let change = finer.map(|finer| change_under(&finer, &quadrature, &solution, options));
             let accurate = change.is_some_and(|(shift, gain)| shift.max(gain) < ACCURATE);
@@ -197,8 +202,19 @@ impl<'a> Integral<'a> {
         }
     }
 
+    /// Explains a climb that the range of the mean stopped.
+    pub(super) fn edge_note(&self, solution: &Solution) -> Option<String> {
+        self.is_at_edge(solution).then(|| {
+            format!(
+                "Under the {} link normal effects can carry a mean out of its range, and the likelihood then has \
+                 no smooth maximum. The family's default link avoids this.",
+                self.laplace.joint.likelihood.family.link()
+            )
+        })
+    }
+
     /// Whether a climb was stopped by the range of the mean, which more points do not widen.
-    pub(super) fn is_at_edge(&self, solution: &Solution) -> bool {
+    fn is_at_edge(&self, solution: &Solution) -> bool {
         let (low, high) = self.laplace.joint.likelihood.family.domain();
         !is_at_rest(solution) && (low.is_finite() || high.is_finite())
     }

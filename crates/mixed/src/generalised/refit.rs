@@ -40,7 +40,7 @@ impl Generalised {
             return self.profile(rows, effects, (request.start, &curved), options);
         }
         let climb = |integral: &Integral<'_>| {
-            integral.maximise(&[self.points], &self.working(request.start), &options)
+            integral.maximise(&[self.points], &self.working(request.start), &options, &|_| false)
         };
         let solution =
             self.with_integral(rows, (effects, &self.terms.covariances), climb)?.solution;
