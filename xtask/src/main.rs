@@ -1,3 +1,33 @@
-//! Project tasks: reports, benchmarks and the race.
+//! Project tasks: reports, benchmarks and the race. They see only the public API and the binary.
 
-fn main() {}
+#![allow(clippy::print_stdout, reason = "a task reports to its terminal")]
+
+mod bench;
+mod race;
+mod workspace;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask", about)]
+enum Task {
+    /// Time every family, method, covariance and verb, through the library and the command
+    Bench(bench::Bench),
+    /// Time loglik beside the fastest R and Python peers
+    #[command(disable_help_flag = true)]
+    Race(race::Race),
+    #[command(hide = true)]
+    TimeLibrary(bench::TimeLibrary),
+}
+
+fn main() -> Result<ExitCode> {
+    let passed = match Task::parse() {
+        Task::Bench(bench) => bench.run()?,
+        Task::Race(race) => race.run()?,
+        Task::TimeLibrary(timing) => timing.run().map(|()| true)?,
+    };
+    Ok(if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
