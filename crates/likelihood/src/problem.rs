@@ -14,6 +14,9 @@ use crate::{
     Regression, ResponseSpec, Result, find_coefficient,
 };
 
+/// The information matrix of this many coefficients takes 800 MB.
+const MOST_COEFFICIENTS: usize = 10_000;
+
 /// The fixed effects of a model over the rows that it uses. Cloning copies no column.
 #[derive(Clone, Debug)]
 pub struct Problem {
@@ -34,14 +37,16 @@ pub struct Problem {
 impl Problem {
     /// Chooses the rows of `table`, learns the designs and checks the response.
     pub fn new(formulas: &Formulas, table: &Table) -> Result<Self> {
-        Self::with_basis(formulas, table, &|design, _| Basis::learn(design))
+        let problem = Self::with_basis(formulas, table, &|design, _| learn_basis(design))?;
+        check_width(problem.predictors.dimension())?;
+        Ok(problem)
     }
 
     /// The same with the caller's coordinates for the mean, as a penalty needs.
     pub fn with_basis(
         formulas: &Formulas,
         table: &Table,
-        basis: &dyn Fn(&Design, &Frame) -> Basis,
+        basis: &dyn Fn(&Design, &Frame) -> Result<Basis>,
     ) -> Result<Self> {
         let written = formulas
             .mean
@@ -75,9 +80,9 @@ impl Problem {
             let (design, columns) =
                 DesignSpec::learn_with_smooths(&terms, &formula.smooths, &frame.table)?;
             let basis = if role == Role::Mean {
-                basis(&columns.design, &frame)
+                basis(&columns.design, &frame)?
             } else {
-                Basis::learn(&columns.design)
+                learn_basis(&columns.design)?
             };
             let basis =
                 if identified { basis } else { basis.without_intercept(role == Role::Mean) };
@@ -157,6 +162,20 @@ impl Fit {
         project(start, &wanted)
             .map_err(|_| Error::Refused("--start gives one coefficient two values".into()))
     }
+}
+
+fn learn_basis(design: &Design) -> Result<Basis> {
+    check_width(design.width).map(|()| Basis::learn(design))
+}
+
+fn check_width(coefficients: usize) -> Result<()> {
+    if coefficients <= MOST_COEFFICIENTS {
+        return Ok(());
+    }
+    Err(Error::Limit(format!(
+        "the model has {coefficients} coefficients, and the limit is {MOST_COEFFICIENTS}; make a factor of many \
+         levels a random effect, as in (1 | id), or use --penalty lasso"
+    )))
 }
 
 fn constant_latent_scale() -> Error {

@@ -6,6 +6,7 @@ use faer::{Accum, Par};
 use loglik_blocks::{Kernel, vectorised};
 
 use crate::band::{self, Band};
+use crate::scratch::Scratch;
 use crate::vector::{inlined_axpy, inlined_dot};
 use crate::{Matrix, dot};
 
@@ -14,7 +15,7 @@ use crate::{Matrix, dot};
 pub struct Block {
     pub(crate) width: usize,
     /// The leading coordinates.
-    pub(crate) dense: Matrix,
+    pub(crate) dense: Scratch,
     pub(crate) coded: Vec<Entries>,
     pub(crate) bands: Vec<Band>,
 }
@@ -216,7 +217,7 @@ pub struct Products {
     /// If symmetric, each term off the diagonal is kept on one side only.
     sums: Matrix,
     symmetric: bool,
-    weighted: Matrix,
+    weighted: Scratch,
 }
 
 impl Products {
@@ -227,7 +228,7 @@ impl Products {
 
     /// X'WY for designs of these widths.
     pub fn between(left: usize, right: usize) -> Self {
-        Self { sums: Matrix::zeros(left, right), symmetric: false, weighted: Matrix::default() }
+        Self { sums: Matrix::zeros(left, right), symmetric: false, weighted: Scratch::default() }
     }
 
     /// Adds the rows of `left` and `right`, with one weight for each.

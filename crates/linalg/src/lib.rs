@@ -30,6 +30,7 @@ mod matrix;
 mod parallel;
 mod pass;
 mod rank;
+mod scratch;
 mod vector;
 
 pub use band::BAND;

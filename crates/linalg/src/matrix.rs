@@ -68,6 +68,15 @@ impl Matrix {
         Self::from_fn(rows, columns.len(), |i, j| columns[j].as_ref()[i])
     }
 
+    /// The matrix of `parts`, one below another, which all have this many columns.
+    pub fn stacked(parts: &[Self], columns: usize) -> Self {
+        let rows = parts.iter().map(Self::rows).sum();
+        let mut values = Vec::with_capacity(rows * columns);
+        (0..columns)
+            .for_each(|j| parts.iter().for_each(|part| values.extend_from_slice(part.column(j))));
+        Self { rows, columns, values }
+    }
+
     /// Changes the shape and keeps the allocation. The entries are then unspecified.
     pub fn reshape(&mut self, rows: usize, columns: usize) {
         self.values.resize(rows * columns, 0.0);

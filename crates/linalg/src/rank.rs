@@ -252,14 +252,7 @@ impl Triangle {
 /// The R of the whole design's QR, from those of its blocks.
 fn triangular_factor(working: &Conditioned) -> Matrix {
     let width = working.width();
-    let reduce = |pile: Vec<Matrix>| {
-        let mut stacked = Matrix::zeros(pile.iter().map(Matrix::rows).sum(), width);
-        pile.iter().fold(0, |row, part| {
-            stacked.set_block(row, 0, part);
-            row + part.rows()
-        });
-        Qr::new(&stacked).r()
-    };
+    let reduce = |pile: Vec<Matrix>| Qr::new(&Matrix::stacked(&pile, width)).r();
     let pile = Pass::over(working.rows()).costing(2 * width.pow(2), width.pow(3) / 16).fold(
         Vec::new,
         |pile, rows| {

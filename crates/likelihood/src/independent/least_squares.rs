@@ -160,7 +160,7 @@ impl Independent {
         fit.criterion = likeliest.map_or(Criterion::Equations, |(loglik, _)| {
             Criterion::Likelihood { loglik, parameters }
         });
-        self.problem.record_deviance(fit, residuals.deviance);
+        self.problem.record_deviance(fit, residuals.deviance, self.problem.null_model(&fit.theta));
         if df <= 0.0 || residuals.exact {
             fit.notes.push(
                 "The model fits every row exactly, so nothing is left to estimate errors from."

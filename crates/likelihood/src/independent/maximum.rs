@@ -35,7 +35,13 @@ impl Independent {
         if !fit.diagnostics.iter().any(|found| found.code == Code::Unbounded) {
             fit.criterion =
                 Criterion::Likelihood { loglik: *value, parameters: verdict.free() as f64 };
-            self.problem.measure_fit(&likelihood, theta.len() as f64, vcov.is_model_based(), fit);
+            self.problem.measure_fit(
+                &likelihood,
+                Some(*value),
+                theta.len() as f64,
+                vcov.is_model_based(),
+                fit,
+            );
         }
         let expected = (vcov == Vcov::Expected).then(|| likelihood.expected(theta));
         let Some(bread) = verdict.inverse(expected.as_ref().unwrap_or(information), fit) else {

@@ -1,25 +1,39 @@
 //! The deviances of a fit, and the advice that they prompt.
 
 use loglik_families::{Dispersion, Role, Support};
-use loglik_optim::{Options, maximise};
+use loglik_optim::{Options, Solution, maximise};
 
 use crate::{Change, Fit, Likelihood, Method, Problem};
 
 /// Pearson's statistic per degree of freedom beyond which counts are worth a second model.
 const OVERDISPERSED: f64 = 1.5;
 
+pub(super) struct NullModel {
+    deviance: f64,
+    /// Its criterion, which is the log-likelihood where the family has one predictor.
+    value: f64,
+}
+
 impl Problem {
-    /// Records the deviances of a fit of `likelihood` with so many free `parameters`. Notes
-    /// overdispersion if the standard errors have `trusted` the family's variance.
+    /// Records the deviances of a fit of `likelihood`, whose `value` there may be known, with so many
+    /// free `parameters`. Notes overdispersion if the standard errors have `trusted` the family's variance.
     pub fn measure_fit(
         &self,
         likelihood: &Likelihood<'_>,
+        value: Option<f64>,
         parameters: f64,
         trusted: bool,
         fit: &mut Fit,
     ) {
-        let Some(deviance) = likelihood.deviance(&fit.theta) else { return };
-        self.record_deviance(fit, deviance);
+        let Some(null) = self.null_model(&fit.theta) else { return };
+        // With one predictor the deviance is a constant less twice the log-likelihood, which spares a
+        // pass over the design, unless the difference is so small that it has lost digits.
+        let by_difference = value.map(|loglik| null.deviance - 2.0 * (loglik - null.value));
+        let known = by_difference.filter(|deviance| {
+            likelihood.predictors.count() == 1 && *deviance > 1e-3 * null.value.abs()
+        });
+        let Some(deviance) = known.or_else(|| likelihood.deviance(&fit.theta)) else { return };
+        self.record_deviance(fit, deviance, Some(null));
         let way_out = match likelihood.family.properties().support {
             Support::Count => "--family negbin or --method quasi",
             Support::Proportion if likelihood.response.weight.is_some() => "--method quasi",
@@ -37,8 +51,8 @@ impl Problem {
         }
     }
 
-    pub(super) fn record_deviance(&self, fit: &mut Fit, deviance: f64) {
-        let null_deviance = self.null_deviance(&fit.theta);
+    pub(super) fn record_deviance(&self, fit: &mut Fit, deviance: f64, null: Option<NullModel>) {
+        let null_deviance = null.map(|null| null.deviance);
         let normal = self.family.properties().dispersion == Some(Dispersion::Sigma);
         let has_r_squared =
             normal && self.regression.scale.is_none() && fit.method != Method::Quasi;
@@ -48,8 +62,9 @@ impl Problem {
         (fit.statistics.deviance, fit.statistics.null_deviance) = (Some(deviance), null_deviance);
     }
 
-    /// The deviance of the intercept and the offset, with the family's other parameters as fitted.
-    fn null_deviance(&self, theta: &[f64]) -> Option<f64> {
+    /// The fit of the intercept and the offset, with the family's other parameters as fitted, if the
+    /// family has a deviance.
+    pub(super) fn null_model(&self, theta: &[f64]) -> Option<NullModel> {
         let scaled_only = self.family.properties().dispersion.is_some();
         let family =
             self.family.quasi().filter(|_| scaled_only).unwrap_or_else(|| self.family.clone());
@@ -69,7 +84,8 @@ impl Problem {
         let null = self.likelihood().with(family.as_ref(), &predictors);
         let options = Options { tolerance: 0.0, ..Options::default() };
         let start = null.start();
-        let intercepts = maximise(&null, &start, &options).ok()?.theta;
-        null.deviance(&intercepts)
+        null.sample().map_or(null, |(sample, _)| sample).deviance(&start)?;
+        let Solution { theta, value, .. } = maximise(&null, &start, &options).ok()?;
+        Some(NullModel { deviance: null.deviance(&theta)?, value })
     }
 }

@@ -122,7 +122,9 @@ pub(crate) fn build_family(spec: &FamilySpec, assumption: &Assumption) -> Result
     Ok(match assumption {
         Assumption::Distribution => spec.build()?,
         Assumption::Variance => spec.build_quasi()?,
-        Assumption::UserVariance(variance) => spec.build_with_variance(variance.function_of("mu")?)?,
+        Assumption::UserVariance(variance) => {
+            spec.build_with_variance(variance.function_of("mu")?)?
+        }
     })
 }
 

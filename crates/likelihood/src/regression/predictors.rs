@@ -140,6 +140,11 @@ impl Predictors {
             .iter()
             .zip(&mut out.blocks)
             .for_each(|(design, block)| design.load(rows.clone(), block));
+        self.move_to(rows, theta, out);
+    }
+
+    /// Computes the predictors at another `theta`, for the `rows` that are already [loaded](Self::load).
+    pub fn move_to(&self, rows: Range<usize>, theta: &[f64], out: &mut Loaded) {
         self.combine(theta, out, |offset, eta| eta.extend_from_slice(&offset[rows.clone()]));
     }
 

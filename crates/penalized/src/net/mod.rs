@@ -46,7 +46,7 @@ impl ElasticNet {
             let scales: Vec<f64> =
                 deviations.iter().map(|&spread| if spread > 0.0 { spread } else { 1.0 }).collect();
             spreads.get_or_init(|| deviations);
-            Basis::standardised(design, &centres, &scales)
+            Ok(Basis::standardised(design, &centres, &scales))
         })?;
         let model = Model::new(&problem, options, spreads.into_inner().unwrap_or_default())?;
         let method = match formulas.assumption {

@@ -14,8 +14,9 @@ use super::screen::Screen;
 use super::step::{NetStep, Ridged};
 
 const BATCH: usize = 8;
-/// The gain, as a share of the null fit's criterion, that a point on the way may leave unclaimed.
-const PATH_TOLERANCE: f64 = 1e-10;
+/// A step that gains less than this share of the criterion is the last at a point on the way. It is
+/// still taken, and leaves a tenth of that or less.
+const PATH_TOLERANCE: f64 = 2e-8;
 /// The most variables whose curvature is factored.
 const MOST_FACTORED: usize = 10_000;
 
@@ -193,11 +194,6 @@ impl<'a> Walker<'a> {
     pub(super) fn walk(&mut self, lambdas: &[f64], held_out: Option<&[f64]>) -> Result<Vec<Point>> {
         let (free, null) = &self.null;
         let mut points = vec![self.point(self.gradients[0].0, free, &null.theta, null)];
-        let options = Options {
-            tolerance: PATH_TOLERANCE * null.value.abs(),
-            max_iterations: 1000,
-            ..Options::default()
-        };
         while points.len() <= lambdas.len() {
             let done = points.len();
             let batch = &lambdas[done - 1..lambdas.len().min(done - 1 + BATCH)];
@@ -210,6 +206,8 @@ impl<'a> Walker<'a> {
             let likelihood = rows.with(rows.family, &subset.predictors);
             let mut step = NetStep::new(likelihood);
             for &lambda in batch {
+                let tolerance = PATH_TOLERANCE * points[points.len() - 1].loglik.abs();
+                let options = Options { tolerance, max_iterations: 1000, ..Options::default() };
                 let mut point = self.solve(&subset, &mut step, lambda, &points, &options)?.0;
                 if let Some(frequency) = held_out {
                     let tested = Likelihood::new(

@@ -2,8 +2,11 @@
 //!
 //! Reading the whole design is the dear part of a path, so one reading serves a batch of points.
 
+use std::ops::Range;
+
 use loglik_blocks::map;
-use loglik_likelihood::{Likelihood, RowBlock};
+use loglik_families::Derivatives;
+use loglik_likelihood::{Likelihood, Loaded, counted};
 use loglik_linalg::{Block, Conditioned, Matrix, Pass};
 
 /// Columns that are read together, few enough for a block of them to stay in cache.
@@ -30,9 +33,7 @@ impl Screen {
         penalised: usize,
         points: &[&[f64]],
     ) -> Vec<Vec<f64>> {
-        let scores =
-            map(points.len(), |point| scores(likelihood, penalised, points[point])).concat();
-        let scores = Matrix::from_columns(likelihood.response.len(), &scores);
+        let scores = scores(likelihood, penalised, points);
         let products = map(self.tiles.len(), |tile| transposed_product(&self.tiles[tile], &scores));
         let steepest = |products: &Matrix, column: usize, point: usize| {
             let levels = (0..penalised).map(|k| products[(column, point * penalised + k)]);
@@ -48,28 +49,34 @@ impl Screen {
     }
 }
 
-/// Each row's derivative in each of the first `penalised` predictors, times its frequency.
-fn scores(likelihood: &Likelihood<'_>, penalised: usize, theta: &[f64]) -> Vec<Vec<f64>> {
-    let add = |scores: &mut Vec<Vec<f64>>, block: RowBlock<'_>| {
-        likelihood.family.evaluate(block.response, block.eta, 1, block.derivatives);
-        for (k, scores) in scores.iter_mut().enumerate() {
-            scores.extend_from_slice(loglik_likelihood::counted(
-                block.derivatives.first(k),
-                block.frequency,
-                &mut Vec::new(),
-            ));
+/// Each row's derivative, times its frequency, in each of the first `penalised` predictors at each point.
+fn scores(likelihood: &Likelihood<'_>, penalised: usize, points: &[&[f64]]) -> Matrix {
+    let Likelihood { family, predictors, response, frequency, .. } = *likelihood;
+    let start = || (Vec::new(), Loaded::default(), Derivatives::default());
+    let add = |(blocks, loaded, derivatives): &mut (Vec<Matrix>, Loaded, Derivatives),
+               rows: Range<usize>| {
+        let (mut scores, mut scratch) =
+            (Matrix::zeros(rows.len(), points.len() * penalised), Vec::new());
+        predictors.load(rows.clone(), points[0], loaded);
+        for (point, theta) in points.iter().enumerate() {
+            predictors.move_to(rows.clone(), theta, loaded);
+            family.evaluate(response.slice(rows.clone()), &loaded.eta(), 1, derivatives);
+            for k in 0..penalised {
+                let own = counted(
+                    derivatives.first(k),
+                    frequency.map(|all| &all[rows.clone()]),
+                    &mut scratch,
+                );
+                scores.column_mut(point * penalised + k).copy_from_slice(own);
+            }
         }
+        blocks.push(scores);
     };
-    likelihood.fold(
-        theta,
-        false,
-        || vec![Vec::new(); penalised],
-        add,
-        |mut left, right| {
-            left.iter_mut().zip(right).for_each(|(left, right)| left.extend(right));
-            left
-        },
-    )
+    let (blocks, ..) = predictors.pass(false).fold(start, add, |mut left, right| {
+        left.0.extend(right.0);
+        left
+    });
+    Matrix::stacked(&blocks, points.len() * penalised)
 }
 
 fn transposed_product(design: &Conditioned, vectors: &Matrix) -> Matrix {

@@ -220,7 +220,13 @@ impl Additive {
             return effects;
         }
         let parameters = fit.criterion.parameters();
-        self.problem.measure_fit(&likelihood, parameters.unwrap_or(0.0), parameters.is_some(), fit);
+        self.problem.measure_fit(
+            &likelihood,
+            None,
+            parameters.unwrap_or(0.0),
+            parameters.is_some(),
+            fit,
+        );
         random.inspect(|((random, grouped), _)| {
             random.complete(search, grouped.unit, (outer, expansion), fit)
         });

@@ -1,0 +1,183 @@
+//! Estimates that do not exist are named, and those that do raise no alarm.
+
+use loglik::likelihood::{Code, Divergence};
+use loglik::{Fitted, Kind, Link, Method, Solver, Spec, Table};
+
+use crate::simulated::numbers;
+use crate::*;
+
+fn codes(model: &Fitted) -> Vec<Code> {
+    model.fit.diagnostics.iter().map(|found| found.code).collect()
+}
+
+fn fates(model: &Fitted) -> Vec<(String, Divergence)> {
+    model
+        .fit
+        .coefficients
+        .iter()
+        .filter_map(|found| Some((found.name(), found.diverges?)))
+        .collect()
+}
+
+/// The simulated table, with `column` set to `value` wherever `f` is `c`.
+fn level_set_to(table: &Table, column: &str, value: f64) -> Table {
+    let factor = table.factor("f").unwrap();
+    let set = |(row, own): (usize, f64)| if factor.label(row) == Some("c") { value } else { own };
+    table
+        .clone()
+        .with_column(
+            column,
+            numbers(table, column).into_iter().enumerate().map(set).collect::<Vec<_>>(),
+        )
+        .unwrap()
+}
+
+#[test]
+fn the_other_terms_are_those_of_the_rows_that_are_not_separated() {
+    for solver in [Solver::Newton, Solver::Bfgs] {
+        let spec =
+            with(Spec::new("low ~ lwt + smoke + factor(ptl)").family(Kind::Binomial), |spec| {
+                spec.settings.solver = solver
+            });
+        let model = spec.fit(&example("birthwt")).unwrap();
+        assert_eq!(fates(&model), [("factor(ptl)[3]".to_owned(), Divergence::Down)]);
+        // R's glm on the mothers with fewer than three premature labours.
+        assert_close(&estimated(&model, "lwt"), &[-0.01344461327378, 0.00645996740989], 1e-6);
+    }
+}
+
+#[test]
+fn a_level_without_events_diverges_in_every_family_and_part() {
+    let table = simulated::table(60, 4);
+    let events = table.clone().with_column("seen", vec![1.0; table.rows()]).unwrap();
+    let counts = |kind| Spec::new("count ~ x + f").family(kind);
+    let mut cases = vec![
+        (counts(Kind::Poisson), level_set_to(&table, "count", 0.0), "f[c]", Divergence::Down),
+        (
+            counts(Kind::Poisson).method(Method::Quasi),
+            level_set_to(&table, "count", 0.0),
+            "f[c]",
+            Divergence::Down,
+        ),
+        (counts(Kind::Negbin), level_set_to(&table, "count", 0.0), "f[c]", Divergence::Down),
+        (
+            Spec::new("amount ~ x + f").family(Kind::Tweedie),
+            level_set_to(&table, "amount", 0.0),
+            "f[c]",
+            Divergence::Down,
+        ),
+        (
+            Spec::new("grade ~ x + f").family(Kind::Ordinal),
+            level_set_to(&table, "grade", 1.0),
+            "f[c]",
+            Divergence::Up,
+        ),
+        (
+            Spec::new("Surv(positive, seen) ~ x + f").family(Kind::Weibull),
+            level_set_to(&events, "seen", 0.0),
+            "f[c]",
+            Divergence::Up,
+        ),
+    ];
+    let plain = || Spec::new("count ~ x").family(Kind::Poisson);
+    cases.push((
+        with(plain(), |spec| spec.regression.zero = Some("~ f".into())),
+        level_set_to(&table, "count", 0.0),
+        "zero:f[c]",
+        Divergence::Up,
+    ));
+    cases.push((
+        with(plain(), |spec| spec.regression.hurdle = Some("~ f".into())),
+        level_set_to(&table, "count", 2.0),
+        "hurdle:f[c]",
+        Divergence::Up,
+    ));
+    for link in [Link::Logit, Link::Probit, Link::Cloglog, Link::Cauchit] {
+        cases.push((
+            Spec::new("binary ~ x + f").family(Kind::Binomial).link(link),
+            level_set_to(&table, "binary", 1.0),
+            "f[c]",
+            Divergence::Up,
+        ));
+    }
+    for (spec, table, term, fate) in cases {
+        let model = spec.fit(&table).unwrap();
+        assert_eq!(
+            (codes(&model), fates(&model)),
+            (vec![Code::Separation], vec![(term.to_owned(), fate)]),
+            "{model}"
+        );
+        assert!(summary(&model, "x").std_error.is_some(), "{model}");
+    }
+}
+
+#[test]
+fn a_combination_separates_until_one_pair_overlaps() {
+    let table = simulated::table(100, 5);
+    let score: Vec<f64> =
+        numbers(&table, "x").iter().zip(numbers(&table, "z")).map(|(x, z)| x - z).collect();
+    let mut y: Vec<f64> = score.iter().map(|score| f64::from(*score > 0.0)).collect();
+    let fit = |formula, y: &[f64]| {
+        let table = table
+            .clone()
+            .with_column("y", y.to_vec())
+            .and_then(|table| table.with_column("score", score.clone()));
+        Spec::new(formula).family(Kind::Binomial).fit(&table.unwrap()).unwrap()
+    };
+    let separated = fates(&fit("y ~ x + z", &y));
+    assert!(
+        separated.contains(&("x".into(), Divergence::Up))
+            && separated.contains(&("z".into(), Divergence::Down))
+    );
+
+    let mut order: Vec<usize> = (0..y.len()).collect();
+    order.sort_by(|&a, &b| score[a].total_cmp(&score[b]));
+    let first_event = order.iter().position(|&row| y[row] == 1.0).unwrap();
+    y.swap(order[first_event - 1], order[first_event]);
+    let overlapping = fit("y ~ score", &y);
+    assert!(
+        codes(&overlapping).is_empty() && estimated(&overlapping, "score")[0] > 20.0,
+        "{overlapping}"
+    );
+}
+
+#[test]
+fn a_maximum_on_the_edge_of_the_mean_is_a_boundary() {
+    // With the intercept held at zero, the slope is the total count over the total dose.
+    let table = Table::from_csv("y,x\n0,0\n0,0\n0,1\n1,1\n3,2\n5,3\n9,4\n").unwrap();
+    let model = Spec::new("y ~ x").family(Kind::Poisson).link(Link::Identity).fit(&table).unwrap();
+    assert_eq!(codes(&model), [Code::Boundary]);
+    assert!(estimates(&model)[0].abs() < 1e-8);
+    assert_close(&estimates(&model)[1..], &[18.0 / 11.0], 1e-7);
+}
+
+#[test]
+fn underdispersed_counts_are_poisson_at_a_boundary() {
+    let fit = |kind| Spec::new("gear ~ wt").family(kind).fit(&example("mtcars")).unwrap();
+    let model = fit(Kind::Negbin);
+    assert_eq!(
+        (codes(&model), model.fit.parameters[0].summary.estimate),
+        (vec![Code::Boundary], None)
+    );
+    assert_close(&estimated(&model, "wt"), &estimated(&fit(Kind::Poisson), "wt"), 1e-6);
+}
+
+#[test]
+fn a_scale_that_can_vanish_is_unbounded() {
+    let table = level_set_to(&simulated::table(30, 6), "real", 2.0);
+    let model = with(Spec::new("real ~ f"), |spec| spec.regression.scale = Some("~ f".into()))
+        .fit(&table)
+        .unwrap();
+    assert_eq!(
+        (codes(&model), model.fit.criterion.loglik()),
+        (vec![Code::Unbounded], None),
+        "{model}"
+    );
+    let line = Table::from_csv("y,x\n1,1\n2,2\n4,4\n8,8\n").unwrap();
+    for spec in
+        [Spec::new("y ~ x").method(Method::Ml), Spec::new("y ~ log(x)").family(Kind::Lognormal)]
+    {
+        let model = spec.fit(&line).unwrap();
+        assert_eq!(codes(&model), [Code::Unbounded], "{model}");
+    }
+}

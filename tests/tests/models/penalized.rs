@@ -1,0 +1,195 @@
+//! Penalised fits against their optimality conditions, glmnet and logistf.
+
+use loglik::inference::PredictOptions;
+use loglik::penalized::{Lambda, NetOptions, Penalty};
+use loglik::{Column, Kind, Solver, Spec, Table};
+use rand::{RngExt, SeedableRng};
+use rand_distr::StandardNormal;
+use rand_pcg::Pcg64;
+
+use crate::simulated::numbers;
+use crate::*;
+
+fn net(spec: Spec, alpha: f64, lambda: Lambda) -> Spec {
+    with(spec, |spec| {
+        spec.penalty = Some(Penalty::Net(NetOptions { alpha, lambda, ..NetOptions::default() }))
+    })
+}
+
+/// Correlated columns on unequal scales, of which three matter, and a constant one.
+fn draw(rng: &mut Pcg64, rows: usize, width: usize, family: Kind) -> Table {
+    let (mut latent, mut eta, mut columns) = (
+        vec![0.0; rows],
+        vec![0.0; rows],
+        vec![("same".to_owned(), Column::from(vec![0.3; rows]))],
+    );
+    for j in 0..width {
+        latent
+            .iter_mut()
+            .for_each(|value| *value = 0.7 * *value + 0.7 * rng.sample::<f64, _>(StandardNormal));
+        eta.iter_mut()
+            .zip(&latent)
+            .for_each(|(eta, value)| *eta += if j < 3 { 0.4 * value } else { 0.0 });
+        let scale = 10_f64.powf(rng.random_range(-2.0..2.0));
+        columns.push((
+            format!("x{j}"),
+            latent.iter().map(|value| scale * (value + 3.0)).collect::<Vec<_>>().into(),
+        ));
+    }
+    let response = |eta: &f64| match (family, eta + rng.sample::<f64, _>(StandardNormal)) {
+        (Kind::Binomial, noisy) => f64::from(noisy > 0.0),
+        (Kind::Poisson, noisy) => noisy.exp().floor(),
+        (_, noisy) => noisy,
+    };
+    columns.push(("y".into(), eta.iter().map(response).collect::<Vec<_>>().into()));
+    Table::new(columns).unwrap()
+}
+
+#[test]
+fn every_solution_meets_the_kkt_conditions() {
+    let mut rng = Pcg64::seed_from_u64(1);
+    for case in 0..36 {
+        let family = [Kind::Normal, Kind::Binomial, Kind::Poisson][case % 3];
+        let (rows, width) =
+            if case < 30 { (rng.random_range(15..80), rng.random_range(3..60)) } else { (25, 600) };
+        let (alpha, lambda) =
+            ([1.0, 0.5, 0.0, 1.0][case % 4], 10_f64.powf(rng.random_range(-2.3..-0.5)));
+        let table = draw(&mut rng, rows, width, family);
+        let model = net(Spec::new("y ~ .").family(family), alpha, Lambda::Value(lambda))
+            .fit(&table)
+            .unwrap();
+        assert!(
+            model.fit.converged && summary(&model, "same").estimate == Some(0.0),
+            "case {case}"
+        );
+
+        // Under a canonical link the score is x'(y - mean).
+        let means = model.predict(&table, &PredictOptions::default()).unwrap().estimate;
+        let residuals: Vec<f64> = numbers(&table, "y")
+            .iter()
+            .zip(means)
+            .map(|(y, mean)| (y - mean) / rows as f64)
+            .collect();
+        assert!(residuals.iter().sum::<f64>().abs() < 1e-7, "case {case}");
+        for name in (0..width).map(|j| format!("x{j}")) {
+            let x = numbers(&table, &name);
+            let mean = x.iter().sum::<f64>() / rows as f64;
+            let spread = (x.iter().map(|x| (x - mean).powi(2)).sum::<f64>() / rows as f64).sqrt();
+            let b = summary(&model, &name).estimate.unwrap() * spread;
+            let slope = x
+                .iter()
+                .zip(&residuals)
+                .map(|(x, residual)| (x - mean) / spread * residual)
+                .sum::<f64>()
+                - lambda * (1.0 - alpha) * b;
+            let excess = if b == 0.0 {
+                slope.abs() - lambda * alpha
+            } else {
+                (slope - lambda * alpha * b.signum()).abs()
+            };
+            assert!(excess < 1e-7, "case {case}, {name}: {excess}");
+        }
+    }
+}
+
+#[test]
+fn the_lasso_agrees_with_glmnet_and_gives_no_p_values() {
+    let spec = net(
+        Spec::new("low ~ age + lwt + smoke + ht + ftv").family(Kind::Binomial),
+        1.0,
+        Lambda::Value(0.03),
+    );
+    let model = spec.fit(&example("birthwt")).unwrap();
+    assert_close(
+        &estimates(&model),
+        &[
+            0.46483618931567,
+            -0.01151662056648,
+            -0.00951086527778,
+            0.39475819040101,
+            0.99508299537643,
+            0.0,
+        ],
+        1e-7,
+    );
+    assert!(model.fit.coefficients.iter().all(|found| found.summary.p_value.is_none()));
+}
+
+#[test]
+fn a_point_of_a_path_is_the_fit_at_its_lambda() {
+    let table = draw(&mut Pcg64::seed_from_u64(2), 60, 150, Kind::Binomial);
+    let spec = |lambda| net(Spec::new("y ~ .").family(Kind::Binomial), 1.0, lambda);
+    let path = spec(Lambda::Path).fit(&table).unwrap().fit.path;
+    assert_eq!((path.len(), path[0].nonzero, path[1].nonzero > 0), (100, 0, true));
+    for point in path.iter().skip(3).step_by(16) {
+        let alone = spec(Lambda::Value(point.lambda)).fit(&table).unwrap();
+        assert_close(&[point.deviance], &[alone.fit.statistics.deviance.unwrap()], 1e-5);
+    }
+}
+
+#[test]
+fn cross_validation_scores_the_rows_that_each_fit_left_out() {
+    let (table, formula) = (simulated::table(20, 7), "real ~ x + f + z + u");
+    let by_visit = with(net(Spec::new(formula), 0.5, Lambda::Cv), |spec| {
+        let Some(Penalty::Net(options)) = &mut spec.penalty else { unreachable!() };
+        options.fold_column = Some("t".into());
+    });
+    let point = by_visit.fit(&table).unwrap().fit.path.swap_remove(20);
+    let mut squares = 0.0;
+    for fold in 0..4 {
+        let training = with(net(Spec::new(formula), 0.5, Lambda::Value(point.lambda)), |spec| {
+            spec.regression.rows.filter = Some(format!("t != {fold}"))
+        });
+        let predicted = training
+            .fit(&table)
+            .unwrap()
+            .predict(&table, &PredictOptions::default())
+            .unwrap()
+            .estimate;
+        squares += numbers(&table, "real")
+            .iter()
+            .zip(predicted)
+            .skip(fold)
+            .step_by(4)
+            .map(|(y, mean)| (y - mean).powi(2))
+            .sum::<f64>();
+    }
+    assert_close(&[point.cv_deviance.unwrap()], &[squares / 80.0], 1e-6);
+}
+
+#[test]
+fn unpenalised_terms_are_all_that_a_huge_penalty_leaves() {
+    let table = simulated::table(40, 8);
+    for family in [Kind::Normal, Kind::Negbin, Kind::Weibull, Kind::Ordinal, Kind::Multinomial] {
+        let formula = simulated::formula(family, "");
+        let penalised =
+            with(net(Spec::new(&formula).family(family), 1.0, Lambda::Value(100.0)), |spec| {
+                let Some(Penalty::Net(options)) = &mut spec.penalty else { unreachable!() };
+                options.unpenalized = vec!["x, f".into()];
+            });
+        let kept: Vec<f64> = estimates(&penalised.fit(&table).unwrap())
+            .into_iter()
+            .filter(|estimate| *estimate != 0.0)
+            .collect();
+        assert_close(
+            &kept,
+            &estimates(&Spec::new(formula.replace(" + z", "")).family(family).fit(&table).unwrap()),
+            1e-6,
+        );
+    }
+}
+
+#[test]
+fn firth_agrees_with_logistf_on_separated_data() {
+    for solver in [Solver::Newton, Solver::Bfgs] {
+        let spec = with(Spec::new("low ~ lwt + factor(ptl)").family(Kind::Binomial), |spec| {
+            (spec.penalty, spec.settings.solver) = (Some(Penalty::Firth), solver)
+        });
+        let model = spec.fit(&example("birthwt")).unwrap();
+        assert_close(
+            &estimates(&model),
+            &[0.6586134142838, -0.0132592971059, 1.667707301354, 0.498249459472, -0.49759247789],
+            1e-5,
+        );
+    }
+}
