@@ -46,12 +46,12 @@ fn significant(value: f64, digits: usize) -> String {
         return "0".into();
     }
     // The exponent is that of the rounded number, so that 9.9996 becomes 10.00.
-    let scientific = format!("{value:.*e}", digits.max(1) - 1);
-    let exponent = scientific.rsplit('e').next().and_then(|text| text.parse().ok()).unwrap_or(0i32);
+    let digits = digits.max(1) as i32;
+    let exponent = (value.abs() / (1.0 - 0.5 * 0.1f64.powi(digits))).log10().floor() as i32;
     if (-4..9).contains(&exponent) {
-        format!("{value:.*}", (digits as i32 - 1 - exponent).max(0) as usize)
+        format!("{value:.*}", (digits - 1 - exponent).max(0) as usize)
     } else {
-        scientific
+        format!("{value:.*e}", digits as usize - 1)
     }
 }
 

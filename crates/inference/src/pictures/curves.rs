@@ -127,21 +127,22 @@ impl Inference<'_> {
         let steps = along.many.len();
         let rows = steps * by.map_or(1, |by| by.few.len());
         let column = |spread: &Spread| {
-            let value = |row: usize| match by {
-                _ if spread.input == along.input => &spread.many[row % steps],
-                Some(by) if spread.input == by.input => &spread.few[row / steps],
-                _ => &spread.typical,
+            let (values, run) = match by {
+                _ if spread.input == along.input => (&spread.many, 1),
+                Some(by) if spread.input == by.input => (&spread.few, steps),
+                _ => return spread.typical.repeated(spread.input, rows),
             };
-            let labels: Vec<String> = (0..rows).map(|row| value(row).label()).collect();
-            (spread.input.name.clone(), spread.input.column(labels.iter().map(String::as_str)))
+            let labels: Vec<String> = values.iter().map(Value::label).collect();
+            spread.input.column((0..rows).map(|row| labels[row / run % labels.len()].as_str()))
         };
+        let grid = Table::new(spreads.iter().map(|spread| (&spread.input.name, column(spread))))?;
         let options = PredictOptions {
             interval: self.fit.covariance.as_ref().map(|_| Band::Confidence),
             effects: GroupEffects::Population,
             unseen: Unseen::Null,
             ..PredictOptions::default()
         };
-        let predicted = self.predict(&Table::new(spreads.iter().map(column))?, &options)?;
+        let predicted = self.predict(&grid, &options)?;
 
         let point = |cell: usize| match &predicted.limits {
             Some(limits) => {
