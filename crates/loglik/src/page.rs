@@ -48,7 +48,7 @@ impl Fitted {
         let mut document = self.document();
         if self.fit.failure().is_none() {
             let cheap = self.is_cheap(table.rows() as f64);
-            figures.extend(self.figures_of_rows(table, options.seed)?);
+            figures.extend(unless_refused(self.figures_of_rows(table, options.seed))?);
             figures.extend(figures::random_effects(
                 &self.random_effects(table, cheap),
                 self.fit.level,
@@ -72,19 +72,20 @@ impl Fitted {
     }
 
     fn figures_of_rows(&self, table: &Table, seed: u64) -> Result<Vec<Figure>> {
-        let Some(regression) = self.structure.model().regression() else { return Ok(Vec::new()) };
         // Differences do not estimate the level of the response, which each of these shows.
         if self.fit.method == crate::Method::Differences {
             return Ok(Vec::new());
         }
-        let categorical = regression.family.kind.is_categorical();
         let (inference, frame) = (self.inference()?, self.frame(table)?);
+        let effects = inference.effect_curves(&frame, MOST_EFFECTS).map(|all| figures::effects(&all, &self.fit));
         let residuals = self.residuals(table, &ResidualOptions { kind: None, seed });
+        let calibration = inference.calibration(&frame).map(|classes| figures::calibration(&classes));
+        let distribution = inference.distribution(&frame).map(|one| one.iter().map(figures::distribution).collect());
         Ok([
-            figures::effects(&inference.effect_curves(&frame, MOST_EFFECTS)?, &self.fit),
-            unless_refused(residuals.map(|residuals| figures::residuals(&residuals, categorical)))?,
-            figures::calibration(&inference.calibration(&frame)?),
-            inference.distribution(&frame)?.iter().map(figures::distribution).collect(),
+            unless_refused(effects)?,
+            unless_refused(residuals.map(|all| figures::residuals(&all, self.structure.model())))?,
+            unless_refused(calibration)?,
+            unless_refused(distribution)?,
         ]
         .concat())
     }
@@ -117,8 +118,8 @@ impl Fitted {
 }
 
 /// A plot that has no meaning for the model is left out, while a fault in the data is an error.
-fn unless_refused<T: Default>(result: Result<T>) -> Result<T> {
-    match result {
+fn unless_refused<T: Default>(result: Result<T, impl Into<Error>>) -> Result<T> {
+    match result.map_err(Into::into) {
         Err(Error::Model(ModelError::Refused(_))) => Ok(T::default()),
         other => other,
     }

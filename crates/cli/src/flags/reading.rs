@@ -1,5 +1,7 @@
 //! Flags that settle what a data file leaves open.
 
+use std::io::{IsTerminal, stdout};
+
 use clap::Args;
 use loglik::table::{ReadOptions, Selection, Source, Table};
 
@@ -53,8 +55,11 @@ impl Reading {
         }
     }
 
-    pub(crate) fn open(&self, location: &str, global: &Global) -> Result<Source> {
-        Ok(Source::open(location, &self.options(global))?)
+    /// Opens data whose results are printed as they come, and would be torn by a progress bar.
+    pub(crate) fn open_to_stream(&self, location: &str, global: &Global) -> Result<Source> {
+        let mut options = self.options(global);
+        options.progress.take_if(|_| global.file().is_none() && stdout().is_terminal());
+        Ok(Source::open(location, &options)?)
     }
 
     /// Reads the columns that `select` picks from the header.
@@ -64,7 +69,7 @@ impl Reading {
         global: &Global,
         select: impl FnOnce(&[String]) -> loglik::Result<Selection>,
     ) -> Result<Table> {
-        let source = self.open(location, global)?;
+        let source = Source::open(location, &self.options(global))?;
         let selection = select(source.names())?;
         Ok(source.read(&selection)?)
     }

@@ -6,10 +6,9 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueHint};
 use loglik::{CustomSpec, Method, Spec};
 
+use super::fit::Job;
 use crate::Result;
-use crate::destination::{Destination, Inputs};
 use crate::flags::{DATA, Global, Inference, Reading, Rows, Solving};
-use crate::printer::Printer;
 
 const EXAMPLES: &str = "\
 Names that are not columns are parameters, and each needs a value in --start.
@@ -80,15 +79,7 @@ impl Custom {
     }
 
     pub(crate) fn run(&self, global: &Global) -> Result {
-        let spec = self.spec(global)?;
-        let inputs = Inputs::default().data(&self.data);
-        let mut printer = Printer::open(global, &inputs)?;
-        let saved = Destination::for_model(self.save.as_deref(), inputs, global)?;
-        let read = || self.reading.read(&self.data, global, |names| spec.selection(names));
-        let model = spec.fit(&printer.clock.reading(read)?)?;
-        if let Some(file) = saved {
-            file.put(model.to_json()?)?;
-        }
-        printer.print_fit(model.document(), &model.fit)
+        let job = Job { data: &self.data, reading: &self.reading, save: self.save.as_deref(), ratios: false };
+        job.run(&self.spec(global)?, global)
     }
 }

@@ -79,14 +79,28 @@ impl Fit {
                 "the data come before the formula: loglik fit DATA FORMULA".into(),
             ));
         }
-        let spec = self.spec(global)?;
-        let inputs = Inputs::default().data(&self.data);
+        let job = Job { data: &self.data, reading: &self.reading, save: self.save.as_deref(), ratios: self.exponentiate };
+        job.run(&self.spec(global)?, global)
+    }
+}
+
+/// What surrounds any fit: where its data come from, and what is made of it.
+pub(super) struct Job<'a> {
+    pub(super) data: &'a str,
+    pub(super) reading: &'a Reading,
+    pub(super) save: Option<&'a Path>,
+    pub(super) ratios: bool,
+}
+
+impl Job<'_> {
+    pub(super) fn run(self, spec: &Spec, global: &Global) -> Result {
+        let inputs = Inputs::default().data(self.data);
         let mut printer = Printer::open(global, &inputs)?;
-        let saved = Destination::for_model(self.save.as_deref(), inputs, global)?;
-        let read = || self.reading.read(&self.data, global, |names| spec.selection(names));
-        let model = spec.fit(&printer.clock.reading(read)?)?;
-        let document =
-            if self.exponentiate { model.document_with_ratios()? } else { model.document() };
+        let saved = Destination::for_model(self.save, inputs, global)?;
+        let read = || self.reading.read(self.data, global, |names| spec.selection(names));
+        let table = printer.clock.reading(read)?;
+        let model = spec.fit(&table)?;
+        let document = if self.ratios { model.document_with_ratios()? } else { model.document() };
         if let Some(file) = saved {
             file.put(model.to_json()?)?;
         }

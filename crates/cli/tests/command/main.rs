@@ -132,7 +132,7 @@ fn help() {
 #[test]
 fn the_examples_in_the_help_run() {
     for verb in
-        ["", "fit", "predict", "residuals", "compare", "test", "margins", "means", "simulate"]
+        ["", "fit", "custom", "predict", "residuals", "compare", "test", "margins", "means", "simulate"]
     {
         let folder = Folder::new();
         let help = folder.output(&format!("{verb} --help")).replace("\\\n", "");

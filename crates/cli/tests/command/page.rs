@@ -4,8 +4,9 @@ use crate::Folder;
 
 /// The names of the model's plots, without their numbers.
 fn plots(data: &str, model: &str) -> Vec<String> {
+    let verb = if model.contains("--start") { "custom" } else { "fit" };
     let folder = Folder::new();
-    folder.output(&format!("fit example:{data} {model} --save model.json"));
+    folder.output(&format!("{verb} example:{data} {model} --save model.json"));
     folder.output(&format!("report model.json example:{data} -o page.html --svg plots"));
     let names = folder.list("plots");
     assert_eq!(folder.read("page.html").matches("<svg ").count(), names.len());
@@ -21,6 +22,8 @@ fn each_model_gets_the_plots_that_apply() {
         ("veteran", "'Surv(time, status) ~ karno' --family weibull"),
         ("mtcars", "'mpg ~ wt + hp + drat' --penalty lasso"),
         ("sleepstudy", "'Reaction ~ Days + (1 | Subject)'"),
+        ("mtcars", "'mpg ~ normal(a * wt^b, s)' --start a=40,b=-1,s=3"),
+        ("quine", "'Days * log(m) - m' --start m=10"),
         ("mcycle", "'accel ~ s(times)'"),
         ("ohio", "'resp ~ age' --family binomial --method quasi --corr ar1 --group id --time age"),
         ("birthwt", "'cbind(low, smoke) ~ 1' --family ising"),

@@ -44,6 +44,8 @@ tables! {
     smooth: "fit example:mcycle 'accel ~ s(times)' --digits 3",
     lasso: "fit example:mtcars 'mpg ~ .' --penalty lasso",
     firth: "fit example:birthwt 'low ~ age + factor(ptl)' --family binomial --penalty firth",
+    custom: "custom example:mtcars 'mpg ~ normal(a * wt^b, sigma)' --start a=40,b=-1,sigma=3",
+    linearised: "fit example:cbpp 'cbind(incidence, size - incidence) ~ period + (1 | herd)' --family binomial --method pseudo --digits 3",
     examples: "examples",
 }
 

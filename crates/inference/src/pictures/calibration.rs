@@ -40,8 +40,8 @@ impl Inference<'_> {
         if classes.is_empty() && !is_binomial {
             return Ok(Vec::new());
         }
-        let y: &[f64] = &replay.regression.response.observe(&frame.table, None)?.y;
-        let mut counts = replay.counts(frame);
+        let (_, y) = self.responses(frame)?;
+        let mut counts = self.counts(frame)?;
         if let Some(trials) = replay.weights(&frame.table)?.filter(|_| is_binomial) {
             counts.iter_mut().zip(trials.iter()).for_each(|(count, trials)| *count *= trials);
         }

@@ -4,9 +4,10 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use loglik_formula::Input;
+use loglik_families::Censoring;
+use loglik_formula::{Input, InputKind};
 use loglik_likelihood::{Frame, Regression, Result};
-use loglik_table::{Column, Table};
+use loglik_table::{Column, Selection, Table};
 
 use super::Sorted;
 use crate::held::{Value, numbers};
@@ -34,6 +35,8 @@ pub struct EffectCurves {
     pub labels: Vec<String>,
     /// One curve, or one for each class of the response or value of an interacting predictor.
     pub curves: Vec<Curve>,
+    /// The rows' own values and responses, if nothing else predicts them.
+    pub observed: Vec<(f64, f64)>,
     /// Whether there are more levels than are given.
     pub abridged: bool,
 }
@@ -60,22 +63,22 @@ struct Spread<'a> {
 impl Inference<'_> {
     /// The effects of the first `most` predictors that have any, over their ranges in `frame`.
     pub fn effect_curves(&self, frame: &Frame, most: usize) -> Result<Vec<EffectCurves>> {
-        let replay = self.replay("a plot of effects")?;
-        let (inputs, counts) = (inputs(replay.regression), replay.counts(frame));
-        let spreads = loglik_blocks::map(inputs.len(), |index| {
-            Spread::new(inputs[index], &frame.table, &counts)
-        });
+        let ((response, y), counts) = (self.responses(frame)?, self.counts(frame)?);
+        let inputs = self.predictors(&frame.table)?;
+        let spreads = loglik_blocks::map(inputs.len(), |index| Spread::new(&inputs[index], &frame.table, &counts));
         let spreads: Vec<Spread> = spreads.into_iter().collect::<Result<_>>()?;
         let spread = |name: &str| spreads.iter().find(|spread| spread.input.name == name);
-        let categorical = !replay.classes().is_empty();
-        let response = replay.regression.response.label();
-        let outcome = match replay.regression.response.levels() {
+        let regression = self.model.regression();
+        let categorical = regression.is_some_and(|own| own.family.kind.is_categorical());
+        let outcome = match regression.map_or(&[][..], |own| own.response.levels()) {
             [] => format!("Mean of {response}"),
             [_, modelled] if !categorical => format!("Chance that {response} is {modelled}"),
             _ => format!("Chance of each {response}"),
         };
 
-        let terms = self.active_terms(replay.regression);
+        // In a likelihood that the user wrote, any columns may interact.
+        let all = || vec![inputs.iter().map(|input| input.name.as_str()).collect()];
+        let terms = regression.map_or_else(all, |own| self.active_terms(own));
         let mut seen = HashSet::new();
         let predictors = terms
             .iter()
@@ -93,7 +96,36 @@ impl Inference<'_> {
             // Typical values may not go together, as in log(a - b); such a predictor has no picture.
             Some(along.with_curves(&outcome, by, self.curves(&spreads, along, by).ok()?))
         };
-        Ok(predictors.take(most).filter_map(curves).collect())
+        let mut effects: Vec<EffectCurves> = predictors.take(most).filter_map(curves).collect();
+        let is_exact = regression.is_none_or(|own| own.family.censoring == Censoring::None);
+        if let ([only], [effect]) = (&inputs[..], &mut effects[..])
+            && is_exact
+            && !categorical
+            && effect.labels.is_empty()
+        {
+            effect.observed = numbers(&only.name, &frame.table)?.iter().copied().zip(y).collect();
+        }
+        Ok(effects)
+    }
+
+    /// The columns that a prediction reads.
+    fn predictors(&self, table: &Table) -> Result<Vec<Input>> {
+        if let Some(regression) = self.model.regression() {
+            return Ok(inputs(regression).into_iter().cloned().collect());
+        }
+        let Selection { columns, labels } = self.prediction_columns(&PredictOptions::default());
+        let input = |name: &String| {
+            let column = table.column(name)?;
+            let kind = match column {
+                Column::Numeric(_) => InputKind::Numeric,
+                Column::Logical(_) => InputKind::Logical,
+                Column::Text(_) => InputKind::Text,
+            };
+            let has_levels = kind != InputKind::Numeric || labels.contains(name);
+            Ok(Input { name: name.clone(), kind, levels: has_levels.then(|| column.to_factor().levels.to_vec()) })
+        };
+        let mut seen = HashSet::new();
+        columns.iter().chain(&labels).filter(|name| seen.insert(*name)).map(input).collect()
     }
 
     /// The columns of each term that a penalty has not removed.
@@ -226,6 +258,7 @@ impl<'a> Spread<'a> {
             values: self.many.iter().enumerate().map(place).collect(),
             labels: self.many.iter().filter(|_| is_discrete).map(Value::label).collect(),
             curves,
+            observed: Vec::new(),
             abridged: exceeds(self, MOST_LEVELS) || by.is_some_and(|by| exceeds(by, MOST_CURVES)),
         }
     }

@@ -1,14 +1,14 @@
 //! The response's histogram, and the mixture of the rows' fitted distributions that it should follow.
 
-use loglik_families::{Censoring, Support};
+use loglik_families::{Censoring, Properties, Support};
 use loglik_formula::Unseen;
-use loglik_likelihood::{Frame, Result};
+use loglik_likelihood::{Frame, Result, RowLaws};
 
 use super::Sorted;
 use crate::replay::Replay;
 use crate::{GroupEffects, Inference};
 
-/// The most rows whose distributions are mixed, taken evenly along the linear predictor.
+/// The most rows whose distributions are mixed, taken evenly along their range.
 const COMPONENTS: usize = 400;
 const MOST_BINS: f64 = 40.0;
 /// The cells over which a smooth density is averaged.
@@ -40,91 +40,101 @@ pub struct Share {
     pub density: f64,
 }
 
-/// One row's predictors and weight, with its share of the mixture.
-struct Component {
-    eta: Vec<f64>,
-    weight: f64,
-    share: f64,
+/// The fitted distribution of each row.
+struct Laws {
+    /// A value that sets like distributions side by side; NaN for a row that has none.
+    place: Vec<f64>,
+    /// The chance that a row's response is at most a value.
+    below: Box<dyn Fn(usize, f64) -> f64 + Sync>,
+    /// The limits at which responses are censored.
+    limits: (f64, f64),
+    is_count: bool,
+    smooth: bool,
 }
 
 impl Inference<'_> {
     /// The distribution of the response in the rows of `frame`. There is none without a likelihood,
     /// for a proportion or a class, or where each row is censored in its own way.
     pub fn distribution(&self, frame: &Frame) -> Result<Option<Distribution>> {
-        let replay = self.replay("a plot of the density")?;
-        let properties = replay.family.properties();
-        let is_count = properties.support == Support::Count;
-        let is_class = properties.support.is_discrete() && !is_count;
-        if !properties.likelihood || is_class || properties.censoring == Censoring::Intervals {
-            return Ok(None);
-        }
-        let counts = replay.counts(frame);
-        let mut y = replay.regression.response.observe(&frame.table, None)?.y.to_vec();
-        if let Censoring::Limits { below, above } = properties.censoring {
-            y.iter_mut()
-                .for_each(|y| *y = y.max(below.unwrap_or(*y)).min(above.unwrap_or(f64::INFINITY)));
-        }
+        let laws = match self.model.custom() {
+            Some(custom) => Some(Laws::written(custom.laws(&self.fit.theta, &frame.table, Unseen::Refuse, true)?, frame)),
+            None => Laws::of_family(&self.replay("a plot of the density")?, frame)?,
+        };
+        let Some(laws) = laws else { return Ok(None) };
+        let ((response, mut y), counts) = (self.responses(frame)?, self.counts(frame)?);
+        y.iter_mut().for_each(|y| *y = y.max(laws.limits.0).min(laws.limits.1));
         let sorted = Sorted::new(&y, &counts);
         let (low, high) = (sorted.quantile(TRIMMED), sorted.quantile(1.0 - TRIMMED));
         if high.partial_cmp(&low).is_none_or(|order| order.is_le()) {
             return Ok(None);
         }
 
-        let has_atoms =
-            !matches!(properties.support, Support::Real | Support::Positive | Support::Unit);
-        let smooth = !has_atoms && properties.censoring == Censoring::None;
         let bins = (3.0 * sorted.total().cbrt()).clamp(6.0, MOST_BINS);
-        let edges = if is_count {
-            whole_edges(low, high, 2.0 * bins)
-        } else {
-            even_edges(low, high, bins as usize)
-        };
-        let cells = if smooth { even_edges(low, high, CELLS) } else { edges.clone() };
-        let components = replay.components(frame, &counts)?;
+        let edges = if laws.is_count { whole_edges(low, high, 2.0 * bins) } else { even_edges(low, high, bins as usize) };
+        let cells = if laws.smooth { even_edges(low, high, CELLS) } else { edges.clone() };
+        let components = components(&laws.place, &counts);
         let mixture = |y: f64| {
-            let y = if is_count { y.floor() } else { y };
-            let chance = |one: &Component| {
-                Some(one.share * replay.family.tails(y, &one.eta, one.weight)?.lower.exp())
-            };
-            components.iter().filter_map(chance).sum()
+            let y = if laws.is_count { y.floor() } else { y };
+            components.iter().map(|&(row, share)| share * (laws.below)(row, y)).sum()
         };
-        Ok(Some(Distribution {
-            response: replay.regression.response.label(),
-            observed: shares(&edges, |y| sorted.share_to(y)),
-            fitted: shares(&cells, mixture),
-            smooth,
+        let (observed, fitted) = (shares(&edges, |y| sorted.share_to(y)), shares(&cells, mixture));
+        Ok(Some(Distribution { response, observed, fitted, smooth: laws.smooth }))
+    }
+}
+
+impl Laws {
+    fn written(laws: RowLaws, frame: &Frame) -> Self {
+        let (law, is_count) = (laws.law, laws.law.is_discrete());
+        // Not every law has a mean, and usually only one argument varies.
+        let place = |row| laws.arguments(row).iter().sum();
+        Self {
+            place: (0..frame.table.rows()).map(place).collect(),
+            below: Box::new(move |row, y| law.log_tails(y, &laws.arguments(row)).lower.exp()),
+            limits: (f64::NEG_INFINITY, f64::INFINITY),
+            is_count,
+            smooth: !is_count,
+        }
+    }
+
+    fn of_family(replay: &Replay, frame: &Frame) -> Result<Option<Self>> {
+        let family = replay.family.clone();
+        let Properties { support, censoring, likelihood, .. } = *family.properties();
+        let is_count = support == Support::Count;
+        let limits = match censoring {
+            _ if !likelihood || (support.is_discrete() && !is_count) => return Ok(None),
+            Censoring::Intervals => return Ok(None),
+            Censoring::Limits { below, above } => (below, above),
+            Censoring::None => (None, None),
+        };
+        let rows = replay.over(&frame.table, GroupEffects::Predicted, Unseen::Refuse)?;
+        let eta: Vec<_> = (0..rows.predictors.count()).map(|k| rows.predictors.values(k, replay.theta)).collect();
+        let place = eta[0].iter().zip(&rows.usable).map(|(&eta, &usable)| if usable { eta } else { f64::NAN }).collect();
+        let weights = replay.weights(&frame.table)?;
+        let below = move |row: usize, y: f64| {
+            let own: Vec<f64> = eta.iter().map(|values| values[row]).collect();
+            let tails = family.tails(y, &own, weights.as_ref().map_or(1.0, |all| all[row]));
+            tails.map_or(f64::NAN, |tails| tails.lower.exp())
+        };
+        let is_continuous = matches!(support, Support::Real | Support::Positive | Support::Unit);
+        Ok(Some(Self {
+            place,
+            below: Box::new(below),
+            limits: (limits.0.unwrap_or(f64::NEG_INFINITY), limits.1.unwrap_or(f64::INFINITY)),
+            is_count,
+            smooth: is_continuous && censoring == Censoring::None,
         }))
     }
 }
 
-impl Replay<'_> {
-    fn components(&self, frame: &Frame, counts: &[f64]) -> Result<Vec<Component>> {
-        let rows = self.over(&frame.table, GroupEffects::Predicted, Unseen::Refuse)?;
-        let eta: Vec<_> =
-            (0..rows.predictors.count()).map(|k| rows.predictors.values(k, self.theta)).collect();
-        let counts: Vec<f64> = counts
-            .iter()
-            .zip(&rows.usable)
-            .map(|(count, &usable)| count * f64::from(usable))
-            .collect();
-        let (sorted, weights) = (Sorted::new(&eta[0], &counts), self.weights(&frame.table)?);
-        let component = |row: usize, share: f64| Component {
-            eta: eta.iter().map(|values| values[row]).collect(),
-            weight: weights.as_ref().map_or(1.0, |all| all[row]),
-            share,
-        };
-        if sorted.rows.len() <= COMPONENTS {
-            return Ok(sorted
-                .rows
-                .iter()
-                .map(|row| component(row.1, counts[row.1] / sorted.total()))
-                .collect());
-        }
-        let share = 1.0 / COMPONENTS as f64;
-        let middles =
-            (0..COMPONENTS).filter_map(|slice| sorted.reaching((slice as f64 + 0.5) * share));
-        Ok(middles.map(|row| component(row.1, share)).collect())
+/// The rows whose distributions are mixed, each with its share.
+fn components(place: &[f64], counts: &[f64]) -> Vec<(usize, f64)> {
+    let sorted = Sorted::new(place, counts);
+    if sorted.rows.len() <= COMPONENTS {
+        return sorted.rows.iter().map(|row| (row.1, counts[row.1] / sorted.total())).collect();
     }
+    let share = 1.0 / COMPONENTS as f64;
+    let middles = (0..COMPONENTS).filter_map(|slice| sorted.reaching((slice as f64 + 0.5) * share));
+    middles.map(|row| (row.1, share)).collect()
 }
 
 /// The first edge lies just below `low`, so that the first bin holds it.

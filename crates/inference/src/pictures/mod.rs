@@ -7,22 +7,37 @@ mod distribution;
 mod tests;
 
 use loglik_families::Weights;
-use loglik_likelihood::Frame;
+use loglik_likelihood::{Frame, Regression, Result};
 
 pub use calibration::{Calibration, CalibrationGroup};
 pub use curves::{Curve, EffectCurves};
 pub use distribution::{Distribution, Share};
 
-use crate::replay::Replay;
+use crate::Inference;
+use crate::inference::refused;
 
-impl Replay<'_> {
+impl Inference<'_> {
     /// How many observations each row stands for.
-    fn counts(&self, frame: &Frame) -> Vec<f64> {
-        let multiplies = self.family.properties().weights == Weights::Multiplier;
+    fn counts(&self, frame: &Frame) -> Result<Vec<f64>> {
+        let family = self.model.regression().map(Regression::build_family).transpose()?;
+        let multiplies = family.is_some_and(|family| family.properties().weights == Weights::Multiplier);
         let factors = [frame.frequency.as_deref(), frame.weights.as_deref().filter(|_| multiplies)];
-        (0..frame.table.rows())
-            .map(|row| factors.iter().flatten().map(|all| all[row]).product())
-            .collect()
+        let count = |row: usize| factors.iter().flatten().map(|all| all[row]).product();
+        Ok((0..frame.table.rows()).map(count).collect())
+    }
+
+    /// The response's name, and its value in each row of `frame`.
+    fn responses(&self, frame: &Frame) -> Result<(String, Vec<f64>)> {
+        match (self.model.regression(), self.model.custom()) {
+            (Some(Regression { response, .. }), _) => {
+                Ok((response.label(), response.observe(&frame.table, None)?.y.to_vec()))
+            }
+            (_, Some(custom)) => {
+                let name = self.model.response().first().map(|own| own.expr().to_string());
+                Ok((name.unwrap_or_else(|| "the response".into()), custom.responses(&frame.table)?))
+            }
+            _ => Err(refused("the model has no one response to draw")),
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 use loglik_distributions::{Normal, Univariate};
 use loglik_inference::{Calibration, Distribution, ResidualKind, Residuals};
+use loglik_likelihood::Model;
 
 use super::figure;
 use crate::escape::capitalised;
@@ -13,14 +14,16 @@ const TOPIC: &str = "Checks";
 const MOST_RUNS: usize = 30;
 
 /// Residuals against fitted values, against normal quantiles, and against leverage. The first is
-/// left out for a `categorical` response, whose fitted value depends on the row's own class.
-pub fn residuals(residuals: &Residuals, categorical: bool) -> Vec<Figure> {
+/// left out for a categorical response, whose fitted value depends on the row's own class.
+pub fn residuals(residuals: &Residuals, model: &dyn Model) -> Vec<Figure> {
+    let categorical = model.regression().is_some_and(|own| own.family.kind.is_categorical());
+    let shrunk = model.random_effects().is_some();
     let name = format!("{} residual", capitalised(residuals.kind.name()));
     let against = |values: &[f64]| -> Vec<(f64, f64)> {
         let pairs = values.iter().copied().zip(residuals.residual.iter().copied());
         pairs.filter(|(x, y)| x.is_finite() && y.is_finite()).collect()
     };
-    let trend = (!categorical).then(|| against_fitted(against(&residuals.fitted), &name));
+    let trend = (!categorical).then(|| against_fitted(against(&residuals.fitted), &name, shrunk));
     let influence = residuals.leverage.as_deref().map(|leverage| {
         let plot = Plot::new("Residuals against leverage", "Leverage", &name).horizontal(0.0);
         let caption = "Rows far to the right and far from zero move the estimates most.";
@@ -29,8 +32,11 @@ pub fn residuals(residuals: &Residuals, categorical: bool) -> Vec<Figure> {
     [trend, Some(against_normal(residuals, &name)), influence].into_iter().flatten().collect()
 }
 
-fn against_fitted(mut pairs: Vec<(f64, f64)>, name: &str) -> Figure {
+fn against_fitted(mut pairs: Vec<(f64, f64)>, name: &str, shrunk: bool) -> Figure {
     let mut caption = "A sound model leaves no trend, and an even spread.".to_owned();
+    if shrunk {
+        caption += " Random effects are shrunk, though, which tilts the mean a little upwards.";
+    }
     if pairs.len() > SAMPLE {
         caption += " The dots are a sample of the rows, with some from every outlying region.";
     }

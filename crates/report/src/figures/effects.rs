@@ -5,7 +5,7 @@ use loglik_likelihood::{Fit, RandomEffect, wald};
 
 use super::checks::normal_scores;
 use super::{MOST_NAMED, figure, forest};
-use crate::number::percent;
+use crate::number::{grouped, percent};
 use crate::{Axis, Figure, Plot};
 
 /// The share of a level's width over which the estimates of several curves are set apart.
@@ -13,20 +13,19 @@ const DODGE: f64 = 0.5;
 
 /// Each predictor's effect with its band.
 pub fn effects(effects: &[EffectCurves], fit: &Fit) -> Vec<Figure> {
-    let mut guide =
-        "Other numbers are at their medians and other factors at their commonest levels".to_owned();
-    if fit.parameters.iter().any(|parameter| parameter.group.is_some()) {
-        guide += "; random effects are zero";
-    }
-    if fit.covariance.is_some() {
-        guide += &format!(". Bands and bars are pointwise {} intervals", percent(fit.level));
-    }
+    let held = effects.iter().all(|effect| effect.observed.is_empty());
+    let mixed = fit.parameters.iter().any(|parameter| parameter.group.is_some());
+    let intervals = format!("Bands and bars are pointwise {} intervals.", percent(fit.level));
+    let guide = [
+        (held, "Any other numbers are at their medians, and factors at their commonest levels."),
+        (mixed, "Random effects are zero."),
+        (fit.covariance.is_some(), &intervals),
+    ];
     let one = |(place, effect): (usize, &EffectCurves)| {
-        let sentences =
-            [(place == 0, guide.as_str()), (effect.abridged, "Only the first levels are shown")];
-        let caption: String =
-            sentences.iter().filter(|pair| pair.0).map(|pair| format!("{}. ", pair.1)).collect();
-        figure("Effects", effect_plot(effect), caption.trim_end())
+        let abridged = (effect.abridged, "Only the first levels are shown.");
+        let sentences = guide.iter().filter(|_| place == 0).chain([&abridged]);
+        let caption: Vec<&str> = sentences.filter(|pair| pair.0).map(|pair| pair.1).collect();
+        figure("Effects", effect_plot(effect), caption.join(" "))
     };
     effects.iter().enumerate().map(one).collect()
 }
@@ -34,6 +33,7 @@ pub fn effects(effects: &[EffectCurves], fit: &Fit) -> Vec<Figure> {
 fn effect_plot(effect: &EffectCurves) -> Plot {
     let axis = Axis::categories(&effect.predictor, &effect.labels);
     let mut plot = Plot::new(format!("Effect of {}", effect.predictor), axis, &effect.outcome);
+    plot = plot.points("", effect.observed.iter().copied());
     for (place, curve) in effect.curves.iter().enumerate() {
         let points =
             |shift: f64| effect.values.iter().map(move |value| value + shift).zip(&curve.points);
@@ -80,7 +80,7 @@ fn random_term(mut effects: Vec<&RandomEffect>, level: f64) -> Figure {
         return figure(
             TOPIC,
             plot,
-            format!("The {} groups lie on a line if their effects are normal.", effects.len()),
+            format!("The {} groups lie near a line if their effects are normal.", grouped(effects.len() as f64)),
         );
     }
     let critical = wald::critical_value(level, None);

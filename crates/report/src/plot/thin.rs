@@ -26,9 +26,17 @@ pub(super) fn thinned(mut points: Vec<Point>) -> Vec<Point> {
         |run: f64| ((run + (run * golden).fract()) / SAMPLE as f64 * points.len() as f64) as usize;
     let mut kept: Vec<Point> =
         (0..SAMPLE).filter_map(|run| points.get(place(run as f64)).copied()).collect();
-    let mut taken = [false; CELLS * CELLS];
-    kept.iter().for_each(|point| taken[cell(point)] = true);
-    kept.extend(points.iter().filter(|point| !std::mem::replace(&mut taken[cell(point)], true)));
+    // In sorted rows, the first of each cell would line up with its neighbours'.
+    let mut counts = [0usize; CELLS * CELLS];
+    points.iter().for_each(|point| counts[cell(point)] += 1);
+    let wait = |cell: usize| Some(((cell as f64 * golden).fract() * counts[cell] as f64) as usize);
+    let mut waits: Vec<Option<usize>> = (0..counts.len()).map(wait).collect();
+    kept.iter().for_each(|point| waits[cell(point)] = None);
+    for point in &points {
+        let wait = &mut waits[cell(point)];
+        kept.extend((*wait == Some(0)).then_some(point));
+        *wait = wait.and_then(|wait| wait.checked_sub(1));
+    }
     kept
 }
 
