@@ -58,6 +58,11 @@ fn resolved(path: &Path) -> Option<PathBuf> {
     }
 }
 
+/// Whether `path` stands for standard output.
+pub(crate) fn is_standard(path: &Path) -> bool {
+    ["-", "/dev/stdout"].map(Path::new).contains(&path)
+}
+
 /// An open output.
 pub(crate) enum Destination {
     Standard(Stdout),
@@ -86,6 +91,9 @@ impl Destination {
         inputs: Inputs,
         global: &Global,
     ) -> Result<Option<Self>> {
+        if path.is_some_and(is_standard) {
+            return Err(Failure::Usage("--save needs a file, since the table goes to standard output".into()));
+        }
         let taken = inputs.output(global.file());
         path.map(|path| Self::file("--save", path, &taken)).transpose()
     }

@@ -8,7 +8,7 @@ use loglik::report::{Format, Notation};
 
 use super::values::{bytes, choice};
 use crate::Result;
-use crate::destination::{Destination, Inputs};
+use crate::destination::{Destination, Inputs, is_standard};
 use crate::failure::Failure;
 
 /// More threads than this would only exhaust the system.
@@ -18,7 +18,7 @@ const MOST_THREADS: u64 = 1024;
 #[command(next_help_heading = "Everywhere")]
 pub(crate) struct Global {
     /// How to write the result [default: table]
-    #[arg(long, global = true, value_parser = choice!(Format))]
+    #[arg(long, global = true, overrides_with = "format", value_parser = choice!(Format))]
     format: Option<Format>,
 
     /// Significant digits [default: 4, and all of them in JSON and CSV]
@@ -53,7 +53,7 @@ pub(crate) struct Global {
 impl Global {
     /// The file of `-o`, where `-` is standard output.
     pub(crate) fn file(&self) -> Option<&Path> {
-        self.output.as_deref().filter(|path| *path != Path::new("-"))
+        self.output.as_deref().filter(|path| !is_standard(path))
     }
 
     pub(crate) fn destination(&self, inputs: &Inputs) -> Result<Destination> {

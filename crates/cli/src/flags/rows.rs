@@ -7,7 +7,7 @@ use loglik::Spec;
 #[command(next_help_heading = "Rows")]
 pub(crate) struct Rows {
     /// Keep the rows where this holds, such as 'age >= 18 & site != "C"'
-    #[arg(long = "where", value_name = "CONDITION")]
+    #[arg(long = "where", value_name = "CONDITION", allow_hyphen_values = true)]
     filter: Option<String>,
 
     /// Prior weights, each of which divides its row's dispersion

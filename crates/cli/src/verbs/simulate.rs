@@ -39,8 +39,9 @@ impl Simulate {
             let simulation = model.simulate(&table, global.seed)?;
             let (rows, nodes) = (simulation.rows(), simulation.nodes());
             let at_once = BATCH.div_ceil(rows.len().max(1));
-            for first in (0..self.draws).step_by(at_once) {
-                let numbers = first..self.draws.min(first.saturating_add(at_once));
+            let wanted = if rows.is_empty() { 1 } else { self.draws };
+            for first in (0..wanted).step_by(at_once) {
+                let numbers = first..wanted.min(first.saturating_add(at_once));
                 let draws = numbers
                     .map(|number| simulation.draw(number))
                     .collect::<std::result::Result<Vec<_>, _>>()?;

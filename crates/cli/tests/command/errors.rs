@@ -48,6 +48,7 @@ fn faults_in_the_flags_are_named() {
         "fit example:birthwt 'low ~ age' --start age",
         "fit example:birthwt 'low ~ age' --resamples 50",
         "fit example:birthwt 'low ~ age' --exponentiate",
+        "fit example:birthwt 'low ~ age' --save -",
         "fit example:birthwt 'low ~ age' -o table.parquet",
     ]));
 }
