@@ -92,7 +92,9 @@ impl Destination {
         global: &Global,
     ) -> Result<Option<Self>> {
         if path.is_some_and(is_standard) {
-            return Err(Failure::Usage("--save needs a file, since the table goes to standard output".into()));
+            return Err(Failure::Usage(
+                "--save needs a file, since the table goes to standard output".into(),
+            ));
         }
         let taken = inputs.output(global.file());
         path.map(|path| Self::file("--save", path, &taken)).transpose()

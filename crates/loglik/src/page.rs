@@ -77,10 +77,15 @@ impl Fitted {
             return Ok(Vec::new());
         }
         let (inference, frame) = (self.inference()?, self.frame(table)?);
-        let effects = inference.effect_curves(&frame, MOST_EFFECTS).map(|all| figures::effects(&all, &self.fit));
+        let effects = inference
+            .effect_curves(&frame, MOST_EFFECTS)
+            .map(|all| figures::effects(&all, &self.fit));
         let residuals = self.residuals(table, &ResidualOptions { kind: None, seed });
-        let calibration = inference.calibration(&frame).map(|classes| figures::calibration(&classes));
-        let distribution = inference.distribution(&frame).map(|one| one.iter().map(figures::distribution).collect());
+        let calibration =
+            inference.calibration(&frame).map(|classes| figures::calibration(&classes));
+        let distribution = inference
+            .distribution(&frame)
+            .map(|one| one.iter().map(figures::distribution).collect());
         Ok([
             unless_refused(effects)?,
             unless_refused(residuals.map(|all| figures::residuals(&all, self.structure.model())))?,

@@ -79,7 +79,12 @@ impl Custom {
     }
 
     pub(crate) fn run(&self, global: &Global) -> Result {
-        let job = Job { data: &self.data, reading: &self.reading, save: self.save.as_deref(), ratios: false };
+        let job = Job {
+            data: &self.data,
+            reading: &self.reading,
+            save: self.save.as_deref(),
+            ratios: false,
+        };
         job.run(&self.spec(global)?, global)
     }
 }

@@ -79,7 +79,12 @@ impl Fit {
                 "the data come before the formula: loglik fit DATA FORMULA".into(),
             ));
         }
-        let job = Job { data: &self.data, reading: &self.reading, save: self.save.as_deref(), ratios: self.exponentiate };
+        let job = Job {
+            data: &self.data,
+            reading: &self.reading,
+            save: self.save.as_deref(),
+            ratios: self.exponentiate,
+        };
         job.run(&self.spec(global)?, global)
     }
 }

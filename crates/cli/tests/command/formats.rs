@@ -68,5 +68,8 @@ fn no_rows_give_an_empty_table() {
     folder.output("fit example:mtcars 'mpg ~ wt' --save model.json");
     assert_eq!(folder.json("predict model.json none.csv"), serde_json::json!({"predictions": []}));
     assert_eq!(folder.output("predict model.json none.csv --format csv"), "row,estimate\n");
-    assert_eq!(folder.output("simulate model.json none.csv --draws 9999999999 --format csv"), "row,draw,value\n");
+    assert_eq!(
+        folder.output("simulate model.json none.csv --draws 9999999999 --format csv"),
+        "row,draw,value\n"
+    );
 }

@@ -131,9 +131,18 @@ fn help() {
 
 #[test]
 fn the_examples_in_the_help_run() {
-    for verb in
-        ["", "fit", "custom", "predict", "residuals", "compare", "test", "margins", "means", "simulate"]
-    {
+    for verb in [
+        "",
+        "fit",
+        "custom",
+        "predict",
+        "residuals",
+        "compare",
+        "test",
+        "margins",
+        "means",
+        "simulate",
+    ] {
         let folder = Folder::new();
         let help = folder.output(&format!("{verb} --help")).replace("\\\n", "");
         let examples: Vec<&str> =

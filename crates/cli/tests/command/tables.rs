@@ -39,6 +39,7 @@ tables! {
     linearised: "fit example:cbpp 'cbind(incidence, size - incidence) ~ period + (1 | herd)' --family binomial --method pseudo --digits 3",
     exact_ising: "fit example:birthwt 'cbind(low, smoke, ui) ~ 1' --family ising --method ml",
     ising: "fit example:birthwt 'cbind(low, smoke, ui) ~ 1' --family ising",
+    pairwise: "fit example:orthodont 'distance ~ age' --corr exchangeable --group Subject --method pairwise",
     quasi: "fit example:warpbreaks 'breaks ~ wool' --family poisson --method quasi",
     estimating_equations: "fit example:ohio 'resp ~ age + smoke' --family binomial --method quasi --corr exchangeable --group id",
     smooth: "fit example:mcycle 'accel ~ s(times)' --digits 3",

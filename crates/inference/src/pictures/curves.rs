@@ -65,7 +65,9 @@ impl Inference<'_> {
     pub fn effect_curves(&self, frame: &Frame, most: usize) -> Result<Vec<EffectCurves>> {
         let ((response, y), counts) = (self.responses(frame)?, self.counts(frame)?);
         let inputs = self.predictors(&frame.table)?;
-        let spreads = loglik_blocks::map(inputs.len(), |index| Spread::new(&inputs[index], &frame.table, &counts));
+        let spreads = loglik_blocks::map(inputs.len(), |index| {
+            Spread::new(&inputs[index], &frame.table, &counts)
+        });
         let spreads: Vec<Spread> = spreads.into_iter().collect::<Result<_>>()?;
         let spread = |name: &str| spreads.iter().find(|spread| spread.input.name == name);
         let regression = self.model.regression();
@@ -122,7 +124,11 @@ impl Inference<'_> {
                 Column::Text(_) => InputKind::Text,
             };
             let has_levels = kind != InputKind::Numeric || labels.contains(name);
-            Ok(Input { name: name.clone(), kind, levels: has_levels.then(|| column.to_factor().levels.to_vec()) })
+            Ok(Input {
+                name: name.clone(),
+                kind,
+                levels: has_levels.then(|| column.to_factor().levels.to_vec()),
+            })
         };
         let mut seen = HashSet::new();
         columns.iter().chain(&labels).filter(|name| seen.insert(*name)).map(input).collect()

@@ -57,7 +57,10 @@ impl Inference<'_> {
     /// for a proportion or a class, or where each row is censored in its own way.
     pub fn distribution(&self, frame: &Frame) -> Result<Option<Distribution>> {
         let laws = match self.model.custom() {
-            Some(custom) => Some(Laws::written(custom.laws(&self.fit.theta, &frame.table, Unseen::Refuse, true)?, frame)),
+            Some(custom) => Some(Laws::written(
+                custom.laws(&self.fit.theta, &frame.table, Unseen::Refuse, true)?,
+                frame,
+            )),
             None => Laws::of_family(&self.replay("a plot of the density")?, frame)?,
         };
         let Some(laws) = laws else { return Ok(None) };
@@ -70,7 +73,11 @@ impl Inference<'_> {
         }
 
         let bins = (3.0 * sorted.total().cbrt()).clamp(6.0, MOST_BINS);
-        let edges = if laws.is_count { whole_edges(low, high, 2.0 * bins) } else { even_edges(low, high, bins as usize) };
+        let edges = if laws.is_count {
+            whole_edges(low, high, 2.0 * bins)
+        } else {
+            even_edges(low, high, bins as usize)
+        };
         let cells = if laws.smooth { even_edges(low, high, CELLS) } else { edges.clone() };
         let components = components(&laws.place, &counts);
         let mixture = |y: f64| {
@@ -107,8 +114,13 @@ impl Laws {
             Censoring::None => (None, None),
         };
         let rows = replay.over(&frame.table, GroupEffects::Predicted, Unseen::Refuse)?;
-        let eta: Vec<_> = (0..rows.predictors.count()).map(|k| rows.predictors.values(k, replay.theta)).collect();
-        let place = eta[0].iter().zip(&rows.usable).map(|(&eta, &usable)| if usable { eta } else { f64::NAN }).collect();
+        let eta: Vec<_> =
+            (0..rows.predictors.count()).map(|k| rows.predictors.values(k, replay.theta)).collect();
+        let place = eta[0]
+            .iter()
+            .zip(&rows.usable)
+            .map(|(&eta, &usable)| if usable { eta } else { f64::NAN })
+            .collect();
         let weights = replay.weights(&frame.table)?;
         let below = move |row: usize, y: f64| {
             let own: Vec<f64> = eta.iter().map(|values| values[row]).collect();

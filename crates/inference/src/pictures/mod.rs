@@ -20,7 +20,8 @@ impl Inference<'_> {
     /// How many observations each row stands for.
     fn counts(&self, frame: &Frame) -> Result<Vec<f64>> {
         let family = self.model.regression().map(Regression::build_family).transpose()?;
-        let multiplies = family.is_some_and(|family| family.properties().weights == Weights::Multiplier);
+        let multiplies =
+            family.is_some_and(|family| family.properties().weights == Weights::Multiplier);
         let factors = [frame.frequency.as_deref(), frame.weights.as_deref().filter(|_| multiplies)];
         let count = |row: usize| factors.iter().flatten().map(|all| all[row]).product();
         Ok((0..frame.table.rows()).map(count).collect())

@@ -80,7 +80,10 @@ fn random_term(mut effects: Vec<&RandomEffect>, level: f64) -> Figure {
         return figure(
             TOPIC,
             plot,
-            format!("The {} groups lie near a line if their effects are normal.", grouped(effects.len() as f64)),
+            format!(
+                "The {} groups lie near a line if their effects are normal.",
+                grouped(effects.len() as f64)
+            ),
         );
     }
     let critical = wald::critical_value(level, None);
