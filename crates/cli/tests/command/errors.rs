@@ -1,12 +1,10 @@
 //! What bad input is told.
 
-use insta::assert_snapshot;
-
 use crate::Folder;
 
 #[test]
 fn faults_in_a_formula_are_pointed_at() {
-    assert_snapshot!(
+    snapshot!(
         Folder::new()
             .transcript(&[
                 "fit example:birthwt 'low ~ age + smoek'",
@@ -25,7 +23,7 @@ fn faults_in_a_formula_are_pointed_at() {
 #[test]
 fn faults_in_the_data_are_named() {
     let folder = Folder::new().with("ragged.csv", "x,y\n1,2\n3\n4,5\n").with("empty.csv", "");
-    assert_snapshot!(folder.transcript(&[
+    snapshot!(folder.transcript(&[
         "fit ragged.csv 'y ~ x'",
         "fit empty.csv 'y ~ x'",
         "fit example:brithwt 'low ~ age'",
@@ -37,7 +35,7 @@ fn faults_in_the_data_are_named() {
 
 #[test]
 fn faults_in_the_flags_are_named() {
-    assert_snapshot!(Folder::new().transcript(&[
+    snapshot!(Folder::new().transcript(&[
         "fti",
         "fit example:birthwt low ~ age",
         "fit 'low ~ age' example:birthwt",

@@ -1,7 +1,5 @@
 //! Every format, on text that is markup in one of them.
 
-use insta::assert_snapshot;
-
 use crate::{Folder, hostile_data};
 
 #[test]
@@ -16,7 +14,7 @@ fn levels_stay_text() {
         let transcript = folder.transcript(&lines.each_ref().map(String::as_str));
         // CSV has no escapes, so in a file or a pipe it keeps a control character.
         assert_eq!(transcript.contains('\u{1b}'), format == "csv");
-        assert_snapshot!(format!("text_in_{format}"), transcript.replace('\u{1b}', "<ESC>"));
+        snapshot!(format!("text_in_{format}"), transcript.replace('\u{1b}', "<ESC>"));
     }
 }
 
@@ -26,7 +24,7 @@ fn a_fit_in_each_format() {
         |format| format!("fit example:mtcars 'mpg ~ wt + factor(am)' --digits 5 --format {format}");
     let lines = ["json", "csv", "markdown", "latex"].map(line);
     let transcript = Folder::new().transcript(&lines.each_ref().map(String::as_str));
-    assert_snapshot!(transcript.replace(env!("CARGO_PKG_VERSION"), "VERSION"));
+    snapshot!(transcript.replace(env!("CARGO_PKG_VERSION"), "VERSION"));
 }
 
 #[test]

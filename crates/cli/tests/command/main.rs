@@ -2,6 +2,12 @@
 //! rewrites the snapshots.
 #![allow(clippy::unwrap_used, clippy::expect_used, reason = "helpers of tests fail by panicking")]
 
+macro_rules! snapshot {
+    ($($arguments:tt)+) => {
+        insta::with_settings!({ omit_expression => true }, { insta::assert_snapshot!($($arguments)+) })
+    };
+}
+
 mod browser;
 mod errors;
 mod files;
@@ -124,9 +130,9 @@ fn help() {
         // The overview shows these once.
         let own: Vec<&str> =
             help.split("\n\n").filter(|block| !block.starts_with("Everywhere:")).collect();
-        insta::assert_snapshot!(format!("help_{verb}"), own.join("\n\n"));
+        snapshot!(format!("help_{verb}"), own.join("\n\n"));
     }
-    insta::assert_snapshot!(overview);
+    snapshot!(overview);
 }
 
 #[test]

@@ -30,7 +30,7 @@ fn each_model_gets_the_plots_that_apply() {
     ];
     let listed =
         models.map(|(data, model)| format!("{model}\n  {}\n", plots(data, model).join("\n  ")));
-    insta::assert_snapshot!(listed.concat());
+    snapshot!(listed.concat());
 }
 
 #[test]

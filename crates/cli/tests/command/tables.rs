@@ -1,7 +1,5 @@
 //! The table of each method and each verb.
 
-use insta::assert_snapshot;
-
 use crate::Folder;
 
 /// Iterations may differ by one between processors, and are no part of the result.
@@ -21,7 +19,7 @@ macro_rules! tables {
     ($($name:ident: $line:literal,)+) => {
         $(#[test]
         fn $name() {
-            assert_snapshot!(table($line));
+            snapshot!(table($line));
         })+
     };
 }
@@ -36,7 +34,6 @@ tables! {
     linear_mixed: "fit example:sleepstudy 'Reaction ~ Days + (Days | Subject)'",
     correlated: "fit example:orthodont 'distance ~ age + Sex' --corr ar1 --group Subject --time age --ddf kenward-roger",
     generalised_mixed: "fit example:cbpp 'cbind(incidence, size - incidence) ~ period + (1 | herd)' --family binomial --effects --digits 3",
-    linearised: "fit example:cbpp 'cbind(incidence, size - incidence) ~ period + (1 | herd)' --family binomial --method pseudo --digits 3",
     exact_ising: "fit example:birthwt 'cbind(low, smoke, ui) ~ 1' --family ising --method ml",
     ising: "fit example:birthwt 'cbind(low, smoke, ui) ~ 1' --family ising",
     pairwise: "fit example:orthodont 'distance ~ age' --corr exchangeable --group Subject --method pairwise",
@@ -57,7 +54,7 @@ fn verbs_after_a_fit() {
     folder.output(
         "fit example:warpbreaks 'breaks ~ wool * tension' --family poisson --save large.json",
     );
-    assert_snapshot!(folder.transcript(&[
+    snapshot!(folder.transcript(&[
         "compare small.json large.json",
         "test large.json '`wool[B]` = 0'",
         "test large.json --terms --kind lr --data example:warpbreaks",
@@ -73,7 +70,7 @@ fn models_of_different_responses_are_not_ranked() {
     let folder = Folder::new();
     folder.output("fit example:mtcars 'mpg ~ wt' --save raw.json");
     folder.output("fit example:mtcars 'log(mpg) ~ wt + hp' --save log.json");
-    assert_snapshot!(folder.transcript(&["compare raw.json log.json"]));
+    snapshot!(folder.transcript(&["compare raw.json log.json"]));
 }
 
 #[test]

@@ -16,6 +16,10 @@ const MOST_RUNS: usize = 30;
 /// Residuals against fitted values, against normal quantiles, and against leverage. The first is
 /// left out for a categorical response, whose fitted value depends on the row's own class.
 pub fn residuals(residuals: &Residuals, model: &dyn Model) -> Vec<Figure> {
+    // A log-likelihood that is written out has no response to take a residual of.
+    if !residuals.residual.iter().any(|residual| residual.is_finite()) {
+        return Vec::new();
+    }
     let categorical = model.regression().is_some_and(|own| own.family.kind.is_categorical());
     let shrunk = model.random_effects().is_some();
     let name = format!("{} residual", capitalised(residuals.kind.name()));
