@@ -2,9 +2,9 @@
 
 use loglik_correlation::{Dependence, Kind as Corr, Layout, Range, Structure};
 use loglik_likelihood::{
-    Code, Constraints, Correlated, Criterion, Error, Estimate, Estimator, Fit, Frame, Method,
-    Problem, Refit, Resampling, Result, Sandwich, Settings, Units, Vcov, Verdict, counted_noun,
-    no_start,
+    Code, Constraints, Correlated, Criterion, Divergence, Error, Estimate, Estimator, Fit, Frame,
+    Method, Problem, Refit, Resampling, Result, Sandwich, Settings, Units, Vcov, Verdict,
+    counted_noun, no_start,
 };
 use loglik_linalg::Matrix;
 use loglik_optim::{Constraint, Options, Solution, Starts};
@@ -25,7 +25,7 @@ const STEP: f64 = 1e-5;
 pub struct Composite {
     problem: Problem,
     layout: Layout,
-    rows: PairedRows,
+    pub(crate) rows: PairedRows,
     correlated: Correlated,
     options: Options,
     /// Whether the score's variance comes from the fitted field, for want of independent groups.
@@ -54,11 +54,15 @@ impl Composite {
         let paired = composite.rows.pairs.membership();
         let start = match margin.is_latent() {
             true => composite.independent_start(&paired, &mut fit)?,
-            false => composite.least_squares_start()?,
+            false => search::least_squares(&composite.rows),
         };
-        let top = composite.search(&start, settings, &fit)?;
-        constraints.report(&top.solution, &mut fit);
-        composite.report(&top, settings.seed, &mut fit)?;
+        if composite.fits_exactly(&start) {
+            composite.report_exact_fit(start, &mut fit);
+        } else {
+            let top = composite.search(&start, settings, &fit)?;
+            constraints.report(&top.solution, &mut fit);
+            composite.report(&top, settings.seed, &mut fit)?;
+        }
         composite.describe(&paired, &mut fit);
         fit.summarise(settings.level);
         let (regression, correlated) =
@@ -66,7 +70,11 @@ impl Composite {
         Ok((fit, CompositeModel { regression, correlated }, composite))
     }
 
-    fn new(mut problem: Problem, margin: Margin, dependence: &Dependence) -> Result<Self> {
+    pub(crate) fn new(
+        mut problem: Problem,
+        margin: Margin,
+        dependence: &Dependence,
+    ) -> Result<Self> {
         let layout = Layout::read(dependence, &problem.frame.table)?;
         layout.check_pairs()?;
         let pairs = Pairs::find(&layout, &problem.observed.y)?;
@@ -87,17 +95,20 @@ impl Composite {
         Ok(Self { problem, layout, rows, correlated, options: Options::default(), by_field })
     }
 
-    fn least_squares_start(&self) -> Result<Vec<f64>> {
-        let start = search::least_squares(&self.rows);
+    /// Whether least squares leaves nothing but rounding.
+    fn fits_exactly(&self, start: &[f64]) -> bool {
         let largest = self.rows.y.iter().fold(0.0, |largest: f64, y| largest.max(y.abs()));
-        if start[self.rows.width()].exp() > 1e-14 * largest {
-            return Ok(start);
-        }
-        Err(Error::Data(
-            "every pair of rows is fitted exactly, so the composite likelihood has no maximum; simplify the \
-             model, or check the response for constant values"
-                .into(),
-        ))
+        self.rows.deviations.first().is_some_and(|&k| start[k].exp() <= 1e-14 * largest)
+    }
+
+    fn report_exact_fit(&self, mut theta: Vec<f64>, fit: &mut Fit) {
+        theta.truncate(self.rows.width());
+        theta.resize(self.rows.dimension(), 0.0);
+        fit.theta = theta;
+        fit.parameters.iter_mut().for_each(|sigma| sigma.diverges = Some(Divergence::Down));
+        let message = "The composite likelihood grows without limit as sigma goes to 0, since every pair is \
+                       fitted exactly. Simplify the model, or check the response for constant values.";
+        fit.diagnose(Code::Unbounded, message, vec!["sigma".into()]);
     }
 
     /// A pair's chance tends to its limit just as its rows' chances do, so they decide separation.

@@ -31,6 +31,8 @@ mod model;
 mod pairs;
 mod search;
 mod sums;
+#[cfg(test)]
+mod tests;
 
 pub use estimator::Composite;
 pub use model::CompositeModel;

@@ -131,8 +131,11 @@ pub(crate) fn climb(
         let Some(edge) = heading(rows, &solution, k, ranges[k]).filter(|_| !held) else { continue };
         let mut pinned = options.clone();
         pinned.constraints[first + k] = bound(k, (edge, edge));
-        let as_high =
-            |end: &Solution| end.value >= solution.value - 1e-7 - 1e-11 * solution.value.abs();
+        // A range that dwarfs the field is infinite, whatever the last digits of the objective say.
+        let dwarfs = matches!(ranges[k], Range::Distance(_))
+            && solution.theta[rows.offset + k] > ranges[k].bounds().1 - 1.0;
+        let lowest = solution.value - 1e-7 - 1e-11 * solution.value.abs();
+        let as_high = |end: &Solution| end.value >= lowest || dwarfs && end.converged();
         let end = maximise(&objective, &moved(&solution, rows.offset + k, edge), &pinned);
         if let Some(mut end) = end.ok().filter(as_high) {
             end.theta[rows.offset + k] = edge;

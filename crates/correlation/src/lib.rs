@@ -24,14 +24,18 @@ mod closed;
 mod dense;
 mod dependence;
 mod error;
+mod field;
 mod group;
 mod layout;
 mod range;
 mod structure;
+mod tree;
 
 pub use dependence::{Dependence, Kind};
 pub use error::Error;
+pub use field::SparseField;
 pub use group::Correlation;
 pub use layout::Layout;
 pub use range::Range;
 pub use structure::{Pair, Smoothness, Structure};
+pub use tree::{Tree, widest_axis};

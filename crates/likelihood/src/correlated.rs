@@ -1,6 +1,6 @@
 //! A correlation structure as part of a fit: its place in `theta`, its parameters, and its draws.
 
-use loglik_correlation::{Dependence, Layout, Range, Structure};
+use loglik_correlation::{Dependence, Layout, Range, SparseField, Structure};
 use loglik_families::Transform;
 use loglik_linalg::Matrix;
 use loglik_table::{Factor, Selection, Table};
@@ -11,6 +11,9 @@ use crate::{
     Code, Divergence, Error, Estimand, Fit, Grouping, Parameter, ResidualCorrelation, Result,
     listed,
 };
+
+/// Larger fields are drawn from a sparse factor, since the dense one costs the cube of the sites.
+const MOST_EXACT_SITES: usize = 2_000;
 
 /// The errors' correlation, and their variance at each time if it varies.
 ///
@@ -262,6 +265,24 @@ impl Correlated {
             .collect())
     }
 
+    /// One group's errors. None if its correlation is impossible.
+    fn draw_group(
+        &self,
+        parameters: &[f64],
+        sites: &Matrix,
+        rng: &mut dyn Rng,
+    ) -> Option<Vec<f64>> {
+        let (rows, mut normal) = (0..sites.columns(), || rng.sample(rand_distr::StandardNormal));
+        if matches!(self.structure, Structure::Spatial { .. }) && rows.len() > MOST_EXACT_SITES {
+            let field =
+                SparseField::new(&self.structure, *parameters.first_chunk()?, sites, &[rows]);
+            return Some(field.draw::<1>(normal).into_flattened());
+        }
+        let mut errors = Matrix::from_fn(rows.len(), 1, |_, _| normal());
+        self.structure.correlation(parameters, sites)?.colour(&mut errors, 0);
+        Some(errors.as_slice().to_vec())
+    }
+
     /// Whether the structure is the one that the options name, as it may not be in an edited file.
     fn describes(&self, layout: &Layout) -> bool {
         std::mem::discriminant(&self.structure) == std::mem::discriminant(&layout.structure())
@@ -294,7 +315,6 @@ impl ResidualCorrelation for Correlated {
         let layout = Some(Layout::read(&self.dependence, &table)?)
             .filter(|layout| self.describes(layout))
             .ok_or_else(damaged)?;
-        layout.check_size()?;
         let (parameters, _) = self.natural(&self.free(theta)?.1);
         let unstructured = matches!(self.structure, Structure::Unstructured { .. });
         let occasions = unstructured.then(|| self.occasions(&table)).transpose()?;
@@ -305,16 +325,12 @@ impl ResidualCorrelation for Correlated {
                 }
                 None => layout.sites(rows),
             };
-            let correlation = self
-                .structure
-                .correlation(&parameters, &sites)
+            let errors = self
+                .draw_group(&parameters, &sites, rng)
                 .ok_or_else(|| impossible(&table, rows))?;
-            let mut errors =
-                Matrix::from_fn(rows.len(), 1, |_, _| rng.sample(rand_distr::StandardNormal));
-            correlation.colour(&mut errors, 0);
             rows.iter()
-                .zip(errors.as_slice())
-                .for_each(|(&row, error)| out[complete[row as usize] as usize] = *error);
+                .zip(errors)
+                .for_each(|(&row, error)| out[complete[row as usize] as usize] = error);
         }
         Ok(out)
     }

@@ -121,6 +121,26 @@ fn entries() -> Vec<Entry> {
     add("ising-ml", nodes, "ising", json!({"method": "ml"}), &[NO_MEAN]);
     let gee = json!({"method": "quasi", "dependence": within("ar1")});
     add("gee", teeth, "gamma", gee, &[NO_DISTRIBUTION, NO_REFIT]);
+    let pairs = |method: &str| json!({"method": method, "dependence": within("ar1")});
+    add("pairwise", teeth, "normal", pairs("pairwise"), &[NO_REFIT, "ratios"]);
+    let no_level = "predict link marginal confidence prediction response pearson deviance quantile means simulate ratios";
+    add(
+        "differences",
+        ("orthodont", "Sex", "distance ~ age"),
+        "normal",
+        pairs("differences"),
+        &[NO_REFIT, no_level],
+    );
+    let judges = json!({"corr": "exchangeable", "group": "judge"});
+    let latent =
+        json!({"method": "pairwise", "dependence": judges, "regression.family.link": "probit"});
+    add(
+        "pairwise-ordinal",
+        ("wine", "temp", "rating ~ temp"),
+        "ordinal",
+        latent,
+        &[NO_REFIT, "ratios prediction"],
+    );
     let variance = json!({"method": "quasi", "variance": "mu + mu^2"});
     add("variance", days, "poisson", variance, &[NO_DISTRIBUTION, "score"]);
     add("linearised", herds, "binomial", json!({"method": "pseudo"}), &[NO_REFIT]);

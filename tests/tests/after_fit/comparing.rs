@@ -151,3 +151,38 @@ fn laplace_s_approximation_is_not_weighed_against_quadrature() {
     expect(&of("incidence ~ (1 | herd)", 1), &larger, true, true, "");
     expect(&of("incidence ~ (1 | herd)", 9), &larger, false, false, "--quadrature 1");
 }
+
+#[test]
+fn composite_likelihoods_get_an_adjusted_ratio_if_their_pairs_are_the_same() {
+    let of = |formula, corr: &str, group: &str| {
+        let dependence = json!({"corr": corr, "group": group, "time": "age"});
+        fit_with(
+            "orthodont",
+            formula,
+            "normal",
+            json!({"method": "pairwise", "dependence": dependence}),
+        )
+    };
+    let smaller = of("distance ~ age", "exchangeable", "Subject");
+    let larger = of("distance ~ age + I(age^2)", "exchangeable", "Subject");
+    // Near the hypothesis the adjusted ratio is Wald's statistic, which the plain ratio is not.
+    let z = larger.fit.coefficient("I(age^2)").unwrap().summary.statistic.unwrap();
+    assert_close([compare(&smaller, &larger).tests[0].statistic], &[z * z], 0.02);
+    let times = compare(&smaller, &of("distance ~ age", "unstructured", "Subject"));
+    assert!((1.0..5.0).contains(&times.tests[0].df) && times.ranking[0].clic.is_some());
+    expect(&of("distance ~ age", "independence", "Subject"), &smaller, true, true, "Satterthwaite");
+    expect(
+        &smaller,
+        &of("distance ~ poly(age, 2)", "exchangeable", "Subject"),
+        false,
+        true,
+        "further terms",
+    );
+    expect(
+        &smaller,
+        &of("distance ~ age + Sex", "exchangeable", "age"),
+        false,
+        false,
+        "different pairs",
+    );
+}

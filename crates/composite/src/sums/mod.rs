@@ -38,7 +38,7 @@ pub(crate) struct PairedRows {
     /// The coordinate of each time's log standard deviation; none for latent variables.
     pub(crate) deviations: Vec<usize>,
     times: Option<Buffer<u32>>,
-    factored: bool,
+    pub(crate) factored: bool,
     tasks: Vec<Range<usize>>,
 }
 

@@ -2,6 +2,7 @@
 
 #![cfg(test)]
 
+mod bivariate;
 mod special;
 
 use loglik_distributions::{

@@ -4,14 +4,12 @@
 //! variance is computed. The other scores are quadratic, and so uncorrelated with it; their variance
 //! is that of a parametric bootstrap.
 
-mod factor;
-
 use loglik_blocks::{Kernel, fold, map, vectorised};
+use loglik_correlation::{Pair, SparseField};
 use loglik_linalg::{Block, Matrix, SymmetricEigen, sum};
-use rand::SeedableRng;
+use rand::{RngExt, SeedableRng};
+use rand_distr::StandardNormal;
 use rand_pcg::Pcg64;
-
-use factor::{Factor, LANES, Lanes, add_scaled};
 
 use crate::sums::{PairedRows, square_weights};
 
@@ -20,21 +18,26 @@ const DRAWS: std::ops::RangeInclusive<usize> = 400..=2000;
 /// Between those limits, the draws times the pairs.
 const BUDGET: usize = 200_000_000;
 
+/// How many vectors go through the pairs together.
+const LANES: usize = 16;
+/// One site's value in each of those vectors.
+type Lanes = [f64; LANES];
+
 /// A normal field at its estimate.
 pub(crate) struct Field<'a> {
     rows: &'a PairedRows,
     theta: &'a [f64],
     /// The range and the nugget's share.
     parameters: [f64; 2],
-    factor: Factor,
+    factor: SparseField,
 }
 
 impl<'a> Field<'a> {
     pub(crate) fn new(rows: &'a PairedRows, theta: &'a [f64]) -> Self {
         let natural = rows.natural(theta);
-        let [range, nugget] = [natural[0][0], natural[1][0]];
-        let factor = Factor::new(&rows.pairs, &rows.structure, range, nugget);
-        Self { rows, theta, parameters: [range, nugget], factor }
+        let (parameters, pairs) = ([natural[0][0], natural[1][0]], &rows.pairs);
+        let factor = SparseField::new(&rows.structure, parameters, &pairs.sites, &pairs.groups);
+        Self { rows, theta, parameters, factor }
     }
 
     /// How many fields are drawn.
@@ -53,7 +56,7 @@ impl<'a> Field<'a> {
         let batches = map(draws / LANES, |batch| {
             let mut rng =
                 Pcg64::seed_from_u64(seed ^ (batch as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15));
-            vectorised(Quadratic(self, &self.factor.draw(&mut rng)))
+            vectorised(Quadratic(self, &self.factor.draw(|| rng.sample(StandardNormal))))
         });
         let natural = self.rows.natural(self.theta);
         for (k, slope) in [1.0, natural[0][1], natural[1][1]].into_iter().enumerate() {
@@ -102,9 +105,10 @@ impl<'a> Field<'a> {
             for other in self.rows.pairs.partners(row) {
                 let [of_sum, of_gap] =
                     square_weights(self.rows.margin, 2.0, self.pair(row, other).value);
-                for (a, b) in [(row, other), (other, row)] {
-                    add_scaled(&mut out[a], of_sum + of_gap, vectors[a]);
-                    add_scaled(&mut out[a], of_sum - of_gap, vectors[b]);
+                for lane in 0..LANES {
+                    let (own, theirs) = (vectors[row][lane], vectors[other][lane]);
+                    out[row][lane] += of_sum * (own + theirs) + of_gap * (own - theirs);
+                    out[other][lane] += of_sum * (own + theirs) - of_gap * (own - theirs);
                 }
             }
         }
@@ -112,7 +116,7 @@ impl<'a> Field<'a> {
     }
 
     #[inline(always)]
-    fn pair(&self, row: usize, other: usize) -> loglik_correlation::Pair {
+    fn pair(&self, row: usize, other: usize) -> Pair {
         let sites = &self.rows.pairs.sites;
         self.rows.structure.pair(&self.parameters, sites.column(row), sites.column(other))
     }

@@ -4,27 +4,21 @@
 //! earlier sites. Source: Vecchia (1988), JRSS B 50, ordered as Guinness (2018), Technometrics 60,
 //! advises.
 
-use loglik_blocks::fill;
-use loglik_correlation::Structure;
-use loglik_linalg::{Cholesky, Matrix, dot};
-use rand::{Rng, RngExt};
-use rand_distr::StandardNormal;
+use std::ops::Range;
 
-use crate::pairs::Pairs;
-use crate::pairs::tree::{Node, Tree};
+use loglik_blocks::fill;
+use loglik_linalg::{Cholesky, Matrix, dot};
+
+use crate::Structure;
+use crate::tree::{Node, Tree};
 
 const NEIGHBOURS: usize = 20;
 /// Keeps the regressions regular where sites coincide, or the field is very smooth.
 const JITTER: f64 = 1e-12;
 
-/// How many vectors go through the field together.
-pub(super) const LANES: usize = 16;
-/// One site's value in each of those vectors.
-pub(super) type Lanes = [f64; LANES];
-
 #[inline(always)]
-pub(super) fn add_scaled(out: &mut Lanes, factor: f64, values: Lanes) {
-    for lane in 0..LANES {
+fn add_scaled<const L: usize>(out: &mut [f64; L], factor: f64, values: [f64; L]) {
+    for lane in 0..L {
         out[lane] += factor * values[lane];
     }
 }
@@ -38,21 +32,27 @@ struct Conditional {
     deviation: f64,
 }
 
-/// The correlation of the rows of independent fields.
-pub(super) struct Factor {
+/// The correlation of the sites of independent fields. It is exact for up to 21 sites, and
+/// otherwise close. `L` vectors go through it together, as one array for each site.
+pub struct SparseField {
     conditionals: Vec<Conditional>,
     /// The nugget's share of the variance.
     nugget: f64,
 }
 
-impl Factor {
-    pub(super) fn new(pairs: &Pairs, structure: &Structure, range: f64, nugget: f64) -> Self {
-        let sites = &pairs.sites;
+impl SparseField {
+    /// For a spatial `structure` at its two parameters. The `groups` divide the columns of `sites`.
+    pub fn new(
+        structure: &Structure,
+        [range, nugget]: [f64; 2],
+        sites: &Matrix,
+        groups: &[Range<usize>],
+    ) -> Self {
         let smooth = |a: u32, b: u32| {
             structure.pair(&[range, 0.0], sites.column(a as usize), sites.column(b as usize)).value
         };
-        let mut conditionals = vec![Conditional::default(); pairs.rows()];
-        for rows in &pairs.groups {
+        let mut conditionals = vec![Conditional::default(); sites.columns()];
+        for rows in groups {
             let tree = Tree::new(sites, rows.clone());
             let mut nodes = tree.nodes().to_vec();
             nodes.sort_unstable_by_key(Node::rank);
@@ -65,17 +65,17 @@ impl Factor {
         Self { conditionals, nugget }
     }
 
-    /// Independent draws of the field, with variance 1.
-    pub(super) fn draw(&self, rng: &mut impl Rng) -> Vec<Lanes> {
-        let mut normals = || -> Lanes { std::array::from_fn(|_| rng.sample(StandardNormal)) };
-        let mut field: Vec<Lanes> = self.conditionals.iter().map(|_| normals()).collect();
+    /// Independent draws with variance 1, made from standard `normal` ones.
+    pub fn draw<const L: usize>(&self, mut normal: impl FnMut() -> f64) -> Vec<[f64; L]> {
+        let mut normals = || std::array::from_fn(|_| normal());
+        let mut field: Vec<[f64; L]> = self.conditionals.iter().map(|_| normals()).collect();
         self.colour(&mut field);
         field.iter_mut().for_each(|site| add_scaled(site, self.nugget.sqrt(), normals()));
         field
     }
 
     /// The correlation matrix times `vectors`.
-    pub(super) fn times(&self, vectors: &[Lanes]) -> Vec<Lanes> {
+    pub fn times<const L: usize>(&self, vectors: &[[f64; L]]) -> Vec<[f64; L]> {
         let mut out = vectors.to_vec();
         for own in self.conditionals.iter().rev() {
             let values = out[own.row];
@@ -90,7 +90,7 @@ impl Factor {
     }
 
     /// Turns white noise into the smooth part of the field.
-    fn colour(&self, field: &mut [Lanes]) {
+    fn colour<const L: usize>(&self, field: &mut [[f64; L]]) {
         let smooth = (1.0 - self.nugget).sqrt();
         for own in &self.conditionals {
             let mut values = field[own.row].map(|x| x * own.deviation * smooth);

@@ -21,12 +21,15 @@ impl Node {
     }
 }
 
-/// The root of any subtree is the middle one of its nodes.
-pub(crate) struct Tree(Vec<Node>);
+/// Sites of up to three coordinates, arranged to find those near a point.
+pub struct Tree(
+    /// The root of any subtree is the middle one of its nodes.
+    Vec<Node>,
+);
 
 impl Tree {
     /// The tree of these columns of `sites`.
-    pub(crate) fn new(sites: &Matrix, rows: Range<usize>) -> Self {
+    pub fn new(sites: &Matrix, rows: Range<usize>) -> Self {
         let node =
             |row| Node { point: padded(sites.column(row)), row: row as u32, axis: 0, depth: 0 };
         let mut nodes: Vec<Node> = rows.map(node).collect();
@@ -39,7 +42,7 @@ impl Tree {
     }
 
     /// Visits the rows that are closer to `site` than `radius`.
-    pub(crate) fn within(&self, site: &[f64], radius: f64, mut visit: impl FnMut(u32)) {
+    pub fn within(&self, site: &[f64], radius: f64, mut visit: impl FnMut(u32)) {
         let mut reach = radius * radius;
         search(&self.0, &padded(site), u8::MAX, &mut reach, &mut |node, _, _| visit(node.row));
     }
@@ -59,10 +62,10 @@ impl Tree {
     }
 }
 
-/// The axis along which the points are most spread out.
-pub(crate) fn widest_axis(points: impl Iterator<Item = [f64; 3]>) -> usize {
+/// The axis along which these sites are most spread out.
+pub fn widest_axis<'a>(sites: impl Iterator<Item = &'a [f64]>) -> usize {
     let (mut low, mut high) = ([f64::MAX; 3], [f64::MIN; 3]);
-    for point in points {
+    for point in sites.map(padded) {
         for axis in 0..3 {
             (low[axis], high[axis]) = (low[axis].min(point[axis]), high[axis].max(point[axis]));
         }
@@ -71,7 +74,7 @@ pub(crate) fn widest_axis(points: impl Iterator<Item = [f64; 3]>) -> usize {
     (1..3).fold(0, |widest, axis| if side(axis) > side(widest) { axis } else { widest })
 }
 
-pub(crate) fn padded(site: &[f64]) -> [f64; 3] {
+fn padded(site: &[f64]) -> [f64; 3] {
     std::array::from_fn(|axis| site.get(axis).copied().unwrap_or(0.0))
 }
 
@@ -79,7 +82,7 @@ fn split(nodes: &mut [Node], depth: u8) {
     if nodes.is_empty() {
         return;
     }
-    let axis = widest_axis(nodes.iter().map(|node| node.point));
+    let axis = widest_axis(nodes.iter().map(|node| &node.point[..]));
     let (below, median, above) = nodes.select_nth_unstable_by(nodes.len() / 2, |a, b| {
         a.point[axis].total_cmp(&b.point[axis]).then(a.row.cmp(&b.row))
     });

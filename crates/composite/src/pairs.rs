@@ -1,16 +1,12 @@
 //! The pairs of rows that a composite likelihood sums over.
 
-pub(crate) mod tree;
-
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use loglik_blocks::fill;
-use loglik_correlation::Layout;
+use loglik_correlation::{Layout, Tree, widest_axis};
 use loglik_likelihood::{Error, Result};
 use loglik_linalg::Matrix;
-
-use tree::{Tree, padded, widest_axis};
 
 /// A list of this many pairs takes 400 MB, and a pass over them several seconds.
 const MOST_PAIRS: usize = 100_000_000;
@@ -197,8 +193,7 @@ impl Pairs {
 
 /// Sorts along the longest side of the field, so that close sites are close in the order.
 fn sort_sites(rows: &mut [u32], layout: &Layout, y: &[f64]) {
-    let point = |row: u32| padded(layout.site(row as usize));
-    let axis = widest_axis(rows.iter().map(|&row| point(row)));
+    let axis = widest_axis(rows.iter().map(|&row| layout.site(row as usize)));
     let key =
         |row: u32| (layout.site(row as usize)[axis], layout.site(row as usize), y[row as usize]);
     rows.sort_by(|&a, &b| key(a).partial_cmp(&key(b)).unwrap_or(std::cmp::Ordering::Equal));
