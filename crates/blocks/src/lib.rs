@@ -20,4 +20,5 @@ pub use appender::Appender;
 pub use buffer::Buffer;
 pub use fold::{BLOCK_ROWS, blocks, fill, fold, map, set_threads};
 pub use lists::Lists;
+pub use pages::keep_freed;
 pub use simd::{Kernel, vectorised};

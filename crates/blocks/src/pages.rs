@@ -32,3 +32,12 @@ pub(crate) fn zeroed(expected: usize, spare: usize) -> Option<(MmapMut, Range<us
     }
     Some((map, start..end))
 }
+
+/// Asks the allocator to reuse about this much freed memory, for a loop that frees and allocates large
+/// temporaries in each round. Otherwise their pages go back to the system and are faulted in again.
+///
+/// glibc keeps twice the size of the largest mapped block, of up to 32 MB, that it has seen freed.
+/// The block is never touched, so with any other allocator this does nothing.
+pub fn keep_freed(bytes: usize) {
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(bytes.min(31 << 20))));
+}

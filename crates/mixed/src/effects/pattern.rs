@@ -14,6 +14,8 @@ use loglik_likelihood::{Error, Result};
 
 /// The core and its inverse then take 4 GB, and a step of the solver some 3e12 operations.
 const LARGEST_CORE: usize = 15_000;
+/// A task should outlast the waking of a thread.
+const TASK_ENTRIES: usize = 16_384;
 
 #[derive(Debug)]
 pub(super) struct Pattern {
@@ -69,6 +71,11 @@ impl Stage {
     #[inline(always)]
     pub(super) fn entries(&self, level: usize) -> Range<usize> {
         self.starts[level] as usize..self.starts[level + 1] as usize
+    }
+
+    /// The groups that one task takes.
+    pub(super) fn grain(&self) -> usize {
+        (TASK_ENTRIES * self.levels / self.effects.len().max(1)).max(1)
     }
 
     /// The place of `effect` among the entries of a group that has it.

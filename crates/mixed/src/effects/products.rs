@@ -79,20 +79,33 @@ impl CrossProducts {
         let (pattern, count) = (&effects.pattern, vectors.rows());
         let mut out = Matrix::zeros(count, vectors.columns());
         for (stage, store) in pattern.stages.iter().zip(&self.stores) {
-            let offset = pattern.offsets[stage.grouping];
-            by_width!(stage.width, |width| for level in 0..stage.levels {
-                let (entries, own) = (stage.entries(level), offset + level * width);
-                for entry in entries.clone() {
-                    let other = stage.effects[entry] as usize;
-                    for (j, &value) in store.as_slice()[entry * width..][..width].iter().enumerate()
+            let (range, run) = (effects.range(stage.grouping), stage.width * count);
+            fill(
+                &mut out.as_mut_slice()[range.start * count..range.end * count],
+                stage.grain() * run,
+                |start, groups| {
+                    by_width!(stage.width, |width| for (level, own) in
+                        (start / run..).zip(groups.chunks_exact_mut(run))
                     {
-                        small::add(value, vectors.column(other), out.column_mut(own + j));
-                        if entry >= entries.start + width {
-                            small::add(value, vectors.column(own + j), out.column_mut(other));
+                        for entry in stage.entries(level) {
+                            let (other, values) = (
+                                vectors.column(stage.effects[entry] as usize),
+                                &store.as_slice()[entry * width..][..width],
+                            );
+                            (0..width)
+                                .for_each(|j| small::add(values[j], other, &mut own[j * count..]));
                         }
-                    }
+                    });
+                },
+            );
+            for (level, first) in range.step_by(stage.width).enumerate() {
+                for entry in stage.entries(level).skip(stage.width) {
+                    let other = out.column_mut(stage.effects[entry] as usize);
+                    (first..)
+                        .zip(store.column(entry))
+                        .for_each(|(own, value)| small::add(*value, vectors.column(own), other));
                 }
-            });
+            }
         }
         self.add_core_times(effects, vectors, &mut out);
         out

@@ -1,5 +1,6 @@
 //! Solves with a factored A = Λ'Z'WZΛ + I: up the stages, through the core, and down again.
 
+use loglik_blocks::fill;
 use loglik_linalg::Matrix;
 
 use super::factorisation::{Factorisation, transform_runs};
@@ -34,12 +35,25 @@ impl Factorisation<'_> {
         }
         self.solve_core(vectors, spherical.as_deref_mut());
         for (position, stage) in pattern.stages.iter().enumerate().rev() {
-            by_width!(stage.width, |width| self.pass_down(
-                width,
-                position,
-                vectors,
-                spherical.as_deref_mut()
-            ));
+            let (range, count) = (self.effects.range(stage.grouping), vectors.rows());
+            let (own, later) =
+                vectors.as_mut_slice()[range.start * count..].split_at_mut(range.len() * count);
+            let descend = |start: usize, own: &mut [f64], spherical: Option<&mut [f64]>| {
+                let first = (position, start / (stage.width * count));
+                by_width!(stage.width, |width| self.pass_down(
+                    (width, count),
+                    first,
+                    own,
+                    later,
+                    spherical
+                ));
+            };
+            match &mut spherical {
+                Some(all) => descend(0, own, Some(&mut all[range])),
+                None => fill(own, stage.grain() * stage.width * count, |start, own| {
+                    descend(start, own, None)
+                }),
+            }
         }
     }
 
@@ -68,33 +82,32 @@ impl Factorisation<'_> {
         }
     }
 
+    /// Solves for a stage's groups from the `first` on, given the solution for all `later` effects.
     #[inline(always)]
     fn pass_down(
         &self,
-        width: usize,
-        position: usize,
-        vectors: &mut Matrix,
+        (width, count): (usize, usize),
+        (position, first): (usize, usize),
+        groups: &mut [f64],
+        later: &[f64],
         mut spherical: Option<&mut [f64]>,
     ) {
-        let (stage, count) = (&self.effects.pattern.stages[position], vectors.rows());
-        let (values, offset) =
-            (&self.stages[position].values, self.effects.pattern.offsets[stage.grouping]);
+        let (stage, values): (_, &[f64]) =
+            (&self.effects.pattern.stages[position], &self.stages[position].values);
+        let end = self.effects.range(stage.grouping).end;
         let (mut given, mut unit) = (vec![0.0; width * count], vec![0.0; 2 * width]);
-        for level in 0..stage.levels {
-            let first = offset + level * width;
-            let place = first * count..(first + width) * count;
-            given.copy_from_slice(&vectors.as_slice()[place.clone()]);
+        for (level, own) in (first..).zip(groups.chunks_exact_mut(width * count)) {
+            given.copy_from_slice(own);
             for entry in stage.entries(level).skip(width) {
-                let other = vectors.column(stage.effects[entry] as usize);
+                let other = &later[(stage.effects[entry] as usize - end) * count..][..count];
                 (0..width).for_each(|j| {
                     small::add(-values[entry * width + j], other, &mut given[j * count..])
                 });
             }
-            let (extra, own) =
-                (spherical.as_deref().map(|all| &all[first..]), &mut vectors.as_mut_slice()[place]);
+            let extra = spherical.as_deref().map(|all| &all[level * width..]);
             self.solve_group(width, (position, level), &given, extra, &mut unit, own);
             if let Some(all) = &mut spherical {
-                all[first..first + width].copy_from_slice(&unit[..width]);
+                all[level * width..][..width].copy_from_slice(&unit[..width]);
             }
         }
     }

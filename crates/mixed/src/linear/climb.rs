@@ -234,7 +234,13 @@ impl Evaluation<'_> {
             axpy(-1.0, &other, &mut change);
             change.iter().map(|change| change / (high - low)).collect::<Vec<f64>>()
         };
-        let columns: Vec<Vec<f64>> = (0..last).map(column).collect();
+        // A large factorisation has all the threads already, and takes much memory.
+        let together = (0.1 * CHEAP..1e3 * CHEAP).contains(&likelihood.marginal.cost());
+        let columns: Vec<Vec<f64>> = if together {
+            loglik_blocks::map(last, column)
+        } else {
+            (0..last).map(column).collect()
+        };
         sums.information = Some(Matrix::from_fn(last + 1, last + 1, |i, j| {
             match (i.min(j) == last, i.max(j) == last) {
                 (true, _) => 2.0 * self.standardised_squares(),

@@ -59,8 +59,8 @@ fn totals(data: &Data, effects: &Effects) -> Matrix {
         totals
     };
     // Each task keeps the totals of every group, so there are few unless the groups are.
-    let grain = (4 * effects.size()).max(effects.rows().div_ceil(16)).max(64 * BLOCK_ROWS);
-    fold(effects.rows(), grain, leaf, added)
+    let tasks = (effects.rows() / (4 * effects.size()).max(64 * BLOCK_ROWS)).clamp(1, 16);
+    fold(effects.rows(), effects.rows().div_ceil(1 << tasks.ilog2()), leaf, added)
 }
 
 impl Marginal for Sparse {
@@ -160,16 +160,18 @@ impl<'a> Solved<'a> {
     ) {
         let effects = &self.sparse.effects;
         let width = effects.groupings()[entry.grouping].width();
-        let mut add = |from: usize, to: usize| {
-            out.column_mut(to)[first..]
-                .iter_mut()
-                .zip(vectors.column(from))
-                .for_each(|(out, value)| *out += weight * value);
-        };
-        for group in effects.range(entry.grouping).step_by(width) {
-            add(group + entry.row, group + entry.column);
-            if entry.row != entry.column {
-                add(group + entry.column, group + entry.row);
+        let (range, count, height) = (effects.range(entry.grouping), vectors.rows(), out.rows());
+        let places = [(entry.row, entry.column), (entry.column, entry.row)];
+        for (from, to) in places.into_iter().take(1 + usize::from(entry.row != entry.column)) {
+            for row in 0..count {
+                let values = vectors.as_slice()
+                    [(range.start + from) * count + row..range.end * count]
+                    .iter()
+                    .step_by(width * count);
+                let out = out.as_mut_slice()[(range.start + to) * height + first + row..]
+                    .iter_mut()
+                    .step_by(width * height);
+                out.zip(values).for_each(|(out, value)| *out += weight * value);
             }
         }
     }
