@@ -3,7 +3,10 @@
 use loglik_correlation::Kind;
 use loglik_likelihood::{Error, Method, Problem, Result, Vcov};
 
-use super::{Ddf, LinearOptions, Variance};
+use super::{Ddf, LinearOptions, Observations, Variance};
+
+/// The products of the fixed columns are kept a few times over, which then takes some 6 GB.
+const MOST_PRODUCTS: usize = 200_000_000;
 
 /// Refuses options without a meaning, and settles the method of degrees of freedom.
 pub(super) fn check_options(
@@ -39,6 +42,22 @@ pub(super) fn check_options(
         return Ok(options.ddf.or(by_default.then_some(Ddf::Satterthwaite)));
     };
     Err(Error::Refused(fault))
+}
+
+/// Refuses a mean whose columns are too many to keep for every random effect or correlated row.
+pub(super) fn check_width(rows: &Observations, variance: &Variance) -> Result<()> {
+    let (count, what) = match (&variance.random, &variance.residual) {
+        (Some((effects, _)), None) => (effects.size(), "random effects"),
+        _ => (rows.response.len(), "correlated rows"),
+    };
+    let width = rows.design.width();
+    if width.saturating_mul(count) <= MOST_PRODUCTS {
+        return Ok(());
+    }
+    Err(Error::Limit(format!(
+        "{width} coefficients times {count} {what} is past the limit of 2e8: write a fixed factor f with many levels \
+         as (1 | f), or keep fewer rows with --where"
+    )))
 }
 
 /// Refuses rows too few to tell the variances apart.

@@ -8,6 +8,7 @@ use loglik_likelihood::{Error, Result};
 use loglik_linalg::{Matrix, dot};
 use loglik_optim::{Constraint, Objective, Order, Sums};
 
+use super::checks::check_width;
 use super::data::{Data, Observations};
 use super::grouped::Grouped;
 use super::marginal::{Factored, Marginal, Point};
@@ -39,6 +40,7 @@ impl LinearLikelihood {
         restricted: bool,
         constraints: &[Constraint],
     ) -> Result<Self> {
+        check_width(rows, &variance)?;
         let data = Arc::new(Data::new(rows)?);
         let (marginal, random_start): (Arc<dyn Marginal>, _) =
             match (&variance.random, &variance.residual) {

@@ -176,7 +176,10 @@ fn parameters(fit: &Fit) -> Section {
     columns.push(Column::for_people(
         "",
         Style::Label,
-        rows().map(|row| row.on_bound.then_some("on its bound")),
+        rows().map(|row| match row.diverges {
+            Some(Divergence::Either) => Some("not determined"),
+            _ => row.on_bound.then_some("on its bound"),
+        }),
     ));
     Section::rows("parameters", "", columns)
 }
