@@ -58,6 +58,32 @@ impl Band {
     }
 }
 
+impl Block {
+    /// Adds `factor` times one row to `out`.
+    #[inline]
+    pub fn add_row(&self, row: usize, factor: f64, out: &mut [f64]) {
+        for (index, x) in self.unbanded_entries(row) {
+            out[index] += factor * x;
+        }
+        for band in &self.bands {
+            add_multiple(out, band.first[row] as usize, factor, band.values[row]);
+        }
+    }
+
+    /// One row times `vector`.
+    #[inline]
+    pub fn row_times(&self, row: usize, vector: &[f64]) -> f64 {
+        let mut total = 0.0;
+        for (index, x) in self.unbanded_entries(row) {
+            total += x * vector[index];
+        }
+        for band in &self.bands {
+            total += inner(band.values[row], window(vector, band.first[row] as usize));
+        }
+        total
+    }
+}
+
 /// Adds to `sums` every part of X'WY in which a band takes part. If `symmetric`, each pair of
 /// entries is added on one side of the diagonal only.
 pub(crate) fn add_products(
@@ -71,11 +97,19 @@ pub(crate) fn add_products(
     if symmetric {
         return;
     }
-    for band in &right.bands {
-        for (row, &weight) in weights.iter().enumerate().take(left.rows()) {
-            for (i, x) in left.unbanded_entries(row) {
-                band.entries(row).for_each(|(j, y)| sums[(i, j)] += weight * x * y);
-            }
+    // The right side's bands meet the left's other columns across the grain of `sums`.
+    let (mut weighted, mut across) = (Vec::new(), vec![0.0; sums.columns()]);
+    for i in 0..if right.bands.is_empty() { 0 } else { left.dense.columns() } {
+        weighted.clear();
+        weighted.extend(left.dense.column(i).iter().zip(weights).map(|(x, w)| x * w));
+        right.bands.iter().for_each(|band| band.add_transposed_times(&weighted, &mut across));
+        (0..across.len()).for_each(|j| sums[(i, j)] += std::mem::take(&mut across[j]));
+    }
+    for (coded, band) in
+        left.coded.iter().flat_map(|coded| right.bands.iter().map(move |band| (coded, band)))
+    {
+        for (((i, x), w), (j, y)) in coded.iter().zip(weights).zip(band.rows()) {
+            (0..BAND).for_each(|c| sums[(i, j + c)] += w * x * y[c]);
         }
     }
 }
@@ -128,11 +162,20 @@ impl Kernel for Products<'_> {
 /// Adds to each row's x'Ay every part in which a band takes part.
 pub(crate) fn add_bilinear_forms(left: &Block, matrix: &Matrix, right: &Block, out: &mut [f64]) {
     vectorised(Forms { left, matrix, right, out });
-    for band in &right.bands {
-        for (row, out) in out.iter_mut().enumerate() {
-            for (i, x) in left.unbanded_entries(row) {
-                *out += x * band.entries(row).map(|(j, y)| y * matrix[(i, j)]).sum::<f64>();
-            }
+    let mut along = vec![0.0; out.len()];
+    for i in 0..if right.bands.is_empty() { 0 } else { left.dense.columns() } {
+        let row = matrix.row(i);
+        along.fill(0.0);
+        right.bands.iter().for_each(|band| band.add_times(&row, &mut along));
+        out.iter_mut()
+            .zip(left.dense.column(i).iter().zip(&along))
+            .for_each(|(out, (x, y))| *out += x * y);
+    }
+    for (coded, band) in
+        left.coded.iter().flat_map(|coded| right.bands.iter().map(move |band| (coded, band)))
+    {
+        for ((out, (i, x)), (j, y)) in out.iter_mut().zip(coded.iter()).zip(band.rows()) {
+            *out += x * inner(y, std::array::from_fn(|c| matrix[(i, j + c)]));
         }
     }
 }

@@ -173,7 +173,10 @@ impl Conditioned {
     /// Loads these consecutive rows into `block`, reusing its memory.
     pub fn load(&self, rows: Range<usize>, block: &mut Block) {
         self.pack(rows.len(), block, |values| &values[rows.clone()], |codes| &codes[rows.clone()]);
-        self.pack_bands(rows, block);
+        self.pack_bands(block, |source, out| {
+            out.first.extend_from_slice(&source.first[rows.clone()]);
+            out.values.extend_from_slice(&source.values[rows.clone()]);
+        });
     }
 
     /// Loads these rows, in this order, into `block`: the rows of some groups, say.
@@ -182,7 +185,9 @@ impl Conditioned {
             rows.iter().map(|&row| values[row as usize]).collect()
         }
         self.pack(rows.len(), block, |values| pick(values, rows), |codes| pick(codes, rows));
-        self.pack_bands(rows.iter().map(|&row| row as usize), block);
+        self.pack_bands(block, |source, out| {
+            (out.first, out.values) = (pick(&source.first, rows), pick(&source.values, rows));
+        });
     }
 
     /// X'X.
@@ -203,14 +208,13 @@ impl Conditioned {
         products.finish()
     }
 
-    fn pack_bands(&self, rows: impl Iterator<Item = usize> + Clone, block: &mut Block) {
+    fn pack_bands(&self, block: &mut Block, copy: impl Fn(&Banded, &mut Band)) {
         block.bands.resize_with(self.banded.len(), Band::default);
         for (source, out) in self.banded.iter().zip(&mut block.bands) {
-            let (first, values): (&[u32], &[[f64; BAND]]) = (&source.first, &source.values);
             out.first.clear();
-            out.first.extend(rows.clone().map(|row| source.start + first[row]));
             out.values.clear();
-            out.values.extend(rows.clone().map(|row| values[row]));
+            copy(source, out);
+            out.first.iter_mut().for_each(|first| *first += source.start);
         }
     }
 

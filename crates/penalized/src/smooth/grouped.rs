@@ -4,6 +4,8 @@
 //! which they share with the coefficients, and C = Λ inverse(Λ'WΛ + I) Λ'. The coefficients are
 //! then left with the information X'WX - BCB', and the mode moves by (I - CW) dG s, s being its score.
 
+use std::sync::{Arc, Mutex, OnceLock};
+
 use loglik_likelihood::{Likelihood, Predictors, RowBlock};
 use loglik_linalg::{Matrix, axpy, dot};
 use loglik_mixed::effects::{Covariances, CrossProducts, Effects, Entry, Factorisation};
@@ -19,16 +21,21 @@ pub(super) struct Grouped<'a> {
     covariances: &'a Covariances,
     joint: Joint<'a>,
     pub(super) unit: f64,
+    /// The last mode, which the volume asks for again.
+    latest: Mutex<Option<Arc<Mode>>>,
 }
 
 /// The effects at their mode.
 pub(super) struct Mode {
+    coordinates: Vec<f64>,
     pub(super) factors: Vec<Matrix>,
     pub(super) effects: Vec<f64>,
     /// The regression's predictors, with the effects in the offset.
     pub(super) predictors: Predictors,
     score: Vec<f64>,
     value: f64,
+    /// W and B, from the observed second derivatives.
+    observed: OnceLock<(CrossProducts, Matrix)>,
 }
 
 impl<'a> Grouped<'a> {
@@ -38,7 +45,8 @@ impl<'a> Grouped<'a> {
         covariances: &'a Covariances,
         unit: f64,
     ) -> Self {
-        Self { likelihood, effects, covariances, joint: Joint::new(likelihood, effects), unit }
+        let (joint, latest) = (Joint::new(likelihood, effects), Mutex::default());
+        Self { likelihood, effects, covariances, joint, unit, latest }
     }
 
     fn width(&self) -> usize {
@@ -46,18 +54,27 @@ impl<'a> Grouped<'a> {
     }
 
     /// The entries of Λ.
-    pub(super) fn working(&self, coordinates: &[f64]) -> Vec<f64> {
+    fn working(&self, coordinates: &[f64]) -> Vec<f64> {
         coordinates[self.width()..].iter().map(|entry| entry * self.unit).collect()
     }
 
-    pub(super) fn mode(&self, coordinates: &[f64]) -> Option<Mode> {
+    pub(super) fn mode(&self, coordinates: &[f64]) -> Option<Arc<Mode>> {
+        let mut latest = self.latest.lock().ok()?;
+        if latest.as_ref().is_none_or(|mode| mode.coordinates != coordinates) {
+            *latest = self.find_mode(coordinates).map(Arc::new);
+        }
+        latest.clone()
+    }
+
+    fn find_mode(&self, coordinates: &[f64]) -> Option<Mode> {
         let factors = self.covariances.factors(&self.working(coordinates));
         let (effects, score, value) =
             self.joint.at_mode(&coordinates[..self.width()], &factors, |mode| {
                 (mode.effects.to_vec(), mode.score.to_vec(), mode.value)
             })?;
         let predictors = self.likelihood.predictors.shifted(&self.effects.times(&effects));
-        Some(Mode { factors, effects, predictors, score, value })
+        let (coordinates, observed) = (coordinates.to_vec(), OnceLock::new());
+        Some(Mode { coordinates, factors, effects, predictors, score, value, observed })
     }
 
     fn given<'b>(&'b self, mode: &'b Mode) -> Likelihood<'b> {
@@ -73,35 +90,40 @@ impl<'a> Grouped<'a> {
         })
     }
 
-    /// W and B.
-    pub(super) fn products(
-        &self,
-        mode: &Mode,
-        theta: &[f64],
-        curvature: Curvature,
-    ) -> (CrossProducts, Matrix) {
+    /// W and B, as observed.
+    pub(super) fn observed<'m>(&self, mode: &'m Mode) -> &'m (CrossProducts, Matrix) {
+        mode.observed.get_or_init(|| self.products(mode, Curvature::Observed))
+    }
+
+    fn products(&self, mode: &Mode, curvature: Curvature) -> (CrossProducts, Matrix) {
         let (mut weights, mut shared) =
             (Vec::new(), Matrix::zeros(self.width(), self.effects.size()));
         let likelihood = self.given(mode);
-        Joint::new(likelihood, self.effects).each_block(&theta[..self.width()], |mut block| {
-            curvature.evaluate(&likelihood, &mut block);
-            block.derivatives.repeat(block.frequency);
-            weights.extend(block.derivatives.second(0, 0).iter().map(|second| -second));
-            for k in
-                (0..likelihood.predictors.count()).filter(|&k| !block.derivatives.is_zero(&[k, 0]))
-            {
-                let (design, start) =
-                    (block.loaded.block(k), likelihood.predictors.coordinates(k).start);
-                for ((own, row), second) in
-                    block.rows.clone().enumerate().zip(block.derivatives.second(k, 0))
+        Joint::new(likelihood, self.effects).each_block(
+            &mode.coordinates[..self.width()],
+            |mut block| {
+                curvature.evaluate(&likelihood, &mut block);
+                block.derivatives.repeat(block.frequency);
+                weights.extend(block.derivatives.second(0, 0).iter().map(|second| -second));
+                for k in (0..likelihood.predictors.count())
+                    .filter(|&k| !block.derivatives.is_zero(&[k, 0]))
                 {
-                    for (effect, z) in self.entries(row) {
-                        let column = &mut shared.column_mut(effect)[start..];
-                        design.entries(own).for_each(|(j, x)| column[j] -= second * z * x);
+                    let (design, start) =
+                        (block.loaded.block(k), likelihood.predictors.coordinates(k).start);
+                    for ((own, row), second) in
+                        block.rows.clone().enumerate().zip(block.derivatives.second(k, 0))
+                    {
+                        for (effect, z) in self.entries(row) {
+                            design.add_row(
+                                own,
+                                -second * z,
+                                &mut shared.column_mut(effect)[start..],
+                            );
+                        }
                     }
                 }
-            }
-        });
+            },
+        );
         (self.effects.cross_products(Some(&weights)), shared)
     }
 
@@ -153,25 +175,25 @@ impl<'a> Grouped<'a> {
     fn eliminate(
         &self,
         mode: &Mode,
-        theta: &[f64],
         mut own: Matrix,
-        curvature: Curvature,
+        (products, shared): &(CrossProducts, Matrix),
     ) -> Option<Matrix> {
-        let (products, shared) = self.products(mode, theta, curvature);
-        let factorisation = Factorisation::new(self.effects, &products, &mode.factors)?;
-        own.add_scaled(-1.0, &gain(&factorisation, &shared).product_transposed(&shared));
-        let (weighted, moves) = self.movements(mode, &products, &factorisation);
+        let factorisation = Factorisation::new(self.effects, products, &mode.factors)?;
+        own.add_scaled(-1.0, &gain(&factorisation, shared).product_transposed(shared));
+        let (weighted, moves) = self.movements(mode, products, &factorisation);
         let mut random = weighted.product_transposed(&moves);
-        random.add_scaled(
-            -1.0,
-            &self.differentiate(mode, &self.effects.outer_sums(&mode.score, &mode.score)).1,
-        );
-        let mut whole = Matrix::zeros(theta.len(), theta.len());
+        random.add_scaled(-1.0, &self.by_scores(mode).1);
+        let mut whole = Matrix::zeros(mode.coordinates.len(), mode.coordinates.len());
         whole.set_block(0, 0, &own);
-        whole.set_block(self.width(), 0, &moves.product_transposed(&shared));
+        whole.set_block(self.width(), 0, &moves.product_transposed(shared));
         whole.set_block(self.width(), self.width(), &random);
         whole.mirror_lower();
         Some(whole)
+    }
+
+    /// The derivatives in Λ of the value at the mode, at fixed scores.
+    fn by_scores(&self, mode: &Mode) -> (Vec<f64>, Matrix) {
+        self.differentiate(mode, &self.effects.outer_sums(&mode.score, &mode.score))
     }
 
     /// The volume's gradient through the weights: in the regression's coordinates, then in the effects.
@@ -194,22 +216,25 @@ impl<'a> Grouped<'a> {
         posterior: &Posterior<'_>,
         variances: &mut Pairs<Vec<f64>>,
     ) {
-        let (mut gain, mut spread) = (vec![0.0; self.width()], vec![0.0; self.width()]);
+        let Posterior { gain, spread, own_spread, row_variances, .. } = posterior;
+        let mut entries = Vec::new();
         for (own, row) in block.rows.clone().enumerate() {
-            gain.fill(0.0);
-            spread.fill(0.0);
-            for (effect, z) in self.entries(row) {
-                axpy(z, posterior.gain.column(effect), &mut gain);
-                axpy(z, posterior.spread.column(effect), &mut spread);
+            entries.clear();
+            entries.extend(self.entries(row));
+            let mut variance = row_variances[row];
+            for (i, &(a, z)) in entries.iter().enumerate() {
+                let others =
+                    entries[..i].iter().map(|&(b, y)| y * dot(gain.column(a), spread.column(b)));
+                variance += z * (z * own_spread[a] + 2.0 * others.sum::<f64>());
             }
             for ((k, _), variances) in variances.iter_mut().filter(|((_, l), _)| *l == 0) {
-                let start = self.likelihood.predictors.coordinates(*k).start;
-                let shared: f64 =
-                    block.loaded.block(*k).entries(own).map(|(j, x)| x * spread[start + j]).sum();
-                variances[own] += match k {
-                    0 => posterior.row_variances[row] + dot(&gain, &spread) - 2.0 * shared,
-                    _ => -shared,
-                };
+                let (design, start) =
+                    (block.loaded.block(*k), self.likelihood.predictors.coordinates(*k).start);
+                let shared: f64 = entries
+                    .iter()
+                    .map(|&(a, z)| z * design.row_times(own, &spread.column(a)[start..]))
+                    .sum();
+                variances[own] += if *k == 0 { variance - 2.0 * shared } else { -shared };
             }
         }
     }
@@ -255,6 +280,8 @@ struct Posterior<'a> {
     gain: Matrix,
     /// VBC, which is minus the covariance between the two.
     spread: Matrix,
+    /// The diagonal of CB'VBC.
+    own_spread: Vec<f64>,
     /// z'Cz for each row.
     row_variances: Vec<f64>,
 }
@@ -271,12 +298,10 @@ impl Rows for Grouped<'_> {
         let Some(mode) = self.mode(coordinates) else { return Sums::outside() };
         let Sums { mut gradient, information, .. } =
             self.given(&mode).sums(&coordinates[..self.width()], order);
-        if !gradient.is_empty() {
-            gradient.extend(
-                self.differentiate(&mode, &self.effects.outer_sums(&mode.score, &mode.score)).0,
-            );
+        if order != Order::Value {
+            gradient.extend(self.by_scores(&mode).0);
         }
-        match information.map(|own| self.eliminate(&mode, coordinates, own, Curvature::Observed)) {
+        match information.map(|own| self.eliminate(&mode, own, self.observed(&mode))) {
             Some(None) => Sums::outside(),
             information => Sums { value: mode.value, gradient, information: information.flatten() },
         }
@@ -285,39 +310,37 @@ impl Rows for Grouped<'_> {
     fn information(&self, coordinates: &[f64], curvature: Curvature) -> Option<Matrix> {
         let mode = self.mode(coordinates)?;
         let own = self.given(&mode).information(&coordinates[..self.width()], curvature)?;
-        self.eliminate(&mode, coordinates, own, curvature)
+        self.eliminate(&mode, own, &self.products(&mode, curvature))
     }
 
     fn volume(&self, coordinates: &[f64], covariance: &Matrix) -> Option<Volume> {
         let (mode, theta) = (self.mode(coordinates)?, &coordinates[..self.width()]);
-        let (products, mut shared) = self.products(&mode, theta, Curvature::Observed);
-        let factorisation = Factorisation::new(self.effects, &products, &mode.factors)?;
+        let (products, shared) = self.observed(&mode);
+        let factorisation = Factorisation::new(self.effects, products, &mode.factors)?;
         let (inverse, leading) =
             (factorisation.selected_inverse(), Vec::from_iter(0..self.width()));
         let (covariance, gain) =
-            (&covariance.select(&leading, &leading), gain(&factorisation, &shared));
+            (&covariance.select(&leading, &leading), gain(&factorisation, shared));
 
         // G also moves the coefficients' information, through dC = (I - CW) dG (I - WC).
-        shared.add_scaled(-1.0, &products.times(self.effects, &gain));
+        let mut left = products.times(self.effects, &gain);
+        left.add_scaled(-1.0, shared);
         let mut slopes = inverse.slopes().to_vec();
-        slopes
-            .iter_mut()
-            .zip(self.diagonal_blocks(&shared, covariance))
-            .for_each(|(t, own)| t.add_scaled(-1.0, &own));
+        for (slope, own) in slopes.iter_mut().zip(self.diagonal_blocks(&left, covariance)) {
+            slope.add_scaled(-1.0, &own);
+        }
         let (random_slope, random_hessian) = self.slope_by_factors(&mode, &slopes);
 
         let (spread, row_variances) = (covariance.product(&gain), inverse.row_variances());
-        let posterior = Posterior { covariance, gain, spread, row_variances };
+        let own_spread =
+            (0..gain.columns()).map(|a| dot(gain.column(a), spread.column(a))).collect();
+        let posterior = Posterior { covariance, gain, spread, own_spread, row_variances };
         let mut slope = self.slope_by_weights(&mode, theta, &posterior);
         let by_effects = slope.split_off(self.width());
         axpy(-1.0, &posterior.gain.times(&by_effects), &mut slope);
-        let (_, moves) = self.movements(&mode, &products, &factorisation);
+        let (_, moves) = self.movements(&mode, products, &factorisation);
         slope.extend(added(moves.times(&by_effects), random_slope.clone()));
-        Some(Volume {
-            value: -0.5 * factorisation.log_determinant(),
-            slope,
-            random_slope,
-            random_hessian,
-        })
+        let value = -0.5 * factorisation.log_determinant();
+        Some(Volume { value, slope, random_slope, random_hessian })
     }
 }

@@ -25,6 +25,7 @@ use loglik_likelihood::{
     Refit, Regression, Resampling, Result, Settings, Vcov,
 };
 use loglik_mixed::effects::SavedEffects;
+use loglik_mixed::generalised::diagnose_pure_groups;
 use loglik_table::Table;
 use serde::{Deserialize, Serialize};
 
@@ -220,16 +221,12 @@ impl Additive {
             return effects;
         }
         let parameters = fit.criterion.parameters();
-        self.problem.measure_fit(
-            &likelihood,
-            None,
-            parameters.unwrap_or(0.0),
-            parameters.is_some(),
-            fit,
-        );
-        random.inspect(|((random, grouped), _)| {
-            random.complete(search, grouped.unit, (outer, expansion), fit)
-        });
+        let trusted = parameters.is_some();
+        self.problem.measure_fit(&likelihood, None, parameters.unwrap_or(0.0), trusted, fit);
+        if let Some(((random, grouped), _)) = random {
+            random.complete(search, grouped.unit, (outer, expansion), fit);
+            diagnose_pure_groups(&self.problem, &random.terms, &random.effects, fit);
+        }
         effects
     }
 }

@@ -98,8 +98,6 @@ pub(super) struct Restricted<'a> {
     space: &'a Space,
     /// The squared distance from the mode, in standard errors, at which an expansion will do.
     tolerance: f64,
-    /// The distance within which the last expansion serves again, with no pass at all.
-    reach: f64,
     /// The last expansion, and whether it has its volume.
     latest: Mutex<(Expansion, bool)>,
 }
@@ -111,12 +109,7 @@ impl<'a> Restricted<'a> {
         first: Expansion,
         tolerance: f64,
     ) -> Self {
-        Self { rows, space, tolerance, reach: 1e-3 * tolerance, latest: Mutex::new((first, false)) }
-    }
-
-    /// The same with a new expansion for every evaluation, as differences of the gradient need.
-    pub(super) fn afresh(self) -> Self {
-        Self { reach: -1.0, ..self }
+        Self { rows, space, tolerance, latest: Mutex::new((first, false)) }
     }
 
     pub(super) fn latest(&self) -> Expansion {
@@ -127,7 +120,7 @@ impl<'a> Restricted<'a> {
     pub(super) fn sums(&self, arguments: &[f64]) -> Option<Sums> {
         let (latest, has_volume) = &mut *locked(&self.latest);
         let forecast = latest.peak(self.space, arguments);
-        let is_near = |peak: &Peak| *has_volume && latest.distance(peak) <= self.reach;
+        let is_near = |peak: &Peak| *has_volume && latest.distance(peak) <= 1e-3 * self.tolerance;
         let Some(rows) = self.rows.filter(|_| !forecast.as_ref().is_some_and(is_near)) else {
             let peak = forecast?;
             return Some(latest.restricted(self.space, arguments, &peak, &peak.factor.inverse()));

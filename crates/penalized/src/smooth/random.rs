@@ -1,41 +1,28 @@
 //! The random terms of an additive model: their start, and their part of the fit.
 
-use loglik_likelihood::{Change, Criterion, Error, Fit, Problem, Result};
-use loglik_linalg::Matrix;
+use loglik_likelihood::{Criterion, Error, Fit, Problem, Result, RowBlock};
+use loglik_linalg::{Matrix, sum};
 use loglik_mixed::effects::{Effects, Factorisation, RandomTerms, SavedEffects, jacobian};
 use loglik_mixed::generalised::admit;
-use loglik_optim::{
-    Constraint, Objective, Order, Solution, Sums, information_at, restricted_covariance,
-};
+use loglik_optim::{Constraint, Solution, restricted_covariance};
 
 use super::grouped::{Grouped, Mode};
 use super::laplace::Expansion;
 use super::objectives::Restricted;
-use super::rows::{Curvature, Rows};
+use super::rows::Curvature;
 use super::search::Search;
 
 /// The most entries of the information between the coefficients and the effects.
 const MOST_SHARED: usize = 50_000_000;
 /// A direction with less information than this is held where it is.
 const FLAT: f64 = 1e-4;
+/// The spacing of differences, in standard errors.
+const SPACING: f64 = 0.01;
 
 /// The random terms, with their design.
 pub(super) struct Random {
     pub(super) terms: RandomTerms,
     pub(super) effects: Effects,
-}
-
-/// The restricted likelihood without its approximate Hessian, so that it is differenced.
-struct Slopes<'a>(Restricted<'a>);
-
-impl Objective for Slopes<'_> {
-    fn dimension(&self) -> usize {
-        self.0.dimension()
-    }
-
-    fn evaluate(&self, arguments: &[f64], _: Order) -> Sums {
-        self.0.sums(arguments).map_or_else(Sums::outside, |sums| Sums { information: None, ..sums })
-    }
 }
 
 impl Random {
@@ -61,27 +48,15 @@ impl Random {
 
     /// The rows, with effects measured against the noise that one row has at `start`.
     pub(super) fn rows<'a>(&'a self, problem: &'a Problem, start: &[f64]) -> Grouped<'a> {
-        let constant = problem.predictors.changed(problem.predictors.count(), start, |k| match k {
-            0 => Change::Constant,
-            _ => Change::Hold,
-        });
-        let level =
-            loglik_linalg::sum(&problem.predictors.values(0, start)) / constant.rows() as f64;
-        let offset = constant
-            .offset(0)
-            .map_or(0.0, |offset| loglik_linalg::sum(offset) / constant.rows() as f64);
         let likelihood = problem.likelihood();
-        let information = likelihood
-            .with(likelihood.family, &constant)
-            .information(&[level - offset], Curvature::Scoring);
+        let add = |total: &mut f64, mut block: RowBlock<'_>| {
+            Curvature::Scoring.evaluate(&likelihood, &mut block);
+            *total -= sum(block.derivatives.second(0, 0));
+        };
+        let information = likelihood.fold(start, false, || 0.0, add, |a, b| a + b);
         let unit =
-            information.map(|information| (problem.frame.nobs() / information[(0, 0)]).sqrt());
-        Grouped::new(
-            likelihood,
-            &self.effects,
-            &self.terms.covariances,
-            unit.filter(|unit| unit.is_normal()).unwrap_or(1.0),
-        )
+            Some((self.effects.rows() as f64 / information).sqrt()).filter(|unit| unit.is_normal());
+        Grouped::new(likelihood, &self.effects, &self.terms.covariances, unit.unwrap_or(1.0))
     }
 
     /// Puts the terms' standard deviations and correlations at the end of the fit's `theta`, and
@@ -108,9 +83,9 @@ impl Random {
             (&working, rows.unit),
             offset,
         );
-        let products = list.then(|| rows.products(mode, coordinates, Curvature::Observed).0);
+        let products = list.then(|| &rows.observed(mode).0);
         if let Some(factorisation) =
-            products.as_ref().and_then(|own| Factorisation::new(&self.effects, own, &mode.factors))
+            products.and_then(|own| Factorisation::new(&self.effects, own, &mode.factors))
         {
             let inverse = factorisation.selected_inverse();
             fit.random_effects =
@@ -129,11 +104,7 @@ impl Random {
         fit: &mut Fit,
     ) {
         fit.criterion = Criterion::Objective { value: outer.value };
-        let slopes = Slopes(
-            Restricted::new(Some(search.rows), &search.space, last.clone(), search.tolerance())
-                .afresh(),
-        );
-        let Some(information) = information_at(&slopes, &outer.theta) else { return };
+        let Some(information) = exact_information(search, outer, last) else { return };
         let (size, count) = (outer.theta.len(), self.terms.covariances.dimension());
         let mut held = search.with_constraints().constraints;
         let flat = (0..size - count).filter(|&j| {
@@ -152,4 +123,24 @@ impl Random {
             whole.set_block(whole.rows() - count, whole.rows() - count, &reported);
         }
     }
+}
+
+/// The search's information, with the constants' rows from differences of the exact gradient.
+fn exact_information(search: &Search<'_>, outer: &Solution, last: &Expansion) -> Option<Matrix> {
+    let restricted =
+        Restricted::new(Some(search.rows), &search.space, last.clone(), search.tolerance());
+    let mut information = outer.information.clone();
+    for j in search.space.fixed.len()..outer.theta.len() {
+        let spacing = SPACING / outer.information[(j, j)].max(1.0).sqrt();
+        let gradient = |step: f64| {
+            let mut moved = outer.theta.clone();
+            moved[j] += step;
+            Some(restricted.sums(&moved)?.gradient)
+        };
+        for (k, (below, above)) in gradient(-spacing)?.iter().zip(gradient(spacing)?).enumerate() {
+            let entry = (below - above) / (2.0 * spacing);
+            (information[(j, k)], information[(k, j)]) = (entry, entry);
+        }
+    }
+    Some(information)
 }

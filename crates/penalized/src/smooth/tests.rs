@@ -181,7 +181,7 @@ fn the_gradient_is_that_of_the_restricted_likelihood() {
                 let mut arguments = vec![0.5; space.fixed.len()];
                 arguments.extend(point[space.width()..].iter().map(|constant| constant + 0.1));
                 let first = Penalised::new(search.rows, space, &arguments).expand(&point).unwrap();
-                let restricted = Restricted::new(Some(search.rows), space, first, 1e-14).afresh();
+                let restricted = Restricted::new(Some(search.rows), space, first, 1e-14);
                 let gradient = restricted.sums(&arguments).unwrap().gradient;
                 let value = |j: usize, step: f64| {
                     let mut moved = arguments.clone();
