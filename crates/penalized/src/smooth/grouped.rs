@@ -53,6 +53,11 @@ impl<'a> Grouped<'a> {
         self.likelihood.predictors.dimension()
     }
 
+    /// The coordinates of the first predictor.
+    pub(super) fn mean_width(&self) -> usize {
+        self.likelihood.predictors.coordinates(0).len()
+    }
+
     /// The entries of Λ.
     fn working(&self, coordinates: &[f64]) -> Vec<f64> {
         coordinates[self.width()..].iter().map(|entry| entry * self.unit).collect()
@@ -287,7 +292,7 @@ struct Posterior<'a> {
 }
 
 /// `rows` times C.
-fn gain(factorisation: &Factorisation<'_>, rows: &Matrix) -> Matrix {
+pub(super) fn gain(factorisation: &Factorisation<'_>, rows: &Matrix) -> Matrix {
     let mut gain = rows.clone();
     factorisation.covariance_times(&mut gain);
     gain

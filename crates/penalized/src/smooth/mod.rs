@@ -12,6 +12,7 @@ mod objectives;
 mod quasi;
 mod random;
 mod report;
+mod rivals;
 mod rows;
 mod search;
 mod significance;
@@ -58,6 +59,10 @@ impl Model for AdditiveModel {
 
     fn random_effects(&self) -> Option<&dyn RandomEffects> {
         self.effects.as_ref().map(|effects| effects as &dyn RandomEffects)
+    }
+
+    fn suits(&self, fit: &Fit) -> bool {
+        self.effects.as_ref().is_none_or(|effects| effects.suits(&fit.theta))
     }
 }
 

@@ -6,7 +6,7 @@ use loglik_mixed::effects::{Effects, Factorisation, RandomTerms, SavedEffects, j
 use loglik_mixed::generalised::admit;
 use loglik_optim::{Constraint, Solution, restricted_covariance};
 
-use super::grouped::{Grouped, Mode};
+use super::grouped::{Grouped, Mode, gain};
 use super::laplace::Expansion;
 use super::objectives::Restricted;
 use super::rows::Curvature;
@@ -76,20 +76,23 @@ impl Random {
             .settle(&mut working, &information[information.len() - covariances.dimension()..]);
         fit.theta[offset..].copy_from_slice(&covariances.reported(&working, rows.unit));
         self.terms.report(&working, offset, fit);
-        let saved = SavedEffects::new(
+        let mut saved = SavedEffects::new(
             self.terms.clone(),
             &self.effects,
             &mode.effects,
             (&working, rows.unit),
             offset,
         );
-        let products = list.then(|| &rows.observed(mode).0);
-        if let Some(factorisation) =
-            products.and_then(|own| Factorisation::new(&self.effects, own, &mode.factors))
-        {
+        let (products, shared) = rows.observed(mode);
+        if let Some(factorisation) = Factorisation::new(&self.effects, products, &mode.factors) {
             let inverse = factorisation.selected_inverse();
-            fit.random_effects =
-                saved.listed(&|grouping, level| inverse.block(grouping, level), 1.0);
+            saved.keep_errors(&self.effects, &|row, pair| inverse.between(row, pair), 1.0);
+            let mut slopes = gain(&factorisation, shared);
+            slopes.scale(-1.0);
+            saved.keep_slopes(&self.effects, rows.mean_width(), |j| slopes.row(j));
+        }
+        if list {
+            fit.random_effects = saved.listed(&|grouping, level| saved.block(grouping, level), 1.0);
         }
         saved
     }

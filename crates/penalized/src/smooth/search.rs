@@ -12,6 +12,7 @@ use loglik_optim::{Constraint, Options, Solution, Status, maximise};
 
 use super::laplace::Expansion;
 use super::objectives::{Penalised, Restricted};
+use super::rivals::Summit;
 use super::rows::{Curvature, Rows};
 use super::space::Space;
 
@@ -43,7 +44,7 @@ pub(super) struct Found {
     /// The first climb, in the coordinates, if it reached no mode; and the space that it had.
     pub(super) astray: Option<(Solution, Space)>,
     /// The climb of the restricted likelihood, and its last expansion.
-    pub(super) summit: Option<(Solution, Expansion)>,
+    pub(super) summit: Option<Summit>,
 }
 
 impl Search<'_> {
@@ -55,18 +56,25 @@ impl Search<'_> {
     pub(super) fn run(&mut self, start: &[f64]) -> Result<Found> {
         let mut point = self.space.without_curves(start);
         let (information, confounded) = self.identify(&mut point)?;
-        let mut arguments = self.first_arguments(&information, &point);
-        let mut found = Found { confounded, astray: None, summit: None };
-        let first = match self.sampled_start(&point, &mut arguments) {
-            Some(first) => Some(first),
+        let first = self.first_arguments(&information, &point);
+        let (mut arguments, mut found) =
+            (first.clone(), Found { confounded, astray: None, summit: None });
+        let expansion = match self.sampled_start(&point, &mut arguments) {
+            Some(expansion) => Some(expansion),
             None => self.first_mode(point, &arguments, &information, &mut found.astray)?,
         };
-        let Some(first) = first else { return Ok(found) };
-        let restricted = Restricted::new(Some(self.rows), &self.space, first, self.tolerance());
-        let options = Options { tolerance: 1e-10 + self.tolerance(), ..self.with_constraints() };
-        let solution = maximise(&restricted, &arguments, &options).map_err(|_| no_smoothness())?;
-        found.summit = Some((solution, restricted.latest()));
+        if let Some(expansion) = expansion {
+            found.summit = Some(self.highest(self.climb(expansion, &arguments)?, &first));
+        }
         Ok(found)
+    }
+
+    /// Climbs the restricted likelihood from `arguments`, given an expansion that is not far off.
+    pub(super) fn climb(&self, near: Expansion, arguments: &[f64]) -> Result<Summit> {
+        let restricted = Restricted::new(Some(self.rows), &self.space, near, self.tolerance());
+        let options = Options { tolerance: 1e-10 + self.tolerance(), ..self.with_constraints() };
+        let solution = maximise(&restricted, arguments, &options).map_err(|_| no_smoothness())?;
+        Ok((solution, restricted.latest()))
     }
 
     /// Drops the unpenalised functions that other terms make up, and gives the information.
