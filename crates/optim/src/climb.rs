@@ -108,7 +108,8 @@ impl<'a> Climb<'a> {
     pub(crate) fn go_to(&mut self, point: Point, decrement: f64) -> Point {
         let gained = point.value - self.point.value > 1e-2 * self.levels().noise;
         self.idleness.record(gained, decrement);
-        self.unbounded |= point.value - self.start_value > 1e30 * (1.0 + self.start_value.abs());
+        self.unbounded |= point.value - self.start_value > 1e13 * (1.0 + self.start_value.abs())
+            || (gained && grew(&point.theta, &self.start, 1.0, 1e100));
         std::mem::replace(&mut self.point, point)
     }
 
@@ -156,12 +157,9 @@ impl<'a> Climb<'a> {
     /// Whether an unfinished climb was still gaining while a parameter ran off to infinity or the
     /// objective narrowed to a spike.
     fn ran_away(&self) -> bool {
-        let grew = |now: &[f64], then: &[f64], floor: f64| {
-            now.iter().zip(then).any(|(now, then)| now.abs() > 1e10 * (floor + then.abs()))
-        };
         self.decrement > 1e5 * self.levels().noise
-            && (grew(&self.point.theta, &self.start, 1.0)
-                || grew(&self.latest_scale, &self.first_scale, 0.0))
+            && (grew(&self.point.theta, &self.start, 1.0, 1e10)
+                || grew(&self.latest_scale, &self.first_scale, 0.0, 1e10))
     }
 
     pub(crate) fn finish(self, status: Status) -> Solution {
@@ -182,4 +180,9 @@ impl<'a> Climb<'a> {
             trace: Vec::new(),
         }
     }
+}
+
+/// Whether some element is now `factor` times what it was then, counted from `floor`.
+fn grew(now: &[f64], then: &[f64], floor: f64, factor: f64) -> bool {
+    now.iter().zip(then).any(|(now, then)| now.abs() > factor * (floor + then.abs()))
 }

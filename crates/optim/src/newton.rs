@@ -149,11 +149,11 @@ impl Newton<'_> {
         if proposal.kind == StepKind::Newton {
             return Some(proposal);
         }
-        // Scoring is blind to a saddle, so it is used only while it has somewhere to go.
+        // Scoring is blind to a saddle and crawls in a heavy tail, so it must promise enough.
         let expected: Option<Matrix> = objective.expected_information(theta);
         let scoring = expected.and_then(|expected| Repaired::sound(&expected, precision));
-        let scoring = with(scoring, StepKind::Scoring)
-            .filter(|scoring| scoring.direction.decrement > 1e4 * self.climb.levels().noise);
+        let enough = (1e4 * self.climb.levels().noise).max(1e-2 * proposal.direction.decrement.min(1.0));
+        let scoring = with(scoring, StepKind::Scoring).filter(|x| x.direction.decrement > enough);
         Some(scoring.unwrap_or(proposal))
     }
 
@@ -169,12 +169,13 @@ impl Newton<'_> {
             self.drift.record(step, climb.point.sums.information.as_ref()?, &climb.largest_scale);
         }
         if self.drift.is_established() && (faded || *decrement <= 1e-3 * levels.noise) {
-            return Some(Advance::Ended(Status::Diverging, None));
+            return Some(self.diverge());
         }
         // A second pass for the information is not worth a miss of the secant forecast.
         let target = levels.converged * if after_secant { 10.0 } else { 1.0 };
         if *decrement > target && !within(step, 4.0 * f64::EPSILON, theta) {
-            return climb.idleness.is_stuck().then(|| self.give_up(proposal));
+            let stuck = climb.idleness.is_stuck() && !self.drift.is_suspected();
+            return stuck.then(|| self.give_up(proposal));
         }
         let may_diverge = self.drift.is_suspected()
             || (first && climb.outruns_curvature(step))
@@ -214,9 +215,31 @@ impl Newton<'_> {
             return Advance::Ended(Status::Stalled, None);
         }
         if self.drift.is_established() {
-            return Advance::Ended(Status::Diverging, None);
+            return self.diverge();
         }
         self.conclude(proposal)
+    }
+
+    /// Ends on the way to infinity, unless there is more to gain far ahead. The curvature of one
+    /// remote row can hide a gentle slope, and fades as if there were none.
+    fn diverge(&mut self) -> Advance {
+        let (climb, direction) = (&mut self.climb, &self.drift.direction);
+        let noise = 10.0 * climb.levels().noise;
+        let limit = room(&climb.point.theta, direction, &climb.options.constraints);
+        for length in [1e3, 1e6, 1e9, 1e12].into_iter().filter(|&length| length < limit) {
+            let Some(point) = climb.visit(length, direction, Order::Gradient) else { break };
+            let gain = point.value - climb.point.value;
+            if gain > noise {
+                let decrement = climb.decrement;
+                climb.go_to(point, decrement);
+                self.drift.forget();
+                return Advance::Stepped(Taken { kind: StepKind::Escape, decrement, length });
+            } else if gain < -noise {
+                break;
+            }
+        }
+        climb.unbounded = false;
+        Advance::Ended(Status::Diverging, None)
     }
 
     /// Leaves a saddle along a direction of unit upward curvature.
@@ -248,7 +271,7 @@ impl Newton<'_> {
         let far = *decrement > 10.0 * self.climb.levels().noise && !self.drift.is_suspected();
         let patience = self.patience().filter(|_| far && proposal.kind == StepKind::Newton);
         let order = if patience.is_some() { Order::Gradient } else { Order::Hessian };
-        let stretch = proposal.kind == StepKind::Modified;
+        let stretch = proposal.kind != StepKind::Newton;
         let line = Line { step, slope: *decrement, order, stretch, penalty: None };
         let mut found = None;
         if self.region.is_none() {
@@ -257,13 +280,14 @@ impl Newton<'_> {
         // Where no length of this step will do, a step in another direction may.
         if found.is_none() && (far || self.region.is_some()) {
             let at_edge = self.climb.at_edge;
-            found = self.region.get_or_insert_default().search(&mut self.climb, step);
+            found = self.region.get_or_insert_default().search(&mut self.climb, step, stretch);
             self.climb.at_edge |= at_edge && found.is_none();
         }
         let Some((point, length, kind)) = found else { return self.give_up(&proposal) };
         let taken = Taken { kind: kind.unwrap_or(proposal.kind), decrement: *decrement, length };
         let left = self.climb.go_to(point, *decrement);
-        if let Some(patience) = patience.filter(|_| kind.is_none()) {
+        let gained = self.climb.point.value - left.value > self.climb.levels().noise;
+        if let Some(patience) = patience.filter(|_| gained && kind.is_none()) {
             let curvature = updated(proposal.curvature.metric.matrix, &left, &self.climb.point);
             self.secant = Some(Secant::new(curvature, patience));
         }

@@ -73,6 +73,13 @@ pub trait Objective: Sync {
     fn expected_information(&self, _theta: &[f64]) -> Option<Matrix> {
         None
     }
+
+    /// For a sum of squares that is stated as a log-likelihood, the precision that its derivatives
+    /// are multiplied by at this `value`. A trust region takes it out, or it would shrink as the
+    /// fit improves.
+    fn precision(&self, _value: f64) -> f64 {
+        1.0
+    }
 }
 
 pub(crate) fn all_finite(values: &[f64]) -> bool {

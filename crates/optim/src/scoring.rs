@@ -160,18 +160,15 @@ impl Scoring<'_> {
         let decrement = self.point.direction.decrement;
         let leap = self.extrapolated().and_then(|step| self.visit(1.0, &step));
         if let Some(point) = leap.filter(|point| point.direction.decrement < decrement) {
-            self.drift.forget();
             return Some((point, StepKind::Accelerated, 1.0));
         }
         let step = self.point.direction.step.clone();
         (0..MAX_HALVINGS).find_map(|halvings| {
             let length = 0.5_f64.powi(halvings);
             let point = self.visit(length, &step)?;
-            // Without a value, an overshoot shows as a score that points back harder than it came.
-            let overshot =
-                dot(&point.score, &step) < -decrement && point.direction.decrement > decrement;
-            let wild = point.direction.decrement > 100.0 * decrement.max(1.0);
-            (!overshot && !wild).then_some((point, StepKind::Scoring, length))
+            // Without a value, an overshoot shows as a score that points back, and from further off.
+            let overshot = dot(&point.score, &step) < 0.0 && point.direction.decrement > decrement;
+            (!overshot).then_some((point, StepKind::Scoring, length))
         })
     }
 

@@ -72,7 +72,7 @@ pub enum StepKind {
     Damped,
     /// An approximate information with BFGS updates.
     Secant,
-    /// A direction of upward curvature, away from a saddle.
+    /// A leap away from a saddle, or across a plateau.
     Escape,
     /// A penalty's own step.
     Proximal,

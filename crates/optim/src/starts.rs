@@ -4,6 +4,7 @@ use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 
 use crate::objective::{along, difference};
+use crate::stopping::Levels;
 use crate::{Error, Objective, Options, Solution, Status, maximise};
 
 /// Where to start, besides the point given.
@@ -48,10 +49,11 @@ pub fn maximise_from_several(
     let (reached, unfinished): (Vec<_>, Vec<_>) = ends.partition(|end| {
         matches!(end.status, Status::Converged | Status::Singular | Status::Diverging)
     });
-    let mut maxima = ranked(reached);
+    let judge = Judge { tolerance: options.tolerance };
+    let mut maxima = judge.ranked(reached);
     let best = maxima.first().cloned().unwrap_or(first);
     maxima.retain(|end| end.status != Status::Diverging);
-    let higher = unfinished.into_iter().filter(|end| is_higher(end, &best));
+    let higher = unfinished.into_iter().filter(|end| judge.is_higher(end, &best));
     Ok(Search { beyond: higher.max_by(|a, b| a.value.total_cmp(&b.value)), best, maxima })
 }
 
@@ -95,24 +97,37 @@ impl Starts {
     }
 }
 
-fn is_higher(a: &Solution, b: &Solution) -> bool {
-    a.value - b.value > 1e-6 + 1e-10 * b.value.abs()
+/// Compares the ends of climbs, to within the error that this tolerance leaves in them.
+#[derive(Clone, Copy)]
+struct Judge {
+    tolerance: f64,
 }
 
-/// Whether two climbs ended within a tenth of a standard error, or on the same level ridge.
-fn is_same(a: &Solution, b: &Solution) -> bool {
-    let apart = || a.information.quadratic_form(&difference(&a.theta, &b.theta)).abs() > 1e-2;
-    !is_higher(a, b) && !is_higher(b, a) && !(a.converged() && b.converged() && apart())
-}
-
-/// The distinct ends, highest first, and otherwise in the order of their starts.
-fn ranked(ends: Vec<Solution>) -> Vec<Solution> {
-    let mut distinct: Vec<Solution> = Vec::new();
-    for end in ends {
-        if !distinct.iter().any(|known| is_same(known, &end)) {
-            let place = distinct.iter().take_while(|known| !is_higher(&end, known)).count();
-            distinct.insert(place, end);
-        }
+impl Judge {
+    fn noise(self, end: &Solution) -> f64 {
+        Levels::new(self.tolerance, end.value).noise
     }
-    distinct
+
+    fn is_higher(self, a: &Solution, b: &Solution) -> bool {
+        a.value - b.value > 3.0 * self.noise(b)
+    }
+
+    /// Whether two climbs ended at one point, or on one level ridge.
+    fn is_same(self, a: &Solution, b: &Solution) -> bool {
+        let distance = || a.information.quadratic_form(&difference(&a.theta, &b.theta)).abs();
+        let apart = a.converged() && b.converged() && distance() > 1e3 * self.noise(a);
+        !self.is_higher(a, b) && !self.is_higher(b, a) && !apart
+    }
+
+    /// The distinct ends, highest first, and otherwise in the order of their starts.
+    fn ranked(self, ends: Vec<Solution>) -> Vec<Solution> {
+        let mut distinct: Vec<Solution> = Vec::new();
+        for end in ends {
+            if !distinct.iter().any(|known| self.is_same(known, &end)) {
+                let place = distinct.iter().take_while(|x| !self.is_higher(&end, x)).count();
+                distinct.insert(place, end);
+            }
+        }
+        distinct
+    }
 }

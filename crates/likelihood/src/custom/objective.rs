@@ -109,6 +109,10 @@ impl Objective for Total<'_> {
         }
         sums
     }
+
+    fn precision(&self, value: f64) -> f64 {
+        self.profiled.map_or(1.0, |profiled| TAU * (2.0 * value / profiled.nobs + 1.0).exp())
+    }
 }
 
 /// The scores of the rows, or of the groups of pairs, each times `factor`.
