@@ -89,7 +89,8 @@ impl Climb<'_> {
             let (gain, length) = (best.0.value - self.point.value, best.1);
             let longer = if failed.is_finite() { (length * failed).sqrt() } else { 3.0 * length };
             let longer = longer.min(limit);
-            let straight = gain >= 0.9 * length * line.slope && gain > 10.0 * self.levels().converged;
+            let straight =
+                gain >= 0.9 * length * line.slope && gain > 10.0 * self.levels().converged;
             if !straight || longer < 2.0 * length {
                 break;
             }

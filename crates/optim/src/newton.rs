@@ -30,6 +30,9 @@ pub fn maximise(
         check_size("a column of the curvature", curvature.rows(), objective.dimension())?;
         check_size("a row of the curvature", curvature.columns(), objective.dimension())?;
     }
+    if let Some(sizes) = &options.sizes {
+        check_size("the list of sizes", sizes.len(), objective.dimension())?;
+    }
     let order = if options.curvature.is_some() { Order::Gradient } else { Order::Hessian };
     let mut newton = Newton {
         climb: Climb::new(objective, start, options, order)?,
@@ -152,7 +155,8 @@ impl Newton<'_> {
         // Scoring is blind to a saddle and crawls in a heavy tail, so it must promise enough.
         let expected: Option<Matrix> = objective.expected_information(theta);
         let scoring = expected.and_then(|expected| Repaired::sound(&expected, precision));
-        let enough = (1e4 * self.climb.levels().noise).max(1e-2 * proposal.direction.decrement.min(1.0));
+        let enough =
+            (1e4 * self.climb.levels().noise).max(1e-2 * proposal.direction.decrement.min(1.0));
         let scoring = with(scoring, StepKind::Scoring).filter(|x| x.direction.decrement > enough);
         Some(scoring.unwrap_or(proposal))
     }

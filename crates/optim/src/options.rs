@@ -35,6 +35,9 @@ pub struct Options {
     /// Whether to bend a long step towards the gradient (Levenberg-Marquardt) and not just shorten
     /// it. That suits nonlinear least squares.
     pub trust_region: bool,
+    /// The least size of each parameter. If given, the trust region limits changes relative to the
+    /// parameters' sizes, and not by their curvature.
+    pub sizes: Option<Vec<f64>>,
     /// Whether to record each iteration.
     pub trace: bool,
 }
@@ -48,6 +51,7 @@ impl Default for Options {
             tolerance: 1e-13,
             max_iterations: 200,
             trust_region: false,
+            sizes: None,
             trace: false,
         }
     }

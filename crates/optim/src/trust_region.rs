@@ -13,7 +13,8 @@ use crate::{Order, StepKind};
 const MAX_TRIALS: usize = 60;
 /// What is kept of an earlier scale at each step. Some keeps a parameter from running onto a
 /// plateau; all would freeze one that has to cross many orders of magnitude and come back.
-const MEMORY: f64 = 0.7;
+const MEMORY: f64 = 0.9;
+const FIRST_RELATIVE_STEP: f64 = 0.2;
 
 /// A ball in which each parameter is measured by the largest curvature that it has lately had.
 #[derive(Default)]
@@ -27,6 +28,21 @@ fn scaled_length(vector: &[f64], scale: &[f64]) -> f64 {
 }
 
 impl TrustRegion {
+    fn measure(&mut self, climb: &Climb, information: &Matrix) {
+        let theta = &climb.point.theta;
+        if let Some(sizes) = &climb.options.sizes {
+            self.scale =
+                theta.iter().zip(sizes).map(|(x, size)| x.abs().max(*size).recip()).collect();
+            self.radius.get_or_insert(FIRST_RELATIVE_STEP);
+            return;
+        }
+        let unit = climb.objective.precision(climb.point.value).sqrt();
+        self.scale.resize(theta.len(), 0.0);
+        for (largest, now) in self.scale.iter_mut().zip(scales(information)) {
+            *largest = (MEMORY * *largest).max(now / unit);
+        }
+    }
+
     /// A better point, the fraction of the `full` step's length that reaches it, and the kind of
     /// step if it is not the full one. A full step that is only `guessed` sets no limit.
     pub(crate) fn search(
@@ -37,18 +53,15 @@ impl TrustRegion {
     ) -> Option<(Point, f64, Option<StepKind>)> {
         climb.at_edge = false;
         let information = climb.point.sums.information.clone()?;
-        let unit = climb.objective.precision(climb.point.value).sqrt();
-        self.scale.resize(full.len(), 0.0);
-        for (largest, now) in self.scale.iter_mut().zip(scales(&information)) {
-            *largest = (MEMORY * *largest).max(now / unit);
-        }
+        self.measure(climb, &information);
         let scale = &self.scale;
         let full_length = scaled_length(full, scale);
         let size = scaled_length(&climb.point.theta, scale);
         let radius = self.radius.get_or_insert(if size > 0.0 { size } else { full_length });
         for _ in 0..MAX_TRIALS {
             let damped = guessed || full_length > 1.1 * *radius;
-            let step = if damped { bent(climb, &information, scale, *radius)? } else { full.to_vec() };
+            let step =
+                if damped { bent(climb, &information, scale, *radius)? } else { full.to_vec() };
             if within(&step, f64::EPSILON, &climb.point.theta) || climb.unbounded {
                 return None;
             }

@@ -109,7 +109,7 @@ impl Blame<'_> {
         };
         let state = match at[*node] {
             value if value.is_nan() => "is undefined",
-            value if value < 0.0 && text.to_string().contains('~') => "has no chance",
+            value if value < 0.0 && text.to_string().contains('~') => "has probability zero",
             _ => "is infinite",
         };
         let way_out = match self.meaning.graph[*node].degree {

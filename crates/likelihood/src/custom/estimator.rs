@@ -2,7 +2,7 @@
 
 use loglik_formula::{Expr, drop_missing};
 use loglik_linalg::Pass;
-use loglik_optim::{Objective, Options, Order, Search, Solution, Starts, Sums, maximise};
+use loglik_optim::{Objective, Options, Order, Search, Solution, Starts, Status, Sums, maximise};
 use loglik_table::Table;
 
 use super::blame::Blame;
@@ -18,7 +18,7 @@ use crate::{
 
 /// The number of starts unless the user gives one.
 const STARTS: usize = 8;
-/// Residuals below this share of the response are rounding error.
+/// Residuals below this share of the response count as this large in the rule for stopping.
 const EXACT_FIT: f64 = 1e-11;
 
 /// A user's likelihood with its rows.
@@ -93,6 +93,9 @@ impl Custom {
             other => other.into(),
         })?;
         custom.report(spec, search, vcov, &mut fit)?;
+        if meaning.has_corners {
+            super::findings::blame_corners(&mut fit);
+        }
         fit.summarise(settings.level);
         Ok((fit, model, custom))
     }
@@ -119,7 +122,7 @@ impl Custom {
             let profiled = Profiled { sigma, nobs: frame.nobs(), floor: floor.max(1e-290) };
             // A narrow, curved valley takes many short steps, and they converge only linearly.
             options =
-                Options { trust_region: true, max_iterations: 3000, tolerance: 1e-16, ..options };
+                Options { trust_region: true, max_iterations: 1500, tolerance: 1e-16, ..options };
             outputs = vec![response, mean];
             let residual = weighted_residual(&mut graph, response, mean, meaning.weight);
             terms.store(&mut graph, &[residual]);
@@ -165,6 +168,16 @@ impl Custom {
 
     fn search(&self, start: &[f64], starts: &Starts) -> Result<Search, loglik_optim::Error> {
         let mut search = self.working(None).search(start, starts, &self.options)?;
+        if self.squares.is_some() && !search.best.converged() {
+            // Measured by curvature, a step can throw a weak parameter onto a plateau. Measured by
+            // relative change it takes another path.
+            let sizes = start.iter().map(|&x| if x == 0.0 { 1.0 } else { 0.1 * x.abs() }).collect();
+            let options = Options { sizes: Some(sizes), ..self.options.clone() };
+            let other = self.working(None).search(start, starts, &options)?;
+            if other.best.value > search.best.value + 1e-6 {
+                search = other;
+            }
+        }
         search.best = self.finished(search.best, None, &self.options);
         Ok(search)
     }
@@ -183,9 +196,7 @@ impl Custom {
         let Ok(mut further) = maximise(&self.exact(frequency), &solution.theta, options) else {
             return solution;
         };
-        if further.value < solution.value + 1e-6
-            && solution.status == loglik_optim::Status::Singular
-        {
+        if further.value < solution.value + 1e-6 && solution.status == Status::Singular {
             return solution;
         }
         further.iterations += solution.iterations;

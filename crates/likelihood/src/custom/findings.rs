@@ -1,6 +1,6 @@
 //! What the end of a search says of a user's likelihood: diagnostics, criterion and covariance.
 
-use loglik_optim::{Constraint, Objective, Order, Search, Solution, Status};
+use loglik_optim::{Constraint, Order, Search, Solution, Status};
 
 use super::objective::Scores;
 use super::{Custom, CustomSpec, edges};
@@ -81,9 +81,12 @@ impl Custom {
         verdict.conclude(fit);
         reword(&solution, fit);
         let (free, value) = (verdict.free(), solution.value);
+        // A parameter on an edge that the user did not set was still estimated.
+        let edges = fit.diagnostics.iter().filter(|found| found.code == Code::Boundary);
+        let parameters = (free + edges.map(|found| found.terms.len()).sum::<usize>()) as f64;
         fit.criterion = match (&spec.pairs, &spec.subtract) {
             _ if solution.status == Status::Unbounded => Criterion::Equations,
-            (None, None) => Criterion::Likelihood { loglik: value, parameters: free as f64 },
+            (None, None) => Criterion::Likelihood { loglik: value, parameters },
             _ => Criterion::Objective { value },
         };
         if !self.report_assumptions(spec, fit) {
@@ -155,7 +158,7 @@ impl Custom {
         }
         let df = self.frame.nobs() - free as f64;
         fit.statistics.deviance = Some(squares);
-        if df <= 0.0 || !loglik.is_finite() {
+        if df <= 0.0 || total.profiled.is_some_and(|profiled| profiled.is_rounding(squares)) {
             fit.criterion = Criterion::Equations;
             fit.notes
                 .push("No residual variation is left, so there are no standard errors.".into());
@@ -163,7 +166,7 @@ impl Custom {
         }
         fit.criterion = Criterion::Likelihood { loglik, parameters: (free + 1) as f64 };
         fit.df = Some(df);
-        Some(squares / df).filter(|_| total.dimension() > 1)
+        Some(squares / df)
     }
 }
 
@@ -233,5 +236,16 @@ fn reword(solution: &Solution, fit: &mut Fit) {
             }
             _ => {}
         }
+    }
+}
+
+/// Adds the likely cause of a failure in a likelihood that is not smooth.
+pub(super) fn blame_corners(fit: &mut Fit) {
+    let failed = |code: &Code| matches!(code, Code::NotConverged | Code::NotIdentified);
+    if let Some(code) = fit.diagnostics.iter().map(|found| found.code).find(failed) {
+        let message = "A parameter is in abs(), pmax() or a comparison, and at such a corner or jump \
+                       there is no slope to follow. Smooth it: sqrt(x^2 + 1e-4) for abs(x), or \
+                       plogis(x / 0.01) for x > 0.";
+        fit.diagnose(code, message, Vec::new());
     }
 }

@@ -27,6 +27,11 @@ impl Profiled {
         -0.5 * self.nobs * ((TAU * squares / self.nobs).ln() + 1.0)
     }
 
+    /// Whether residuals with this sum of squares are only rounding error.
+    pub(super) fn is_rounding(&self, squares: f64) -> bool {
+        squares <= 1e-8 * self.floor
+    }
+
     /// The curvature leaves out the square of the gradient, which vanishes at the maximum. The
     /// steps are then those of the sum of squares itself.
     fn apply(&self, sums: &mut Sums) {
@@ -34,7 +39,8 @@ impl Profiled {
         sums.value = self.loglik(squares);
         scale_derivatives(sums, self.nobs / squares);
         if let Some(information) = &mut sums.information {
-            information[(self.sigma, self.sigma)] = 1.0;
+            // Enough to keep the matrix definite, and too little to count in any length.
+            information[(self.sigma, self.sigma)] = 1e-200;
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Finds the maxima of a user's sum in few passes over its terms.
 
-use loglik_optim::{Error, Options, Search, Solution, Starts, maximise_from_several};
+use loglik_optim::{Error, Options, Search, Solution, Starts, Status, maximise_from_several};
 
 use super::objective::Total;
 
@@ -50,7 +50,7 @@ impl Total<'_> {
         let starts = Starts { count: 1 + given.len(), given, ..Starts::default() };
         let options = Options { curvature, ..options.clone() };
         let search = maximise_from_several(self, &best.theta, &starts, &options).ok()?;
-        let higher = beyond.filter(|end| end.status == loglik_optim::Status::Unbounded);
+        let higher = beyond.filter(|end| end.status == Status::Unbounded);
         Some(Search { beyond: search.beyond.or(higher), ..search })
     }
 }

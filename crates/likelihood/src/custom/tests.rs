@@ -137,7 +137,9 @@ fn logarithms_keep_their_digits_in_the_tails() {
     check("log(a * dexp(x + 900, b) + (1 - a) * dexp(x + 900, c))", 9, |x, _| {
         (a * b).ln() - b * (x + 900.0)
     });
-    check("log(plogis(100 * b + a) - plogis(100 * b))", 1, |_, _| (-(-a).exp_m1()).ln() - 100.0 * b);
+    check("log(plogis(100 * b + a) - plogis(100 * b))", 1, |_, _| {
+        (-(-a).exp_m1()).ln() - 100.0 * b
+    });
     check("log(a * exp(b * x) - exp(-c) / 10 + k)", 9, |x, k| {
         (a * (b * x).exp() - (-c).exp() / 10.0 + k).ln()
     });
@@ -150,15 +152,21 @@ fn every_distribution_has_its_density_tails_and_quantile() {
         let (texts, values) = match law {
             Named::Binomial => (["5", "a * x + b / 2", ""], [5.0, f64::NAN, 0.0]),
             Named::Uniform => (["-a", "c", ""], [-a, c, 0.0]),
-            Named::Bernoulli | Named::Geometric => (["plogis(a)", "", ""], [1.0 / (1.0 + (-a).exp()), 0.0, 0.0]),
+            Named::Bernoulli | Named::Geometric => {
+                (["plogis(a)", "", ""], [1.0 / (1.0 + (-a).exp()), 0.0, 0.0])
+            }
             _ => (["c", "b", "a"], [c, b, a]),
         };
-        let values = |x: f64| values.map(|value| if value.is_nan() { a * x + b / 2.0 } else { value });
-        let named = law.arguments().iter().zip(texts).map(|(x, text)| format!("{} = {text}", x.name));
+        let values =
+            |x: f64| values.map(|value| if value.is_nan() { a * x + b / 2.0 } else { value });
+        let named =
+            law.arguments().iter().zip(texts).map(|(x, text)| format!("{} = {text}", x.name));
         let (arguments, (long, short)) = (named.collect::<Vec<_>>().join(", "), law.names());
         let y = if law.is_discrete() { "k %% 2" } else { "x" };
         let at = |x: f64, k: f64| if law.is_discrete() { k % 2.0 } else { x };
-        check(&format!("{y} ~ {long}({arguments})"), 8, |x, k| law.log_density(at(x, k), &values(x)));
+        check(&format!("{y} ~ {long}({arguments})"), 8, |x, k| {
+            law.log_density(at(x, k), &values(x))
+        });
         check(&format!("p{short}({y}, {arguments}, lower.tail = FALSE)"), 8, |x, k| {
             law.log_tails(at(x, k), &values(x)).upper.exp()
         });
@@ -174,9 +182,14 @@ fn pairs_are_those_within_groups_in_the_order_of_their_rows() {
     let ([a, b, c], table) = (THETA, table(90));
     let (text, rows) = ("exp(a * x.1 - b * k.2) + c^2 * (k.1 == k.2) + (k.2 %in% 1)", rows(&table));
     let term = |(one, other): (&[f64; 3], &[f64; 3])| {
-        (a * one[0] - b * other[1]).exp() + c * c * f64::from(one[1] == other[1]) + f64::from(other[1] == 1.0)
+        (a * one[0] - b * other[1]).exp()
+            + c * c * f64::from(one[1] == other[1])
+            + f64::from(other[1] == 1.0)
     };
-    let all = rows.iter().enumerate().flat_map(|(i, one)| rows[i + 1..].iter().map(move |other| (one, other)));
+    let all = rows
+        .iter()
+        .enumerate()
+        .flat_map(|(i, one)| rows[i + 1..].iter().map(move |other| (one, other)));
     let value = all.filter(|(one, other)| one[2] == other[2]).map(term).sum();
     Compiled::new(text, true, &table).check(text, value);
 }

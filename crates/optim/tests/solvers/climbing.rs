@@ -43,12 +43,18 @@ proptest! {
 #[test]
 fn newton_makes_one_pass_for_each_step() {
     let logit = Logit::drawn(500, &[1.0; 3], 1);
-    let solution = maximise(&logit, &[0.0; 4], &Options { trace: true, ..Options::default() }).unwrap();
+    let solution =
+        maximise(&logit, &[0.0; 4], &Options { trace: true, ..Options::default() }).unwrap();
     assert_eq!(logit.passes.lock().unwrap().len(), solution.iterations);
     let kinds: Vec<StepKind> = solution.trace.iter().map(|row| row.kind).collect();
-    assert_eq!(kinds, [vec![StepKind::Start], vec![StepKind::Newton; solution.iterations]].concat());
+    assert_eq!(
+        kinds,
+        [vec![StepKind::Start], vec![StepKind::Newton; solution.iterations]].concat()
+    );
     assert_eq!(solution.trace.last().unwrap().theta, solution.theta);
-    assert!(solution.trace.is_sorted_by(|a, b| a.value <= b.value && a.iteration + 1 == b.iteration));
+    assert!(
+        solution.trace.is_sorted_by(|a, b| a.value <= b.value && a.iteration + 1 == b.iteration)
+    );
 }
 
 #[test]
@@ -71,7 +77,8 @@ fn a_wrong_curvature_only_costs_passes() {
     let plain = maximise(&logit, &[0.0; 3], &Options::default()).unwrap();
     for size in [1e-9, 1e12, -1.0, f64::NAN] {
         let curvature = Some(Matrix::from_diagonal(&[size; 3]));
-        let solution = maximise(&logit, &[0.0; 3], &Options { curvature, ..Options::default() }).unwrap();
+        let solution =
+            maximise(&logit, &[0.0; 3], &Options { curvature, ..Options::default() }).unwrap();
         assert_eq!(solution.status, Status::Converged);
         assert_close(&solution.theta, &plain.theta, 1e-8);
     }
@@ -79,7 +86,11 @@ fn a_wrong_curvature_only_costs_passes() {
 
 /// ln x - x + ln y - 1000 y, which is undefined a full step from most starts.
 const LOGARITHMS: Plane = Plane(|x, y| {
-    (x.ln() - x + y.ln() - 1e3 * y, [1.0 / x - 1.0, 1.0 / y - 1e3], [-1.0 / (x * x), 0.0, -1.0 / (y * y)])
+    (
+        x.ln() - x + y.ln() - 1e3 * y,
+        [1.0 / x - 1.0, 1.0 / y - 1e3],
+        [-1.0 / (x * x), 0.0, -1.0 / (y * y)],
+    )
 });
 
 #[test]
@@ -90,7 +101,10 @@ fn steps_that_leave_the_domain_are_cut_back() {
     }
     let outside = maximise(&LOGARITHMS, &[-1.0, 1.0], &Options::default());
     assert!(matches!(outside, Err(Error::StartOutsideDomain { .. })));
-    assert!(matches!(maximise(&LOGARITHMS, &[1.0], &Options::default()), Err(Error::Dimension { .. })));
+    assert!(matches!(
+        maximise(&LOGARITHMS, &[1.0], &Options::default()),
+        Err(Error::Dimension { .. })
+    ));
 }
 
 /// A Cauchy location from one observation at 3, with or without Fisher's information.
@@ -104,7 +118,11 @@ impl Objective for Cauchy {
     fn evaluate(&self, theta: &[f64], _: Order) -> Sums {
         let (z, spread) = (3.0 - theta[0], 1.0 + (3.0 - theta[0]).powi(2));
         let information = Matrix::from_diagonal(&[2.0 * (1.0 - z * z) / (spread * spread)]);
-        Sums { value: -spread.ln(), gradient: vec![2.0 * z / spread], information: Some(information) }
+        Sums {
+            value: -spread.ln(),
+            gradient: vec![2.0 * z / spread],
+            information: Some(information),
+        }
     }
 
     fn expected_information(&self, _: &[f64]) -> Option<Matrix> {
@@ -115,7 +133,9 @@ impl Objective for Cauchy {
 #[test]
 fn a_convex_start_is_left_by_scoring_or_a_modified_step() {
     let (scoring, modified) = (StepKind::Scoring, StepKind::Modified);
-    for (expected, start, kind) in [(true, 8.0, scoring), (false, 8.0, modified), (true, -2e3, modified)] {
+    for (expected, start, kind) in
+        [(true, 8.0, scoring), (false, 8.0, modified), (true, -2e3, modified)]
+    {
         let options = Options { trace: true, ..Options::default() };
         let solution = maximise(&Cauchy(expected), &[start], &options).unwrap();
         assert_eq!((solution.status, solution.trace[1].kind), (Status::Converged, kind));
@@ -129,7 +149,9 @@ fn a_sum_of_squares_in_tiny_units_is_not_stopped_early() {
         let (value, gradient, second) = ROSENBROCK.0(x, y);
         (1e-30 * (value - 1.0), gradient.map(|g| 1e-30 * g), second.map(|h| 1e-30 * h))
     });
-    for solution in every_way(&tiny, &[-1.2, 1.0], &Options { tolerance: 0.0, ..Options::default() }) {
+    for solution in
+        every_way(&tiny, &[-1.2, 1.0], &Options { tolerance: 0.0, ..Options::default() })
+    {
         assert_eq!(solution.status, Status::Converged);
         assert_close(&solution.theta, &[1.0, 1.0], 1e-8);
     }
@@ -137,7 +159,9 @@ fn a_sum_of_squares_in_tiny_units_is_not_stopped_early() {
 
 #[test]
 fn the_checker_tells_right_derivatives_from_wrong() {
-    assert!(check_derivatives(&Logit::drawn(100, &[1e-6, 1e6], 4), &[0.1, 1e5, 1e-7]).largest() < 1e-6);
+    assert!(
+        check_derivatives(&Logit::drawn(100, &[1e-6, 1e6], 4), &[0.1, 1e5, 1e-7]).largest() < 1e-6
+    );
     let wrong_slope = Plane(|x, y| (-x * x - y * y, [-2.0 * x, -2.01 * y], [-2.0, 0.0, -2.01]));
     assert!(check_derivatives(&wrong_slope, &[1.0, 1.0]).gradient > 1e-3);
     let wrong_bend = Plane(|x, y| (-x * x - y * y, [-2.0 * x, -2.0 * y], [-2.0, 0.01, -2.0]));

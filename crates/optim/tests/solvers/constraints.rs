@@ -20,7 +20,8 @@ fn a_bound_is_met_exactly_from_a_start_beyond_it() {
         assert_eq!((solution.status, solution.theta[0]), (Status::Converged, 0.3));
         assert_eq!(solution.active, [1]);
         assert_close(&solution.theta[1..], &[0.09], 1e-9);
-        let covariance = restricted_covariance(&solution.information, &bounds, &solution.active).unwrap();
+        let covariance =
+            restricted_covariance(&solution.information, &bounds, &solution.active).unwrap();
         assert_close(covariance.as_slice(), &[0.0, 0.0, 0.0, 1.0 / 200.0], 1e-12);
     }
 }
@@ -40,7 +41,11 @@ fn the_objective_need_only_be_concave_along_the_constraints() {
 #[test]
 fn a_level_bound_that_curves_upwards_is_left() {
     let well = Plane(|x, y| {
-        (x * x - x.powi(4) / 2.0 - y * y, [2.0 * x - 2.0 * x.powi(3), -2.0 * y], [2.0 - 6.0 * x * x, 0.0, -2.0])
+        (
+            x * x - x.powi(4) / 2.0 - y * y,
+            [2.0 * x - 2.0 * x.powi(3), -2.0 * y],
+            [2.0 - 6.0 * x * x, 0.0, -2.0],
+        )
     });
     for solution in every_way(&well, &[0.0, 1.0], &under(&[Constraint::bound(2, 0, -OPEN, 0.0)])) {
         assert_eq!((solution.status, solution.active), (Status::Converged, vec![]));
@@ -58,7 +63,8 @@ fn contradictions_are_named_and_repetitions_are_harmless() {
     ];
     let indices = vec![0, 2, 3];
     assert_eq!(project(&[0.0; 3], &constraints), Err(Error::ContradictoryConstraints { indices }));
-    let twice = [Constraint::equality(vec![0.1, 0.2], 0.3), Constraint::equality(vec![0.3, 0.6], 0.9)];
+    let twice =
+        [Constraint::equality(vec![0.1, 0.2], 0.3), Constraint::equality(vec![0.3, 0.6], 0.9)];
     assert_close(&project(&[0.0; 2], &twice).unwrap(), &[0.6, 1.2], 1e-12);
     assert!(maximise(&ROSENBROCK, &[0.0; 2], &under(&twice)).unwrap().converged());
 }
@@ -66,7 +72,8 @@ fn contradictions_are_named_and_repetitions_are_harmless() {
 #[test]
 fn random_programmes_meet_the_conditions_of_karush_kuhn_and_tucker() {
     let mut random = Pcg64::seed_from_u64(1);
-    let mut draw = |count: usize| -> Vec<f64> { (0..count).map(|_| random.random_range(-3.0..3.0)).collect() };
+    let mut draw =
+        |count: usize| -> Vec<f64> { (0..count).map(|_| random.random_range(-3.0..3.0)).collect() };
     for case in 0..150 {
         let size = 2 + case % 4;
         let root = Matrix::from_columns(size, &Vec::from_iter((0..size + 2).map(|_| draw(size))));
@@ -84,12 +91,25 @@ fn random_programmes_meet_the_conditions_of_karush_kuhn_and_tucker() {
             assert_eq!(solution.status, Status::Converged, "{case}");
             let excess = |x: &Constraint| dot(&x.weights, &solution.theta) - x.upper;
             assert!(constraints.iter().all(|x| excess(x) < 1e-9));
-            let active: Vec<&Constraint> = solution.active.iter().map(|&k| &constraints[k]).collect();
+            let active: Vec<&Constraint> =
+                solution.active.iter().map(|&k| &constraints[k]).collect();
             let normals = Matrix::from_fn(size, active.len(), |i, k| active[k].weights[i]);
-            let multipliers = if active.is_empty() { vec![] } else { Qr::new(&normals).least_squares(&solution.gradient) };
-            assert!(active.iter().zip(&multipliers).all(|(x, m)| excess(x) > -1e-9 && (x.is_equality() || *m > 0.0)));
+            let multipliers = if active.is_empty() {
+                vec![]
+            } else {
+                Qr::new(&normals).least_squares(&solution.gradient)
+            };
+            assert!(
+                active
+                    .iter()
+                    .zip(&multipliers)
+                    .all(|(x, m)| excess(x) > -1e-9 && (x.is_equality() || *m > 0.0))
+            );
             let pushed = normals.times(&multipliers);
-            assert!(pushed.iter().zip(&solution.gradient).all(|(a, b)| (a - b).abs() < 1e-7), "{case}");
+            assert!(
+                pushed.iter().zip(&solution.gradient).all(|(a, b)| (a - b).abs() < 1e-7),
+                "{case}"
+            );
         }
     }
 }

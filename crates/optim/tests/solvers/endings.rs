@@ -7,7 +7,11 @@ use crate::problems::{Logit, Plane, ROSENBROCK, assert_close, every_way};
 #[test]
 fn a_saddle_is_left() {
     let saddle = Plane(|x, y| {
-        (x * x - x.powi(4) / 2.0 - y * y, [2.0 * x - 2.0 * x.powi(3), -2.0 * y], [2.0 - 6.0 * x * x, 0.0, -2.0])
+        (
+            x * x - x.powi(4) / 2.0 - y * y,
+            [2.0 * x - 2.0 * x.powi(3), -2.0 * y],
+            [2.0 - 6.0 * x * x, 0.0, -2.0],
+        )
     });
     for start in [[0.0, 0.0], [0.0, 5.0]] {
         for solution in every_way(&saddle, &start, &Options::default()) {
@@ -27,7 +31,11 @@ fn a_curved_ridge_is_singular_along_its_tangent() {
         for solution in every_way(&ridge, &start, &Options::default()) {
             assert_eq!((solution.status, solution.flat.len()), (Status::Singular, 1), "{start:?}");
             let (theta, flat) = (&solution.theta, &solution.flat[0]);
-            assert_close(&[theta[0] * theta[1], flat[0] / flat[1]], &[6.0, -theta[0] / theta[1]], 1e-6);
+            assert_close(
+                &[theta[0] * theta[1], flat[0] / flat[1]],
+                &[6.0, -theta[0] / theta[1]],
+                1e-6,
+            );
         }
     }
 }
@@ -72,7 +80,8 @@ fn one_far_row_is_not_separation() {
 #[test]
 fn endless_growth_is_unbounded() {
     let line = Plane(|x, y| (3.0 * x - y * y, [3.0, -2.0 * y], [0.0, 0.0, -2.0]));
-    let logarithm = Plane(|x, y| (x.ln() - y * y, [1.0 / x, -2.0 * y], [-1.0 / (x * x), 0.0, -2.0]));
+    let logarithm =
+        Plane(|x, y| (x.ln() - y * y, [1.0 / x, -2.0 * y], [-1.0 / (x * x), 0.0, -2.0]));
     let spike = Plane(|sd, mean| {
         let z = mean / sd;
         let second = [1.0 - 3.0 * z * z, 2.0 * z, -1.0].map(|h| h / (sd * sd));
@@ -88,13 +97,18 @@ fn endless_growth_is_unbounded() {
 #[test]
 fn an_edge_stalls_and_a_short_budget_runs_out() {
     let cliff = Plane(|x, y| {
-        (if x > 1.0 { f64::NAN } else { -(x - 2.0).powi(2) - y * y }, [4.0 - 2.0 * x, -2.0 * y], [-2.0, 0.0, -2.0])
+        (
+            if x > 1.0 { f64::NAN } else { -(x - 2.0).powi(2) - y * y },
+            [4.0 - 2.0 * x, -2.0 * y],
+            [-2.0, 0.0, -2.0],
+        )
     });
     for solution in every_way(&cliff, &[0.1, 0.0], &Options::default()) {
         assert_eq!((solution.status, solution.at_edge), (Status::Stalled, true));
         assert_close(&solution.theta[..1], &[1.0], 1e-8);
     }
-    let hurried = maximise(&ROSENBROCK, &[-1.2, 1.0], &Options { max_iterations: 3, ..Options::default() });
+    let hurried =
+        maximise(&ROSENBROCK, &[-1.2, 1.0], &Options { max_iterations: 3, ..Options::default() });
     assert_eq!(hurried.map(|end| (end.status, end.iterations)), Ok((Status::IterationLimit, 3)));
 }
 

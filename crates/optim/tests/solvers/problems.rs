@@ -27,7 +27,11 @@ impl Objective for Plane {
 pub(crate) const ROSENBROCK: Plane = Plane(|x, y| {
     let gap = y - x * x;
     let second = [400.0 * gap - 800.0 * x * x - 2.0, 400.0 * x, -200.0];
-    (-100.0 * gap * gap - (1.0 - x).powi(2), [400.0 * x * gap + 2.0 * (1.0 - x), -200.0 * gap], second)
+    (
+        -100.0 * gap * gap - (1.0 - x).powi(2),
+        [400.0 * x * gap + 2.0 * (1.0 - x), -200.0 * gap],
+        second,
+    )
 });
 
 /// A logistic regression that records its passes.
@@ -49,7 +53,10 @@ impl Logit {
             let x: Vec<f64> = units.iter().map(|_| random.random_range(-1.0..1.0)).collect();
             let odds = (0.3 + x.iter().sum::<f64>()).exp();
             let scaled = x.iter().zip(units).map(|(x, unit)| x * unit);
-            ([1.0].into_iter().chain(scaled).collect(), f64::from(random.random_bool(odds / (1.0 + odds))))
+            (
+                [1.0].into_iter().chain(scaled).collect(),
+                f64::from(random.random_bool(odds / (1.0 + odds))),
+            )
         };
         Self::new((0..rows).map(row).collect())
     }
@@ -94,19 +101,32 @@ impl Objective for Quadratic {
     fn evaluate(&self, theta: &[f64], _: Order) -> Sums {
         let gap: Vec<f64> = self.top.iter().zip(theta).map(|(top, x)| top - x).collect();
         let gradient = self.curvature.times(&gap);
-        Sums { value: -0.5 * dot(&gap, &gradient), gradient, information: Some(self.curvature.clone()) }
+        Sums {
+            value: -0.5 * dot(&gap, &gradient),
+            gradient,
+            information: Some(self.curvature.clone()),
+        }
     }
 }
 
 /// The solutions of Newton, BFGS and the trust region.
-pub(crate) fn every_way(objective: &dyn Objective, start: &[f64], options: &Options) -> Vec<Solution> {
+pub(crate) fn every_way(
+    objective: &dyn Objective,
+    start: &[f64],
+    options: &Options,
+) -> Vec<Solution> {
     let ways = [(Solver::Newton, false), (Solver::Bfgs, false), (Solver::Newton, true)];
-    let options = ways.map(|(solver, trust_region)| Options { solver, trust_region, ..options.clone() });
+    let options =
+        ways.map(|(solver, trust_region)| Options { solver, trust_region, ..options.clone() });
     options.iter().map(|options| maximise(objective, start, options).unwrap()).collect()
 }
 
 #[track_caller]
 pub(crate) fn assert_close(found: &[f64], expected: &[f64], tolerance: f64) {
-    let close = |(a, b): (&f64, &f64)| (a - b).abs() <= tolerance * if *b == 0.0 { 1.0 } else { b.abs() };
-    assert!(found.len() == expected.len() && found.iter().zip(expected).all(close), "{found:?} is not {expected:?}");
+    let close =
+        |(a, b): (&f64, &f64)| (a - b).abs() <= tolerance * if *b == 0.0 { 1.0 } else { b.abs() };
+    assert!(
+        found.len() == expected.len() && found.iter().zip(expected).all(close),
+        "{found:?} is not {expected:?}"
+    );
 }

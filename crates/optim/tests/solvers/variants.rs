@@ -29,7 +29,8 @@ impl Step for Lasso {
 #[test]
 fn a_lasso_ends_with_exact_zeros_and_balanced_slopes() {
     let logit = Logit::drawn(300, &[3.0, 1e-3, 2.0], 1);
-    let solution = maximise_penalised(&logit, &mut Lasso(4.0), &[5.0; 4], &Options::default()).unwrap();
+    let solution =
+        maximise_penalised(&logit, &mut Lasso(4.0), &[5.0; 4], &Options::default()).unwrap();
     assert_eq!((solution.status, solution.theta[2]), (Status::Converged, 0.0));
     let sums = logit.evaluate(&solution.theta, Order::Gradient);
     assert_close(&[sums.gradient[1], sums.gradient[3]], &[4.0, 4.0], 1e-8);
@@ -56,7 +57,8 @@ fn score_equations_give_the_maximum_from_near_and_far() {
         let options = Options { constraints, ..Options::default() };
         let maximum = maximise(&logit, &[0.0; 3], &options).unwrap();
         for start in [0.0, 3.0, -8.0] {
-            let solution = solve_equations(&mut Scores(&logit), &[start, 0.0, 0.0], &options).unwrap();
+            let solution =
+                solve_equations(&mut Scores(&logit), &[start, 0.0, 0.0], &options).unwrap();
             assert_eq!((solution.status, &solution.active), (Status::Converged, &maximum.active));
             assert_close(&solution.theta, &maximum.theta, 1e-8);
         }
@@ -95,8 +97,9 @@ impl Equations for Slow {
 #[test]
 fn extrapolation_shortens_a_slow_alternation() {
     let options = Options { max_iterations: 1000, ..Options::default() };
-    let [quick, slow] = [true, false]
-        .map(|accelerate| solve_equations(&mut Slow { nuisance: 0.0, accelerate }, &[0.0], &options).unwrap());
+    let [quick, slow] = [true, false].map(|accelerate| {
+        solve_equations(&mut Slow { nuisance: 0.0, accelerate }, &[0.0], &options).unwrap()
+    });
     assert_close(&[quick.theta[0], slow.theta[0]], &[2.0, 2.0], 1e-5);
     assert!(quick.converged() && quick.iterations < 6 && slow.iterations > 100);
 }
@@ -112,6 +115,10 @@ fn roots_are_found_in_few_calls_or_not_claimed() {
     assert!(calls < 20);
     assert_close(&[find_root(f64::ln, 0.0, 1e9, 1e-12).unwrap()], &[1.0], 1e-11);
     assert_eq!(find_root(|x| x * x + 1.0, -1.0, 1.0, 1e-9), None);
-    assert_close(&[find_root_from(|x| x.ln() + 3.0, 1.0, -5.0, 50, 1e-13).unwrap()], &[(-3f64).exp()], 1e-10);
+    assert_close(
+        &[find_root_from(|x| x.ln() + 3.0, 1.0, -5.0, 50, 1e-13).unwrap()],
+        &[(-3f64).exp()],
+        1e-10,
+    );
     assert_eq!(find_root_from(f64::exp, 0.0, -1.0, 8, 1e-9), None);
 }

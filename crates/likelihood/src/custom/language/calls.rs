@@ -114,7 +114,7 @@ impl Lowering<'_> {
         Ok(match definition {
             Definition::Exp => self.graph.exp(inputs[0]),
             Definition::Log => self.graph.log(inputs[0]),
-            Definition::Floor => self.graph.step(Step::Floor, inputs[0], inputs[0]),
+            Definition::Floor => self.step(Step::Floor, inputs[0], inputs[0]),
             Definition::IfElse => self.graph.select(inputs[0], inputs[1], inputs[2]),
             Special(function) => self.graph.apply(function, &inputs),
             Derived(formula) => {

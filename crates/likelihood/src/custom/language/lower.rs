@@ -12,6 +12,7 @@ pub(super) struct Lowering<'a> {
     pub graph: Graph,
     pub inputs: Vec<Input>,
     pub origins: Vec<(Node, Expr)>,
+    pub has_corners: bool,
     /// The node of each `--let` so far.
     definitions: Vec<Node>,
     /// The arguments of the derived function whose formula is being read, if one is.
@@ -25,7 +26,15 @@ pub(super) fn misuse(expr: &Expr, message: impl Into<String>) -> Error {
 impl<'a> Lowering<'a> {
     pub(super) fn new(names: &'a Names) -> Self {
         let (inputs, origins, definitions) = (Vec::new(), Vec::new(), Vec::new());
-        Lowering { names, graph: Graph::default(), inputs, origins, definitions, locals: None }
+        Lowering {
+            names,
+            graph: Graph::default(),
+            inputs,
+            origins,
+            has_corners: false,
+            definitions,
+            locals: None,
+        }
     }
 
     pub(super) fn define_all(&mut self) -> Result<()> {
@@ -119,9 +128,15 @@ impl<'a> Lowering<'a> {
         }
     }
 
+    pub(super) fn step(&mut self, step: Step, a: Node, b: Node) -> Node {
+        let node = self.graph.step(step, a, b);
+        self.has_corners |= self.graph[node].degree != Degree::Fixed;
+        node
+    }
+
     fn not(&mut self, node: Node) -> Node {
         let zero = self.graph.constant(0.0);
-        self.graph.step(Step::Equal, node, zero)
+        self.step(Step::Equal, node, zero)
     }
 
     fn binary(&mut self, operator: BinaryOp, a: Node, b: Node) -> Option<Node> {
@@ -134,16 +149,16 @@ impl<'a> Lowering<'a> {
             BinaryOp::Divide => self.graph.divide(a, b),
             BinaryOp::IntegerDivide => {
                 let quotient = self.graph.divide(a, b);
-                self.graph.step(Step::Floor, quotient, quotient)
+                self.step(Step::Floor, quotient, quotient)
             }
             BinaryOp::Modulo => {
                 let quotient = self.binary(BinaryOp::IntegerDivide, a, b)?;
                 let whole = self.graph.multiply(quotient, b);
                 self.graph.subtract(a, whole)
             }
-            BinaryOp::Equal => self.graph.step(Step::Equal, a, b),
-            BinaryOp::Less => self.graph.step(Step::Less, a, b),
-            BinaryOp::Greater => self.graph.step(Step::Less, b, a),
+            BinaryOp::Equal => self.step(Step::Equal, a, b),
+            BinaryOp::Less => self.step(Step::Less, a, b),
+            BinaryOp::Greater => self.step(Step::Less, b, a),
             BinaryOp::NotEqual => negated(self, BinaryOp::Equal)?,
             BinaryOp::LessEqual => negated(self, BinaryOp::Greater)?,
             BinaryOp::GreaterEqual => negated(self, BinaryOp::Less)?,

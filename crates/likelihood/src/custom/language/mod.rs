@@ -45,6 +45,8 @@ pub(super) struct Meaning {
     pub distributed: Option<Distributed>,
     pub weight: Option<Node>,
     pub penalty: Option<Node>,
+    /// Whether a parameter enters a comparison, and so the likelihood may not be smooth.
+    pub has_corners: bool,
     /// The pieces of text behind the nodes, innermost first.
     pub origins: Vec<(Node, Expr)>,
 }
@@ -74,9 +76,9 @@ impl Meaning {
             }
             penalty = Some(node);
         }
-        let Lowering { graph, inputs, origins, .. } = lowering;
+        let Lowering { graph, inputs, origins, has_corners, .. } = lowering;
         graph.check_size()?;
-        Ok(Meaning { graph, inputs, loglik, distributed, weight, penalty, origins })
+        Ok(Meaning { graph, inputs, loglik, distributed, weight, penalty, has_corners, origins })
     }
 
     /// The parameter that is a normal response's standard deviation, and no part of its mean.
