@@ -75,7 +75,8 @@ fn check(text: &str, count: usize, direct: impl Fn(f64, f64) -> f64) {
 #[test]
 fn functions_of_one_number() {
     let [a, b, c] = THETA;
-    let functions: &[(&str, fn(f64) -> f64)] = &[
+    type Function = fn(f64) -> f64;
+    let functions: &[(&str, Function)] = &[
         ("exp", f64::exp),
         ("log", f64::ln),
         ("log2", f64::log2),

@@ -7,8 +7,11 @@ use loglik_optim::{Objective, Options, Order, Solution, Solver, Sums, maximise};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 
-/// A function of two parameters: its value, its gradient, and its second derivatives xx, xy and yy.
-pub(crate) struct Plane(pub(crate) fn(f64, f64) -> (f64, [f64; 2], [f64; 3]));
+/// A value, its gradient, and its second derivatives xx, xy and yy.
+type Local = (f64, [f64; 2], [f64; 3]);
+
+/// A function of two parameters.
+pub(crate) struct Plane(pub(crate) fn(f64, f64) -> Local);
 
 impl Objective for Plane {
     fn dimension(&self) -> usize {
