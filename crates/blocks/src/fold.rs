@@ -8,6 +8,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use crate::disk::release_pages;
+use crate::pages::keep_freed_memory;
 
 /// Sets the number of threads for the whole process; the default is one for each core.
 ///
@@ -37,6 +38,9 @@ pub fn fold<S: Send>(
     leaf: impl Fn(Range<usize>) -> S + Sync,
     merge: impl Fn(S, S) -> S + Sync,
 ) -> S {
+    if units > grain {
+        keep_freed_memory();
+    }
     halve(0..units, grain.max(1), &leaf, &merge)
 }
 

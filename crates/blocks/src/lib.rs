@@ -20,5 +20,4 @@ pub use appender::Appender;
 pub use buffer::Buffer;
 pub use fold::{BLOCK_ROWS, blocks, fill, fold, map, set_threads};
 pub use lists::Lists;
-pub use pages::keep_freed;
-pub use simd::{Kernel, vectorised};
+pub use simd::{Kernel, prefetch, vectorised};

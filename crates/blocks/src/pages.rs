@@ -33,11 +33,11 @@ pub(crate) fn zeroed(expected: usize, spare: usize) -> Option<(MmapMut, Range<us
     Some((map, start..end))
 }
 
-/// Asks the allocator to reuse about this much freed memory, for a loop that frees and allocates large
-/// temporaries in each round. Otherwise their pages go back to the system and are faulted in again.
+/// Has the allocator reuse the few megabytes that each pass of a solver frees.
 ///
-/// glibc keeps twice the size of the largest mapped block, of up to 32 MB, that it has seen freed.
-/// The block is never touched, so with any other allocator this does nothing.
-pub fn keep_freed(bytes: usize) {
-    drop(std::hint::black_box(Vec::<u8>::with_capacity(bytes.min(31 << 20))));
+/// glibc returns any block above a threshold to the system, and raises that threshold, up to 32 MB,
+/// to the largest block freed so far. This one is never touched, so it costs nothing anywhere.
+pub(crate) fn keep_freed_memory() {
+    static RAISED: std::sync::Once = std::sync::Once::new();
+    RAISED.call_once(|| drop(std::hint::black_box(Vec::<u8>::with_capacity(31 << 20))));
 }

@@ -30,3 +30,15 @@ impl<K: Kernel> WithSimd for Dispatch<K> {
 pub fn vectorised<K: Kernel>(kernel: K) -> K::Output {
     Arch::new().dispatch(Dispatch(kernel))
 }
+
+/// Starts to fetch `values` from memory. A design has more columns than a processor can follow by itself.
+#[inline]
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+pub fn prefetch(values: &[f64]) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(simd) = pulp::x86::V2::try_new() {
+        for line in values.chunks(8) {
+            simd.sse._mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(line.as_ptr().cast());
+        }
+    }
+}

@@ -6,7 +6,6 @@ use faer::{Accum, Par};
 use loglik_blocks::{Kernel, vectorised};
 
 use crate::band::{self, Band};
-use crate::scratch::Scratch;
 use crate::vector::{inlined_axpy, inlined_dot};
 use crate::{Matrix, dot};
 
@@ -15,7 +14,7 @@ use crate::{Matrix, dot};
 pub struct Block {
     pub(crate) width: usize,
     /// The leading coordinates.
-    pub(crate) dense: Scratch,
+    pub(crate) dense: Matrix,
     pub(crate) coded: Vec<Entries>,
     pub(crate) bands: Vec<Band>,
 }
@@ -217,7 +216,7 @@ pub struct Products {
     /// If symmetric, each term off the diagonal is kept on one side only.
     sums: Matrix,
     symmetric: bool,
-    weighted: Scratch,
+    weighted: Matrix,
 }
 
 impl Products {
@@ -228,7 +227,7 @@ impl Products {
 
     /// X'WY for designs of these widths.
     pub fn between(left: usize, right: usize) -> Self {
-        Self { sums: Matrix::zeros(left, right), symmetric: false, weighted: Scratch::default() }
+        Self { sums: Matrix::zeros(left, right), symmetric: false, weighted: Matrix::default() }
     }
 
     /// Adds the rows of `left` and `right`, with one weight for each.
@@ -291,11 +290,8 @@ impl Products {
     /// The whole matrix.
     pub fn finish(self) -> Matrix {
         let mut sums = self.sums;
-        for j in 0..if self.symmetric { sums.columns() } else { 0 } {
-            for i in 0..j {
-                let total = sums[(i, j)] + sums[(j, i)];
-                (sums[(i, j)], sums[(j, i)]) = (total, total);
-            }
+        if self.symmetric {
+            sums.symmetrise(|lower, upper| lower + upper);
         }
         sums
     }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use faer::Par;
 use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
-use loglik_blocks::{Buffer, Kernel, vectorised};
+use loglik_blocks::{Buffer, Kernel, prefetch, vectorised};
 
 use crate::band::{BAND, Band};
 use crate::block::Entries;
@@ -171,8 +171,10 @@ impl Conditioned {
     }
 
     /// Loads these consecutive rows into `block`, reusing its memory.
-    pub fn load(&self, rows: Range<usize>, block: &mut Block) {
-        self.pack(rows.len(), block, |values| &values[rows.clone()], |codes| &codes[rows.clone()]);
+    pub fn load<'a>(&'a self, rows: Range<usize>, block: &mut Block) {
+        let (values_of, codes_of) =
+            (|values: &'a [f64]| &values[rows.clone()], |codes: &'a [u32]| &codes[rows.clone()]);
+        self.pack(rows.len(), rows.clone(), block, values_of, codes_of);
         self.pack_bands(block, |source, out| {
             out.first.extend_from_slice(&source.first[rows.clone()]);
             out.values.extend_from_slice(&source.values[rows.clone()]);
@@ -184,7 +186,7 @@ impl Conditioned {
         fn pick<T: Copy>(values: &[T], rows: &[u32]) -> Vec<T> {
             rows.iter().map(|&row| values[row as usize]).collect()
         }
-        self.pack(rows.len(), block, |values| pick(values, rows), |codes| pick(codes, rows));
+        self.pack(rows.len(), 0..0, block, |values| pick(values, rows), |codes| pick(codes, rows));
         self.pack_bands(block, |source, out| {
             (out.first, out.values) = (pick(&source.first, rows), pick(&source.values, rows));
         });
@@ -218,9 +220,11 @@ impl Conditioned {
         }
     }
 
+    /// `consecutive` are the rows, if they lie together, so that they can be fetched ahead.
     fn pack<'a, V: AsRef<[f64]>, C: AsRef<[u32]>>(
         &'a self,
         rows: usize,
+        consecutive: Range<usize>,
         block: &mut Block,
         values_of: impl Fn(&'a [f64]) -> V,
         codes_of: impl Fn(&'a [u32]) -> C,
@@ -233,6 +237,9 @@ impl Conditioned {
             block.dense.as_mut_slice().fill(0.0);
         }
         for (position, column) in self.dense.iter().enumerate() {
+            if let Some(Dense { values: Some(next), .. }) = self.dense.get(position + 2) {
+                prefetch(&next[consecutive.clone()]);
+            }
             let out = block.dense.column_mut(if spread { column.index } else { position });
             match &column.values {
                 None => out.fill(1.0),

@@ -30,7 +30,6 @@ mod matrix;
 mod parallel;
 mod pass;
 mod rank;
-mod scratch;
 mod vector;
 
 pub use band::BAND;

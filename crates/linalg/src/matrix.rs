@@ -36,7 +36,13 @@ impl TryFrom<Stored> for Matrix {
 impl Matrix {
     /// A matrix of zeros.
     pub fn zeros(rows: usize, columns: usize) -> Self {
-        Self { rows, columns, values: vec![0.0; rows * columns] }
+        // Zeros that the system lends are shared until written, and a sum that reads each page first
+        // then stalls every core to copy it. Hiding the value makes this write them.
+        Self {
+            rows,
+            columns,
+            values: std::iter::repeat_n(std::hint::black_box(0.0), rows * columns).collect(),
+        }
     }
 
     /// The identity matrix.
@@ -165,9 +171,18 @@ impl Matrix {
 
     /// Copies the lower triangle over the upper.
     pub fn mirror_lower(&mut self) {
-        for j in 0..self.columns {
-            for i in 0..j {
-                self[(i, j)] = self[(j, i)];
+        self.symmetrise(|lower, _| lower);
+    }
+
+    /// Sets both entries of each pair off the diagonal to `join` of them, a tile at a time for the cache.
+    pub(crate) fn symmetrise(&mut self, join: impl Fn(f64, f64) -> f64) {
+        const TILE: usize = 16;
+        for first in (0..self.columns).step_by(TILE) {
+            for j in first + 1..self.columns {
+                for i in first..j.min(first + TILE) {
+                    let both = join(self[(j, i)], self[(i, j)]);
+                    (self[(i, j)], self[(j, i)]) = (both, both);
+                }
             }
         }
     }

@@ -75,19 +75,20 @@ impl<'a> Verdict<'a> {
         for (k, predictor) in likelihood.family.predictors().iter().enumerate() {
             let coordinates = likelihood.predictors.coordinates(k);
             let theta = &self.solution.theta;
-            let moved = |j: usize| {
-                (theta[j] - start[j]).abs() > COLLAPSE && self.solution.status != Status::Singular
-            };
+            let moved = |j: usize| (theta[j] - start[j]).abs() > COLLAPSE;
             let drifts = |j: usize| self.drift.get(j).is_some_and(|drift| *drift != 0.0);
             let Some(j) = coordinates.clone().find(|&j| drifts(j) || moved(j)) else { continue };
             let rising = if drifts(j) { self.drift[j] > 0.0 } else { theta[j] > start[j] };
             let constant = likelihood.predictors.design(k).is_constant();
             let (limit, name) =
                 (if rising { predictor.upper } else { predictor.lower }, predictor.name);
-            let rises_forever = self.solution.status != Status::Diverging;
+            let rises_forever =
+                !matches!(self.solution.status, Status::Diverging | Status::Singular);
             let vanishes = predictor.role == Role::Zero && !rising;
-            if rises_forever
-                && (limit == Limit::Unbounded || !constant && predictor.lower == Limit::Unbounded)
+            let collapses =
+                limit == Limit::Unbounded || !constant && predictor.lower == Limit::Unbounded;
+            // A family that stops a parameter short of its extreme makes the likelihood flat beyond.
+            if collapses && (rises_forever || constant && self.solution.status == Status::Singular)
             {
                 let message = format!(
                     "The likelihood grows without limit as {name} goes to its extreme, since some rows are fitted \

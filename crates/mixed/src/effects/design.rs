@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use loglik_blocks::{BLOCK_ROWS, Buffer, blocks, fill, keep_freed};
+use loglik_blocks::{BLOCK_ROWS, Buffer, blocks, fill};
 use loglik_linalg::Matrix;
 
 use super::pattern::Pattern;
@@ -58,9 +58,7 @@ pub struct Effects {
 impl Effects {
     /// Joins one or more groupings of the same rows. Refuses crossed factors that are too large.
     pub fn new(groupings: Vec<Grouping>) -> Result<Self> {
-        let effects = Self { pattern: Pattern::new(&groupings)?, groupings };
-        keep_freed(size_of::<f64>() * (32 * effects.size() + 4 * effects.crossed_size().pow(2)));
-        Ok(effects)
+        Ok(Self { pattern: Pattern::new(&groupings)?, groupings })
     }
 
     /// The grouping factors, in the order given.

@@ -4,6 +4,7 @@
 //! the last solutions. One reading of all the columns then checks the optimality conditions of the
 //! whole batch, and the walk resumes from the first weight that fails them.
 
+use loglik_families::Limit;
 use loglik_likelihood::{Error, Likelihood, Predictors, Result, Settings};
 use loglik_optim::{
     Objective, Options, Order, Solution, Solver, Starts, Status, Step, maximise, maximise_penalised,
@@ -13,6 +14,8 @@ use super::Model;
 use super::screen::Screen;
 use super::step::{NetStep, Ridged};
 
+/// A logarithm at which a likelihood still has a slope.
+const FAR_FROM_BOUNDARY: f64 = 7.0;
 const BATCH: usize = 8;
 /// A step that gains less than this share of the criterion is the last at a point on the way. It is
 /// still taken, and leaves a tenth of that or less.
@@ -291,14 +294,16 @@ impl<'a> Walker<'a> {
             likelihood: self.rows.with(self.rows.family, &subset.predictors),
             ridge: &ridge,
         };
-        let mut climb = |start: &[f64]| match options.solver {
-            Solver::Bfgs if weight * alpha == 0.0 => maximise(&objective, start, options),
-            _ => maximise_penalised(&objective, step, start, options),
+        let mut climb = |mut start: Vec<f64>| {
+            recall_from_boundaries(&objective.likelihood, &mut start);
+            match options.solver {
+                Solver::Bfgs if weight * alpha == 0.0 => maximise(&objective, &start, options),
+                _ => maximise_penalised(&objective, step, &start, options),
+            }
         };
         let last = earlier.last().map(|point| subset.narrow(point)).unwrap_or_default();
-        let solution =
-            climb(&extrapolated(subset, earlier, lambda).unwrap_or_else(|| last.clone()))
-                .or_else(|_| climb(&last))?;
+        let solution = climb(extrapolated(subset, earlier, lambda).unwrap_or_else(|| last.clone()))
+            .or_else(|_| climb(last))?;
         let mut point = self.point(lambda, subset, &solution.theta, &solution);
         point.loglik += step.penalty(&solution.theta) + objective.penalty(&solution.theta);
         Ok((point, solution))
@@ -361,6 +366,17 @@ fn extrapolated(subset: &Subset, earlier: &[Point], lambda: f64) -> Option<Vec<f
         if subset.factors[j] > 0.0 && value * at_c[j] <= 0.0 { 0.0 } else { value }
     };
     (a > b && b > c && c.is_finite()).then(|| (0..at_c.len()).map(ahead).collect())
+}
+
+/// A parameter at a boundary, such as infinite degrees of freedom, has no slope left to bring it back
+/// when more columns call for that.
+fn recall_from_boundaries(likelihood: &Likelihood<'_>, start: &mut [f64]) {
+    for (k, predictor) in likelihood.family.predictors().iter().enumerate() {
+        if predictor.upper == Limit::Boundary && likelihood.predictors.design(k).is_constant() {
+            let value = &mut start[likelihood.predictors.coordinates(k).start];
+            *value = value.min(FAR_FROM_BOUNDARY);
+        }
+    }
 }
 
 /// A deviance that depends on an estimated parameter is not comparable along the path.

@@ -3,6 +3,7 @@
 //! The ridge part is smooth, so it joins the objective; the step handles the lasso part. The
 //! curvature serves for as many steps, and as many weights, as it keeps them contracting fast.
 
+use loglik_families::Transform;
 use loglik_likelihood::Likelihood;
 use loglik_linalg::dot;
 use loglik_optim::{Objective, Order, Step, Sums};
@@ -110,12 +111,19 @@ impl Step for NetStep<'_> {
 
     fn propose(&mut self, theta: &[f64], sums: &Sums) -> Vec<f64> {
         let mut curvature = self.curvature.take().unwrap_or_else(|| self.measure(theta));
-        let target = match &mut curvature {
+        let mut target = match &mut curvature {
             Curvature::Factored(set, _) => set.solve(theta, &sums.gradient, &self.bounds),
             Curvature::ByRows(sweeps) => {
                 sweeps.solve(theta, &sums.gradient, &self.bounds, &self.ridge)
             }
         };
+        // Near a boundary a family's own parameter has almost no curvature, and its step no limit.
+        for (k, predictor) in self.likelihood.family.predictors().iter().enumerate() {
+            let coordinates = self.likelihood.predictors.coordinates(k);
+            for j in coordinates.filter(|_| predictor.transform != Transform::Identity) {
+                target[j] = target[j].max(theta[j] - 1.0).min(theta[j] + 1.0);
+            }
+        }
         let step: Vec<f64> = target.iter().zip(theta).map(|(to, from)| to - from).collect();
         let gain = dot(&sums.gradient, &step) - self.penalty(&target) + self.penalty(theta);
         let slow = gain > SLOW * self.last_gain && gain > 1e-12 * sums.value.abs();
