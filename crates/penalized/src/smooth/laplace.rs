@@ -131,9 +131,15 @@ impl Expansion {
             own(j, k) - shared[(j, k)] + bend(j, k) + bend(k, j)
         });
 
-        let penalty: f64 = parts.peak.penalties.iter().zip(point).map(|(s, x)| s * x * x).sum();
-        let gain = 0.5 * (dot(&self.gradient, &step) + dot(&score, &step)) + dot(slope, &step);
-        Sums { value: self.value + gain - 0.5 * penalty, gradient, information: Some(information) }
+        let value = self.height(parts.peak) + dot(slope, &step);
+        Sums { value, gradient, information: Some(information) }
+    }
+
+    /// The penalised likelihood at `peak`.
+    pub(super) fn height(&self, peak: &Peak) -> f64 {
+        let (step, score) = (self.step_to(&peak.point), self.gradient_at(&peak.point));
+        let penalty: f64 = peak.penalties.iter().zip(&peak.point).map(|(s, x)| s * x * x).sum();
+        self.value + 0.5 * (dot(&self.gradient, &step) + dot(&score, &step) - penalty)
     }
 
     /// The effective degrees of freedom of the random effects.

@@ -7,7 +7,6 @@
 use loglik_optim::{Solution, Status};
 
 use super::laplace::Expansion;
-use super::objectives::Restricted;
 use super::search::Search;
 
 /// The scan's offsets from the logarithm of a first smoothing parameter: 1.5 apart, from -6 to 12.
@@ -46,28 +45,43 @@ impl Search<'_> {
     }
 
     /// The arguments at the highest promising peak along parameter `j`, other than the summit's own.
-    fn second_peak(
+    fn second_peak(&self, summit: &Summit, j: usize, first: f64) -> Option<Vec<f64>> {
+        let (own, top) = (summit.0.theta[j], summit.0.value);
+        let visit =
+            |offset: &f64| Some((first + offset, self.forecast(summit, j, first + offset)?));
+        let scan: Vec<(f64, (f64, Vec<f64>))> = OFFSETS.iter().filter_map(visit).collect();
+        // The summit's own peak is the one that no valley parts from it.
+        let is_apart = |at: f64, height: f64| {
+            scan.iter()
+                .any(|(x, (low, _))| (x - at) * (x - own) < 0.0 && *low < height.min(top) - 1e-3)
+        };
+        let promising = scan
+            .iter()
+            .filter(|(at, (height, _))| *height > top - PROMISING && is_apart(*at, *height));
+        promising
+            .map(|(_, found)| found)
+            .max_by(|a, b| a.0.total_cmp(&b.0))
+            .map(|found| found.1.clone())
+    }
+
+    /// The restricted likelihood with parameter `j` at `logarithm`, and its arguments. A dispersion
+    /// follows the penalised deviance, since what is not signal is noise.
+    fn forecast(
         &self,
         (solution, expansion): &Summit,
         j: usize,
-        first: f64,
-    ) -> Option<Vec<f64>> {
-        let surrogate = Restricted::new(None, &self.space, expansion.clone(), 0.0);
-        let at = |logarithm: f64| {
-            [&solution.theta[..j], &[logarithm], &solution.theta[j + 1..]].concat()
-        };
-        let value = |logarithm: f64| {
-            surrogate.sums(&at(logarithm)).map_or(f64::NEG_INFINITY, |sums| sums.value)
-        };
-        let scan = OFFSETS.map(|offset| (first + offset, value(first + offset)));
-        // The summit's own peak is the one that no valley parts from it.
-        let is_apart = |&i: &usize| {
-            let is_between = |x: f64| (x - scan[i].0) * (x - solution.theta[j]) < 0.0;
-            scan.iter()
-                .any(|&(x, height)| is_between(x) && height < scan[i].1.min(solution.value) - 1e-3)
-        };
-        let promising =
-            (1..scan.len()).filter(is_apart).filter(|&i| scan[i].1 > solution.value - PROMISING);
-        promising.max_by(|&a, &b| scan[a].1.total_cmp(&scan[b].1)).map(|i| at(scan[i].0))
+        logarithm: f64,
+    ) -> Option<(f64, Vec<f64>)> {
+        let (space, mut arguments) = (&self.space, solution.theta.clone());
+        arguments[j] = logarithm;
+        let peak = expansion.peak(space, &arguments)?;
+        let value = expansion.restricted(space, &arguments, &peak, &peak.factor.inverse()).value;
+        let Some(form) = self.dispersion else { return Some((value, arguments)) };
+        let loss =
+            expansion.height(&expansion.peak(space, &solution.theta)?) - expansion.height(&peak);
+        let ratio = Some(1.0 + 2.0 * loss / self.nobs).filter(|ratio| *ratio > 0.0)?;
+        arguments[..space.fixed.len()].iter_mut().for_each(|logarithm| *logarithm -= ratio.ln());
+        arguments[space.fixed.len()] += form.predictor(ratio);
+        Some((value + loss - 0.5 * self.nobs * ratio.ln(), arguments))
     }
 }

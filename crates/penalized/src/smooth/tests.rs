@@ -299,3 +299,27 @@ fn a_basis_that_is_too_small_gets_a_note() {
     };
     assert!(is_noted(7) && !is_noted(20));
 }
+
+#[test]
+fn the_higher_of_two_maxima_is_reported() {
+    // A slope under a fast wave: the wave is either noise or signal.
+    let x = Vec::from_iter((0..120).map(|i| f64::from(i) / 120.0));
+    let mut rng = Pcg64::seed_from_u64(3);
+    let y = Vec::from_iter(x.iter().map(|x| x + 0.8 * (60.0 * x).sin() + rng.random::<f64>()));
+    let table = Table::new([("x", Column::from(x)), ("y", Column::from(y))]).unwrap();
+    let model =
+        Additive::new(&parse(&spec("y ~ s(x, k = 30)", Kind::Normal), &table), &table).unwrap();
+    let checked = model.with_search(
+        model.problem.likelihood().start(),
+        &Settings::default(),
+        |mut search, start, _| {
+            let (best, expansion) = search.run(start)?.summit.unwrap();
+            let line = search.climb(expansion, &[best.theta[0] + 20.0, best.theta[1]])?;
+            let found = [&line.0, &best].map(|summit| (summit.value, summit.theta[0]));
+            assert!(found[0].0 < found[1].0 - 1.0 && found[0].1 > found[1].1 + 10.0, "{found:?}");
+            assert_close(&search.highest(line, &best.theta).0.theta, &best.theta, 1e-4);
+            Ok(())
+        },
+    );
+    checked.unwrap();
+}
