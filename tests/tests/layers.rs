@@ -20,10 +20,14 @@ fn layers() -> Vec<(String, Vec<String>)> {
 
 /// The crates and libraries that a crate needs outside its tests.
 fn dependencies(name: &str) -> Vec<String> {
-    let manifest = read_to_string(Path::new(ROOT).join("crates").join(name).join("Cargo.toml")).unwrap();
+    let manifest =
+        read_to_string(Path::new(ROOT).join("crates").join(name).join("Cargo.toml")).unwrap();
     let lines = manifest.lines().skip_while(|line| *line != "[dependencies]").skip(1);
     let lines = lines.take_while(|line| !line.starts_with('['));
-    lines.filter_map(|line| line.split(['.', ' ']).next()).map(|name| name.trim_start_matches("loglik-").to_owned()).collect()
+    lines
+        .filter_map(|line| line.split(['.', ' ']).next())
+        .map(|name| name.trim_start_matches("loglik-").to_owned())
+        .collect()
 }
 
 #[test]
@@ -32,7 +36,10 @@ fn each_crate_depends_only_on_lower_ones_and_keeps_its_libraries_to_itself() {
     assert_eq!(layers.len(), std::fs::read_dir(Path::new(ROOT).join("crates")).unwrap().count());
     for (place, (name, _)) in layers.iter().enumerate() {
         for needed in dependencies(name) {
-            assert!(layers[place..].iter().all(|(higher, _)| *higher != needed), "{name} needs {needed}");
+            assert!(
+                layers[place..].iter().all(|(higher, _)| *higher != needed),
+                "{name} needs {needed}"
+            );
             let owner = layers.iter().find(|(_, libraries)| libraries.contains(&needed));
             assert!(owner.is_none_or(|(owner, _)| owner == name), "{name} names {needed}");
         }
@@ -42,6 +49,9 @@ fn each_crate_depends_only_on_lower_ones_and_keeps_its_libraries_to_itself() {
 #[test]
 fn what_follows_a_fit_names_no_method() {
     for needed in ["inference", "report"].into_iter().flat_map(dependencies) {
-        assert!(!["mixed", "quasi", "composite", "pseudo", "penalized"].contains(&needed.as_str()), "{needed}");
+        assert!(
+            !["mixed", "quasi", "composite", "pseudo", "penalized"].contains(&needed.as_str()),
+            "{needed}"
+        );
     }
 }

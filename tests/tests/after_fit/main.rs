@@ -6,6 +6,7 @@ mod catalogue;
 mod comparing;
 mod effects;
 mod every_verb;
+mod fixtures;
 mod hypotheses;
 mod intervals;
 mod rows;

@@ -58,6 +58,11 @@ pub(super) fn measure(
     pearson: &[f64],
     out: &mut Residuals,
 ) {
+    // The variance function gives the same weights by a formula, where the family may need an integral.
+    let quasi = replay.family.quasi().filter(|_| replay.regression.scale.is_none());
+    let alone = likelihood.predictors.changed(1, &[], |_| Change::Keep);
+    let likelihood =
+        &quasi.as_ref().map_or(*likelihood, |quasi| likelihood.with(quasi.as_ref(), &alone));
     let mean = Vec::from_iter(replay.coordinates[0].clone());
     let information = likelihood.expected(replay.theta).select(&mean, &mean);
     let Some(inverse) = Cholesky::new(&information).map(|factor| factor.inverse()) else { return };
