@@ -5,13 +5,15 @@ use loglik_likelihood::{Error as ModelError, RandomEffect};
 use loglik_report::{Figure, Page, figures};
 use loglik_table::Table;
 
-use crate::{Error, Fitted, Result};
+use crate::{Error, Fitted, Result, Structure};
 
 /// More effects than this are too many to look at.
 const MOST_EFFECTS: usize = 24;
 /// Profiles take some hundreds of fits. They are drawn unasked while the work of one, counted as
 /// rows times squared parameters, is below this.
 const CHEAP_FIT: f64 = 2e6;
+/// About the number of quadrature points for each random effect.
+const NODES: f64 = 10.0;
 
 /// What goes on a [`Page`].
 #[derive(Clone, Copy, Debug)]
@@ -115,10 +117,15 @@ impl Fitted {
             Some(_) if self.fit.sample.groupings.is_empty() => rows,
             _ => groups.clone().sum::<f64>() - groups.fold(0.0, f64::max),
         };
-        // Integrating out random effects costs as much as many parameters more.
-        let width =
-            self.fit.theta.len() as f64 + if model.random_effects().is_some() { 20.0 } else { 5.0 };
-        rows * width.powi(2) + coupled.powi(3) / 10.0 < CHEAP_FIT
+        // Quadrature visits each row at every node, and the nodes multiply with the effects.
+        let spreads =
+            self.fit.parameters.iter().filter(|one| one.group.is_some() && one.with.is_none());
+        let nodes = match self.structure {
+            Structure::Generalised(_) => NODES.powi(spreads.count() as i32),
+            _ => 1.0,
+        };
+        let width = self.fit.theta.len() as f64 + 5.0;
+        rows * nodes * width.powi(2) + coupled.powi(3) < CHEAP_FIT
     }
 }
 
