@@ -139,6 +139,12 @@ impl<'a> Likelihood<'a> {
         sums.information.unwrap_or_default()
     }
 
+    /// Whether the family has a deviance.
+    pub(crate) fn has_deviance(&self) -> bool {
+        let eta = vec![&[][..]; self.predictors.count()];
+        self.family.unit_deviance(self.response.slice(0..0), &eta, &mut [])
+    }
+
     /// The unscaled deviance, if the family has one.
     pub fn deviance(&self, theta: &[f64]) -> Option<f64> {
         let total = self.total(theta, |block, out| {

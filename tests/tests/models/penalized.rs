@@ -180,6 +180,15 @@ fn unpenalised_terms_are_all_that_a_huge_penalty_leaves() {
 }
 
 #[test]
+fn a_free_intercept_can_still_diverge() {
+    let births = example("birthwt");
+    let lasso = |formula| net(Spec::new(formula).family(Kind::Binomial), 1.0, Lambda::Cv);
+    let failure = lasso("I(age > 99) ~ lwt").fit(&births).unwrap().fit.failure().cloned().unwrap();
+    assert_eq!(failure.terms, ["(Intercept)"]);
+    assert_refused(&lasso("low ~ 1"), &births, "no column for the penalty");
+}
+
+#[test]
 fn firth_agrees_with_logistf_on_separated_data() {
     for solver in [Solver::Newton, Solver::Bfgs] {
         let spec = with(Spec::new("low ~ lwt + factor(ptl)").family(Kind::Binomial), |spec| {

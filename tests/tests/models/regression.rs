@@ -49,6 +49,14 @@ fn generalised_linear_models_agree_with_r() {
 }
 
 #[test]
+fn a_deviance_needs_no_null_model() {
+    let spec = Spec::new("low ~ 0 + factor(race)").family(Kind::Binomial).link(Link::Log);
+    let fit = spec.fit(&example("birthwt")).unwrap().fit;
+    assert_close(&[fit.statistics.deviance.unwrap()], &[-2.0 * fit.criterion.loglik().unwrap()], 1e-12);
+    assert_eq!(fit.statistics.null_deviance, None);
+}
+
+#[test]
 fn the_restricted_likelihood_of_independent_rows_agrees_with_r() {
     let model = Spec::new("mpg ~ wt + hp").method(Method::Reml).fit(&example("mtcars")).unwrap();
     assert_close(&[model.fit.criterion.loglik().unwrap()], &[-77.8737650151], 1e-10);

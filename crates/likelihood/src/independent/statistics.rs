@@ -8,6 +8,7 @@ use crate::{Change, Fit, Likelihood, Method, Problem};
 /// Pearson's statistic per degree of freedom beyond which counts are worth a second model.
 const OVERDISPERSED: f64 = 1.5;
 
+#[derive(Clone, Copy)]
 pub(super) struct NullModel {
     deviance: f64,
     /// Its criterion, which is the log-likelihood where the family has one predictor.
@@ -25,15 +26,18 @@ impl Problem {
         trusted: bool,
         fit: &mut Fit,
     ) {
-        let Some(null) = self.null_model(&fit.theta) else { return };
+        if !likelihood.has_deviance() {
+            return;
+        }
+        let null = self.null_model(&fit.theta);
         // With one predictor the deviance is a constant less twice the log-likelihood, which spares a
         // pass over the design, unless the difference is so small that it has lost digits.
-        let by_difference = value.map(|loglik| null.deviance - 2.0 * (loglik - null.value));
-        let known = by_difference.filter(|deviance| {
-            likelihood.predictors.count() == 1 && *deviance > 1e-3 * null.value.abs()
+        let known = null.zip(value).and_then(|(null, loglik)| {
+            let deviance = null.deviance - 2.0 * (loglik - null.value);
+            (likelihood.predictors.count() == 1 && deviance > 1e-3 * null.value.abs()).then_some(deviance)
         });
         let Some(deviance) = known.or_else(|| likelihood.deviance(&fit.theta)) else { return };
-        self.record_deviance(fit, deviance, Some(null));
+        self.record_deviance(fit, deviance, null);
         let way_out = match likelihood.family.properties().support {
             Support::Count => "--family negbin or --method quasi",
             Support::Proportion if likelihood.response.weight.is_some() => "--method quasi",
@@ -62,8 +66,7 @@ impl Problem {
         (fit.statistics.deviance, fit.statistics.null_deviance) = (Some(deviance), null_deviance);
     }
 
-    /// The fit of the intercept and the offset, with the family's other parameters as fitted, if the
-    /// family has a deviance.
+    /// The fit of the intercept and the offset, with the family's other parameters as fitted.
     pub(super) fn null_model(&self, theta: &[f64]) -> Option<NullModel> {
         let scaled_only = self.family.properties().dispersion.is_some();
         let family =
@@ -84,7 +87,6 @@ impl Problem {
         let null = self.likelihood().with(family.as_ref(), &predictors);
         let options = Options { tolerance: 0.0, ..Options::default() };
         let start = null.start();
-        null.sample().map_or(null, |(sample, _)| sample).deviance(&start)?;
         let Solution { theta, value, .. } = maximise(&null, &start, &options).ok()?;
         Some(NullModel { deviance: null.deviance(&theta)?, value })
     }

@@ -111,6 +111,9 @@ impl<'a> Model<'a> {
         let penalised = family.predictors().iter().take_while(of_formula).count();
         let factors =
             columns::factors(&problem.regression.mean, &options.unpenalized, &deviations)?;
+        if !factors.contains(&1.0) {
+            return Err(Error::Refused("the formula has no column for the penalty to shrink; add one, or leave out --penalty".into()));
+        }
         Ok(Self {
             problem,
             family,

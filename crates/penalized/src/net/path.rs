@@ -132,13 +132,12 @@ impl<'a> Walker<'a> {
             (0..factors.len()).filter(|&j| factors[j] == 0.0).collect(),
         )?;
         let null = rows.with(rows.family, &free.predictors);
-        let solution = null
-            .climb(
-                &null.start(),
-                &Starts::default(),
-                &Options { tolerance: 0.0, ..Options::default() },
-            )?
-            .solution;
+        let mut options = Options::default();
+        if !model.family.properties().likelihood {
+            // A deviance has the response's units, so only its own rounding can end the climb.
+            options.tolerance = 0.0;
+        }
+        let solution = null.climb(&null.start(), &Starts::default(), &options)?.solution;
         let screen = Screen::new(model.predictors.design(0));
         let gradient = screen.gradients(&null, model.penalised, &[&solution.theta]).concat();
         let mut walker = Self {
