@@ -34,7 +34,8 @@ impl Problem {
         // pass over the design, unless the difference is so small that it has lost digits.
         let known = null.zip(value).and_then(|(null, loglik)| {
             let deviance = null.deviance - 2.0 * (loglik - null.value);
-            (likelihood.predictors.count() == 1 && deviance > 1e-3 * null.value.abs()).then_some(deviance)
+            (likelihood.predictors.count() == 1 && deviance > 1e-3 * null.value.abs())
+                .then_some(deviance)
         });
         let Some(deviance) = known.or_else(|| likelihood.deviance(&fit.theta)) else { return };
         self.record_deviance(fit, deviance, null);

@@ -107,21 +107,27 @@ impl<'a> Accumulator<'a> {
 
     /// The value, the gradient and the information, as far as the order goes.
     pub fn finish(self) -> Sums {
-        let size = self.predictors.dimension();
-        let mut information = (self.order == Order::Hessian).then(|| Matrix::zeros(size, size));
-        if let Some(information) = &mut information {
-            let pairs = (0..self.predictors.count()).flat_map(|k| (0..=k).map(move |l| (k, l)));
-            let start = |k| self.predictors.coordinates(k).start;
-            for ((k, l), products) in pairs.zip(self.products) {
-                if let Some(products) = products {
-                    information.set_block(start(k), start(l), &products.finish());
-                }
-            }
-            information.mirror_lower();
-            information.scale(-1.0);
-        }
+        let mut information =
+            (self.order == Order::Hessian).then(|| hessian(self.predictors, self.products));
+        information.iter_mut().for_each(|hessian| hessian.scale(-1.0));
         Sums { value: self.value, gradient: self.gradient, information }
     }
+}
+
+fn hessian(predictors: &Predictors, mut products: Vec<Option<Products>>) -> Matrix {
+    if let Some(only) = products.pop_if(|_| predictors.count() == 1).flatten() {
+        return only.finish();
+    }
+    let mut hessian = Matrix::zeros(predictors.dimension(), predictors.dimension());
+    let pairs = (0..predictors.count()).flat_map(|k| (0..=k).map(move |l| (k, l)));
+    let start = |k| predictors.coordinates(k).start;
+    for ((k, l), products) in pairs.zip(products) {
+        if let Some(products) = products {
+            hessian.set_block(start(k), start(l), &products.finish());
+        }
+    }
+    hessian.mirror_lower();
+    hessian
 }
 
 /// Each value times its frequency. A row that does not count adds nothing, even if it is infinite.

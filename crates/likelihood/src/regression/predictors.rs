@@ -1,9 +1,13 @@
 //! A family's K linear predictors over the rows of a table, replayed a block at a time.
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use loglik_blocks::{Buffer, blocks};
+use loglik_blocks::{BLOCK_ROWS, Buffer, blocks, map};
 use loglik_linalg::{Basis, Block, Conditioned, Design, Pass};
+
+/// The entries of a design that is worth keeping packed: 16 MB.
+const MOST_PACKED: usize = 1 << 21;
 
 /// The designs and offsets behind K linear predictors. It copies no column.
 #[derive(Clone, Debug, Default)]
@@ -11,6 +15,8 @@ pub struct Predictors {
     /// Predictors may share one, as the levels of a multinomial response do.
     designs: Vec<Conditioned>,
     linear: Vec<Linear>,
+    /// Every block of the first design, if it is [kept packed](Self::packed).
+    packed: Vec<Arc<Block>>,
 }
 
 #[derive(Clone, Debug)]
@@ -31,6 +37,8 @@ enum Offset {
 #[derive(Clone, Debug, Default)]
 pub struct Loaded {
     blocks: Vec<Block>,
+    /// Stands in for the first of `blocks`.
+    packed: Option<Arc<Block>>,
     design_of: Vec<usize>,
     eta: Vec<Vec<f64>>,
 }
@@ -38,7 +46,7 @@ pub struct Loaded {
 impl Loaded {
     /// The design of predictor `k`.
     pub fn block(&self, k: usize) -> &Block {
-        &self.blocks[self.design_of[k]]
+        pick_block(&self.blocks, self.packed.as_deref(), self.design_of[k])
     }
 
     /// The values of the K predictors.
@@ -73,7 +81,11 @@ impl Predictors {
                 *offset = offset.select(rows);
             }
         }
-        Self { designs: self.designs.iter().map(|design| design.select(rows)).collect(), linear }
+        Self {
+            designs: self.designs.iter().map(|design| design.select(rows)).collect(),
+            linear,
+            packed: Vec::new(),
+        }
     }
 
     /// The same, with `shift` added to the first predictor.
@@ -136,10 +148,13 @@ impl Predictors {
     /// Loads consecutive rows, and computes their predictors at `theta`.
     pub fn load(&self, rows: Range<usize>, theta: &[f64], out: &mut Loaded) {
         out.blocks.resize_with(self.designs.len(), Block::default);
-        self.designs
-            .iter()
-            .zip(&mut out.blocks)
-            .for_each(|(design, block)| design.load(rows.clone(), block));
+        let is_whole = |block: &&Arc<Block>| {
+            rows.start.is_multiple_of(BLOCK_ROWS) && block.rows() == rows.len()
+        };
+        out.packed = self.packed.get(rows.start / BLOCK_ROWS).filter(is_whole).cloned();
+        let unpacked =
+            self.designs.iter().zip(&mut out.blocks).skip(usize::from(out.packed.is_some()));
+        unpacked.for_each(|(design, block)| design.load(rows.clone(), block));
         self.move_to(rows, theta, out);
     }
 
@@ -150,6 +165,7 @@ impl Predictors {
 
     /// Loads these rows, in this order, and computes their predictors at `theta`.
     pub fn gather(&self, rows: &[u32], theta: &[f64], out: &mut Loaded) {
+        out.packed = None;
         out.blocks.resize_with(self.designs.len(), Block::default);
         self.designs
             .iter()
@@ -164,7 +180,7 @@ impl Predictors {
         out.eta.resize_with(self.count(), Vec::new);
         out.design_of.clear();
         for (linear, eta) in self.linear.iter().zip(&mut out.eta) {
-            let block = &out.blocks[linear.design];
+            let block = pick_block(&out.blocks, out.packed.as_deref(), linear.design);
             out.design_of.push(linear.design);
             eta.clear();
             match &linear.offset {
@@ -214,6 +230,22 @@ impl Predictors {
         out
     }
 
+    /// Packs the first design once for all passes, if it is small enough to stay in cache.
+    #[must_use]
+    pub fn packed(mut self) -> Self {
+        if let Some(design) =
+            self.designs.first().filter(|design| design.rows() * design.width() <= MOST_PACKED)
+        {
+            let ranges: Vec<Range<usize>> = blocks(0..design.rows()).collect();
+            self.packed = map(ranges.len(), |index| {
+                let mut block = Block::default();
+                design.load(ranges[index].clone(), &mut block);
+                Arc::new(block)
+            });
+        }
+        self
+    }
+
     fn held(&self, k: usize, theta: &[f64]) -> Offset {
         match self.linear[k].offset {
             Offset::Constant(value) if self.design(k).is_constant() => {
@@ -235,6 +267,10 @@ pub enum Change {
     OffsetOnly,
     /// It keeps its present values, and has no coordinates.
     Hold,
+}
+
+fn pick_block<'a>(blocks: &'a [Block], packed: Option<&'a Block>, design: usize) -> &'a Block {
+    packed.filter(|_| design == 0).unwrap_or(&blocks[design])
 }
 
 pub(crate) fn constant(rows: usize) -> Conditioned {

@@ -3,7 +3,7 @@
 //! Unlike coordinate descent, its cost does not grow with the correlation of the columns.
 //! Source: Osborne, Presnell and Turlach (2000), IMA Journal of Numerical Analysis 20.
 
-use loglik_linalg::{GrowingCholesky, Matrix, axpy, dot};
+use loglik_linalg::{Cholesky, GrowingCholesky, Matrix, axpy, dot};
 
 /// A dependent column keeps this share of its curvature, so that it displaces another.
 const LEAST_PIVOT: f64 = 1e-11;
@@ -28,7 +28,7 @@ impl ActiveSet {
         let mut signs: Vec<f64> = theta.iter().map(|value| value.signum()).collect();
         let wanted = |j: usize| theta[j] != 0.0 || bounds[j] == 0.0;
         (0..self.active.len()).rev().for_each(|place| self.drop_unless(place, wanted));
-        (0..theta.len()).filter(|&j| wanted(j)).for_each(|j| self.add(j));
+        self.add_all((0..theta.len()).filter(|&j| wanted(j)).collect());
         // What is left of the gradient, once the penalty has taken its share.
         let mut excess: Vec<f64> =
             (0..x.len()).map(|j| gradient[j] - bounds[j] * signs[j]).collect();
@@ -87,6 +87,29 @@ impl ActiveSet {
             self.drop_unless(place, |_| false);
         }
         blocked.is_some()
+    }
+
+    /// A first factorisation is quicker in one piece, unless some column is dependent.
+    fn add_all(&mut self, variables: Vec<usize>) {
+        let whole = self
+            .active
+            .is_empty()
+            .then(|| Cholesky::new(&self.curvature.select(&variables, &variables)));
+        let is_sound = |lower: &Matrix| {
+            (0..variables.len()).all(|k| {
+                lower[(k, k)].powi(2) > LEAST_PIVOT * self.curvature[(variables[k], variables[k])]
+            })
+        };
+        match whole.flatten().filter(|whole| is_sound(whole.lower())) {
+            Some(whole) => {
+                let upper = whole.lower().transpose();
+                (0..variables.len())
+                    .for_each(|k| self.factor.push(upper.column(k)[..k].to_vec(), upper[(k, k)]));
+                variables.iter().for_each(|&j| self.is_active[j] = true);
+                self.active = variables;
+            }
+            None => variables.into_iter().for_each(|j| self.add(j)),
+        }
     }
 
     fn add(&mut self, j: usize) {

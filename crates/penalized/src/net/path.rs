@@ -16,6 +16,8 @@ use super::step::{NetStep, Ridged};
 
 /// A logarithm at which a likelihood still has a slope.
 const FAR_FROM_BOUNDARY: f64 = 7.0;
+/// A column is a candidate if its gradient may come within this factor of the bound.
+const MARGIN: f64 = 1.08;
 const BATCH: usize = 8;
 /// A step that gains less than this share of the criterion is the last at a point on the way. It is
 /// still taken, and leaves a tenth of that or less.
@@ -65,7 +67,8 @@ impl Subset {
         let design = model.predictors.design(0);
         let predictors = model
             .predictors
-            .with_first_design(design.narrow(&columns).unwrap_or_else(|| design.clone()));
+            .with_first_design(design.narrow(&columns).unwrap_or_else(|| design.clone()))
+            .packed();
         let own = (0..model.penalised)
             .flat_map(|k| columns.iter().map(move |column| k * factors.len() + column));
         let coordinates: Vec<usize> =
@@ -262,9 +265,9 @@ impl<'a> Walker<'a> {
             [(earlier, before), .., (latest, now)] if earlier > latest => {
                 let ahead = now[column]
                     + (now[column] - before[column]) * (latest - lambda) / (earlier - latest);
-                ahead.abs().max(now[column].abs() * lambda / latest) * 1.15
+                ahead.abs().max(now[column].abs() * lambda / latest) * MARGIN
             }
-            [.., (_, now)] => now[column].abs() * 1.15,
+            [.., (_, now)] => now[column].abs() * MARGIN,
             [] => 0.0,
         };
         let likely = (0..self.factors.len())
