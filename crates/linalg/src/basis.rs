@@ -162,6 +162,7 @@ impl Basis {
         let square =
             |lower: &Matrix| lower.rows() == self.kept.len() && lower.columns() == self.kept.len();
         columns.into_iter().eq(0..width)
+            && self.intercept.is_none_or(|column| column < self.design_width)
             && self.whitening.as_ref().is_none_or(square)
             && self
                 .aliases

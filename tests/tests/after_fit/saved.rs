@@ -53,6 +53,13 @@ fn a_file_that_is_cut_edited_newer_or_something_else_is_named_as_such() {
     );
 }
 
+#[test]
+fn an_intercept_among_a_smooth_s_columns_is_refused() {
+    let json = fit("mtcars", "mpg ~ s(hp, k = 4)", "normal").to_json().unwrap();
+    let edited = String::from_utf8(json).unwrap().replace("\"intercept\":0", "\"intercept\":1");
+    assert_refused(Fitted::from_json(edited.as_bytes()), "damaged");
+}
+
 /// The JSON pointer of every value within `value`.
 fn places(value: &Value, here: String, out: &mut Vec<String>) {
     match value {
