@@ -237,6 +237,7 @@ impl Newton<'_> {
                 let decrement = climb.decrement;
                 climb.go_to(point, decrement);
                 self.drift.forget();
+                self.region = climb.options.trust_region.then(TrustRegion::default);
                 return Advance::Stepped(Taken { kind: StepKind::Escape, decrement, length });
             } else if gain < -noise {
                 break;

@@ -34,13 +34,16 @@ pub(crate) struct Program {
     registers: usize,
 }
 
+/// A function and its inputs.
+type Call<'a> = (Function, &'a [Node]);
+
 /// Assigns registers, reusing each after its last reader so that a block stays in the cache.
 struct Assembler<'a> {
     graph: &'a Graph,
     program: Program,
     places: HashMap<Node, Operand>,
     /// The parts of each call of a function that are needed.
-    calls: HashMap<(Function, &'a [Node]), Vec<(Part, Node)>>,
+    calls: HashMap<Call<'a>, Vec<(Part, Node)>>,
     free: Vec<usize>,
 }
 
