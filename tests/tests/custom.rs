@@ -104,8 +104,10 @@ fn least_squares_crosses_a_long_valley_from_a_far_start() {
         let start = [("a", 2.0), ("b", 4e5 * factor), ("c", 2.5e4), ("sigma", 1.0)];
         let mut spec = custom("y ~ normal(a * exp(b / (x + c)), sigma)", &start);
         spec.settings.starts = Some(1);
-        let fit = spec.method(Method::LeastSquares).fit(&table).unwrap().fit;
-        assert_close(&fit.theta, &[5.609636471e-3, 6181.3463463, 345.22363462], 1e-7);
+        for method in [Method::LeastSquares, Method::Ml] {
+            let fit = spec.clone().method(method).fit(&table).unwrap().fit;
+            assert_close(&fit.theta, &[5.609636471e-3, 6181.3463463, 345.22363462], 1e-7);
+        }
     }
 }
 

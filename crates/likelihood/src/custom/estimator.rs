@@ -84,7 +84,7 @@ impl Custom {
 
         let count = settings.starts.unwrap_or(STARTS);
         let starts = Starts { count, seed: settings.seed, ..Starts::default() };
-        let search = custom.search(&start, &starts).map_err(|error| match error {
+        let mut search = custom.search(&start, &starts).map_err(|error| match error {
             loglik_optim::Error::StartOutsideDomain { theta } => {
                 let (terms, table) = (&custom.terms, &custom.frame.table);
                 Blame { meaning: &meaning, terms, table, theta: &theta, parameters: &parameters }
@@ -92,6 +92,12 @@ impl Custom {
             }
             other => other.into(),
         })?;
+        if !search.best.converged()
+            && let Some(other) = custom.through_squares(&meaning, &fit, settings, &starts)
+            && other.best.value > search.best.value - 1e-6
+        {
+            search = other;
+        }
         custom.report(spec, search, vcov, &mut fit)?;
         if meaning.has_corners {
             super::findings::blame_corners(&mut fit);
@@ -180,6 +186,27 @@ impl Custom {
         }
         search.best = self.finished(search.best, None, &self.options);
         Ok(search)
+    }
+
+    /// The most likely mean of a normal response is that of least squares, whose steps are surer
+    /// from a poor start. `fit` still holds the start.
+    fn through_squares(
+        &self,
+        meaning: &Meaning,
+        fit: &Fit,
+        settings: &Settings,
+        starts: &Starts,
+    ) -> Option<Search> {
+        if fit.method != Method::Ml || self.bonus.is_some() {
+            return None;
+        }
+        let as_squares = Fit { method: Method::LeastSquares, ..fit.clone() };
+        let (frame, terms) = (self.frame.clone(), self.terms.clone());
+        let (squares, _) = Custom::compile(meaning, frame, terms, &as_squares, settings).ok()?;
+        let least = squares.search(&fit.theta, starts).ok()?.best;
+        let mut theta = Some(least).filter(Solution::converged)?.theta;
+        Custom::with_sigma(&squares.working(None), &mut theta, 0)?;
+        self.search(&theta, &Starts::default()).ok()
     }
 
     /// Gauss and Newton's curvature is blind to saddles, and slow where residuals are large. Where

@@ -11,6 +11,8 @@ use crate::{
 
 /// An estimate this many standard errors from zero is resolved only by rounding error.
 const UNRESOLVED: f64 = 1e14;
+/// Log-likelihoods this close are equal for any purpose.
+const SAME_HEIGHT: f64 = 1e-4;
 /// Below this, standard errors from the scores of groups are known to be too small.
 const FEW_GROUPS: usize = 30;
 
@@ -180,7 +182,7 @@ fn report_rivals(search: &Search, fit: &mut Fit) {
     let mut values: Vec<f64> =
         search.maxima.iter().filter(|end| end.converged()).map(|end| end.value).collect();
     let found = values.len();
-    values.dedup_by(|lower, higher| *higher - *lower <= 1e-6 + 1e-10 * higher.abs());
+    values.dedup_by(|lower, higher| *higher - *lower <= SAME_HEIGHT + 1e-10 * higher.abs());
     if !search.best.converged() {
         return;
     }
@@ -227,6 +229,9 @@ fn reword(solution: &Solution, fit: &mut Fit) {
                     listed(&diagnostic.terms)
                 );
             }
+            Code::NotIdentified => diagnostic.message.push_str(
+                " A poor start can also end on such a ridge, so try other values in --start.",
+            ),
             Code::NotConverged if solution.at_edge => {
                 diagnostic.message =
                     "The climb stopped where the likelihood ceases to be defined, \
