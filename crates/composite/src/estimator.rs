@@ -160,6 +160,7 @@ impl Composite {
         }
         let mut verdict = Verdict::new(solution, constraints);
         verdict.conclude(fit);
+        share_ridge(fit);
         if self.is_unbounded(solution) {
             let message = "The composite likelihood grows without limit as a correlation goes to 1 or -1, since \
                            paired rows have the very same residuals. Check for repeated rows.";
@@ -275,6 +276,17 @@ impl Composite {
             jacobian.column_mut(k).iter_mut().zip(slopes).for_each(|(out, slope)| *out = slope);
         }
         jacobian
+    }
+}
+
+/// Sigma is what the nugget leaves of the variance, so it is undetermined if the nugget is.
+fn share_ridge(fit: &mut Fit) {
+    if fit.parameter("nugget").is_some_and(|nugget| nugget.diverges == Some(Divergence::Either)) {
+        for sigma in fit.parameters.iter_mut().filter(|found| found.name == "sigma") {
+            (sigma.diverges, sigma.on_bound) = (Some(Divergence::Either), true);
+        }
+        let advice = "Sigma, range and nugget need pairs at several distances, which a larger --cutoff gives.";
+        fit.diagnose(Code::NotIdentified, advice, vec!["sigma".into()]);
     }
 }
 

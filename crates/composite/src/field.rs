@@ -4,7 +4,7 @@
 //! variance is computed. The other scores are quadratic, and so uncorrelated with it; their variance
 //! is that of a parametric bootstrap.
 
-use loglik_blocks::{Kernel, fold, map, vectorised};
+use loglik_blocks::{Kernel, fold, vectorised};
 use loglik_correlation::{Pair, SparseField};
 use loglik_linalg::{Block, Matrix, SymmetricEigen, sum};
 use rand::{RngExt, SeedableRng};
@@ -18,6 +18,8 @@ const DRAWS: std::ops::RangeInclusive<usize> = 400..=2000;
 /// Between those limits, the draws times the pairs.
 const BUDGET: usize = 200_000_000;
 
+/// Each task holds a batch of fields, so their number bounds the memory on any machine.
+const MOST_TASKS: usize = 8;
 /// How many vectors go through the pairs together.
 const LANES: usize = 16;
 /// One site's value in each of those vectors.
@@ -53,11 +55,17 @@ impl<'a> Field<'a> {
             let root = SymmetricEigen::new(&self.of_coefficients())?.apply(|x| x.max(0.0).sqrt());
             scores.set_block(0, 0, &root);
         }
-        let batches = map(draws / LANES, |batch| {
-            let mut rng =
-                Pcg64::seed_from_u64(seed ^ (batch as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15));
+        let batch = |number: usize| {
+            let stream = (number as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+            let mut rng = Pcg64::seed_from_u64(seed ^ stream);
             vectorised(Quadratic(self, &self.factor.draw(|| rng.sample(StandardNormal))))
-        });
+        };
+        let batches = fold(
+            draws / LANES,
+            (draws / LANES).div_ceil(MOST_TASKS),
+            |numbers| Vec::from_iter(numbers.map(batch)),
+            |left, right| [left, right].concat(),
+        );
         let natural = self.rows.natural(self.theta);
         for (k, slope) in [1.0, natural[0][1], natural[1][1]].into_iter().enumerate() {
             let drawn: Vec<f64> = batches.iter().flat_map(|batch| batch[k]).collect();

@@ -13,6 +13,7 @@ const MOST_PAIRS: usize = 100_000_000;
 /// On a grid, rounding must not decide which of the pairs at the cutoff itself are in.
 const JUST_INSIDE: f64 = 1.0 - 1e-9;
 const SEARCH_ROWS: usize = 1024;
+const SAMPLE_STEP: usize = 256;
 
 /// The rows in an order that keeps partners close together. Rows are counted in that order.
 pub(crate) struct Pairs {
@@ -61,6 +62,14 @@ impl Pairs {
                 }
             });
         };
+        // A sample spares the full count where the limit is plainly passed.
+        let mut estimate = 0;
+        for row in (0..self.rows()).step_by(SAMPLE_STEP) {
+            each_partner(row, &mut |_| estimate += SAMPLE_STEP);
+            if estimate > 4 * MOST_PAIRS {
+                return Err(too_many(true));
+            }
+        }
         let (mut counts, total) = (vec![0; self.rows()], AtomicUsize::new(0));
         fill(&mut counts, SEARCH_ROWS, |first, counts| {
             for (row, count) in (first..).zip(counts) {
@@ -176,13 +185,30 @@ impl Pairs {
         self.groups.iter().filter(has_pair).cloned().collect()
     }
 
+    fn distance(&self, row: usize, other: usize) -> f64 {
+        let gaps = self.sites.column(row).iter().zip(self.sites.column(other));
+        gaps.fold(0.0, |length: f64, (a, b)| length.hypot(a - b))
+    }
+
+    /// Whether the pairs lie at `count` different distances or more.
+    pub(crate) fn has_distances(&self, count: usize) -> bool {
+        let mut seen: Vec<f64> = Vec::new();
+        let mut all = (0..self.rows())
+            .flat_map(|row| self.partners(row).map(move |other| self.distance(row, other)));
+        all.any(|distance| {
+            if seen.iter().all(|known| (known - distance).abs() > 1e-6 * distance) {
+                seen.push(distance);
+            }
+            seen.len() >= count
+        })
+    }
+
     /// The median distance between the sites of a pair, among some pairs whose sites differ.
     pub(crate) fn typical_distance(&self) -> Option<f64> {
         let distance = |pair: usize| {
             let row = self.starts.partition_point(|&start| start <= pair) - 1;
             let other = self.partners(row).nth(pair - self.starts[row])?;
-            let gaps = self.sites.column(row).iter().zip(self.sites.column(other));
-            Some(gaps.fold(0.0, |length: f64, (a, b)| length.hypot(a - b))).filter(|&x| x > 0.0)
+            Some(self.distance(row, other)).filter(|&x| x > 0.0)
         };
         let sample = (0..self.count()).step_by(self.count() / 1000 + 1);
         let mut distances: Vec<f64> = sample.filter_map(distance).collect();

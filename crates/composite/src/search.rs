@@ -151,7 +151,10 @@ pub(crate) fn climb(
 fn heading(rows: &PairedRows, solution: &Solution, k: usize, range: Range) -> Option<f64> {
     let (index, (low, high)) = (rows.offset + k, range.bounds());
     let (x, drift) = (solution.theta[index], solution.drift.get(index).copied().unwrap_or(0.0));
-    let is_flat = solution.flat.iter().any(|direction| direction[index] != 0.0);
+    // With fewer distances than unknowns, what is flat is a ridge, and neither end of it is the estimate.
+    let unknowns = rows.structure.dimension() + usize::from(rows.margin == Margin::Difference);
+    let is_flat = solution.flat.iter().any(|direction| direction[index] != 0.0)
+        && rows.pairs.has_distances(unknowns);
     match range {
         _ if drift != 0.0 => Some(if drift > 0.0 { high } else { low }),
         _ if x < low + NEAR_BOUND => Some(low),

@@ -83,6 +83,10 @@ fn a_huge_normal_group_is_summed_whole_but_a_binary_one_is_refused() {
     let refused =
         fit_with(&table, "binary ~ x", Method::Pairwise, &exchangeable, &Settings::default());
     assert!(refused.unwrap_err().to_string().contains("100 million pairs"));
+    let everywhere =
+        Dependence { cutoff: Some(100.0), ..Dependence::over(Corr::Exponential, ["x"]) };
+    let refused = fit_with(&table, "y ~ 1", Method::Pairwise, &everywhere, &Settings::default());
+    assert!(refused.unwrap_err().to_string().contains("give a --cutoff"));
 }
 
 #[test]
@@ -112,6 +116,17 @@ fn estimates_on_an_edge_or_at_infinity_are_named() {
     let linear = fit(&smooth, "y ~ 1", Method::Differences, &in_space(0.2));
     assert_eq!(codes(&linear), [Code::Boundary]);
     assert_eq!(linear.parameter("range").unwrap().summary.estimate, None);
+}
+
+#[test]
+fn pairs_at_one_distance_determine_only_the_mean() {
+    let lattice =
+        Dependence { cutoff: Some(1.2), ..Dependence::over(Corr::Exponential, ["g", "t"]) };
+    for method in [Method::Pairwise, Method::Differences] {
+        let fit = fit(&panel(8, 8, 8), "I(y + g / 2) ~ x", method, &lattice);
+        assert_eq!(codes(&fit), [Code::NotIdentified], "{:?}", fit.diagnostics);
+        assert!(fit.parameters.iter().all(|parameter| parameter.summary.estimate.is_none()));
+    }
 }
 
 #[test]
