@@ -24,6 +24,7 @@
 mod catalogue;
 mod categorical;
 mod check;
+mod density;
 mod derivatives;
 mod engine;
 mod error;
@@ -41,12 +42,13 @@ mod spec;
 mod summary;
 mod wrappers;
 
+pub use density::Density;
 pub use derivatives::Derivatives;
 pub use error::{BadRow, Error};
 pub use family::Family;
 pub use kind::{Kind, Labels};
 pub use link::Link;
-pub use loglik_distributions::Tails;
+pub use loglik_distributions::{Real, Tails};
 pub use predictor::{Limit, Predictor, Role, Transform};
 pub use properties::{Dispersion, Information, Properties, Support, Weights};
 pub use recession::Form;

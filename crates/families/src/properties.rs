@@ -74,7 +74,8 @@ pub enum Information {
     /// By a sum or an integral over the response, which costs hundreds of evaluations a row.
     Numerical,
     /// It depends on how rows came to be censored, which the model does not say. `expected` gives
-    /// that of uncensored rows, which serves a solver but is no covariance.
+    /// that of uncensored rows, which serves a solver but is no covariance. Nor does a bare
+    /// [`Density`](crate::Density) say how to find it.
     Unknown,
 }
 

@@ -12,8 +12,13 @@
 //! assert!(smoke.is_some_and(|estimate| (estimate - 0.417).abs() < 1e-3));
 //! # Ok::<(), loglik::Error>(())
 //! ```
+//!
+//! [`Spec::fit_slices`] needs no file and no formula. [`Spec::fit_density`] fits a family of your
+//! own, and [`Maximisation`] a composite or penalised likelihood of your own. The `examples` folder
+//! has a program for each.
 
 mod error;
+mod extension;
 mod fitted;
 mod methods;
 mod page;
@@ -25,6 +30,7 @@ mod used_rows;
 mod verbs;
 
 pub use error::{Error, Result};
+pub use extension::{Estimates, Maximisation};
 pub use fitted::{Fitted, Structure};
 pub use loglik_blocks::set_threads;
 pub use loglik_families::{Kind, Link};

@@ -7,7 +7,7 @@ use loglik_likelihood::{Method, Regression};
 use loglik_report::Document;
 use loglik_report::tables::{self, Description, Ratios};
 
-use crate::{Fitted, Result, Structure};
+use crate::{Ddf, Fitted, Result, Spec, Structure};
 
 impl Fitted {
     /// The model's heading, tables and notes, which render in any [`Format`](loglik_report::Format).
@@ -28,6 +28,10 @@ impl Fitted {
     pub fn description(&self) -> Description {
         let family = self.structure.model().regression().map(|regression| &regression.family);
         let network = self.structure.model().network().map(|_| Kind::Ising);
+        let ddf = match &self.structure {
+            Structure::Linear(model) => model.ddf(),
+            _ => None,
+        };
         Description {
             title: format!("{} by {}", capitalised(&self.model_in_words()), self.method_in_words()),
             formula: self
@@ -38,7 +42,7 @@ impl Fitted {
                 .clone(),
             family: family.map(|family| family.kind).or(network).map(|kind| kind.name().into()),
             link: family.map(|family| family.link().name().into()),
-            choices: self.choices(),
+            choices: self.spec.choices(ddf),
         }
     }
 
@@ -92,22 +96,20 @@ impl Fitted {
             Method::Differences => "the likelihood of pairwise differences",
         }
     }
+}
 
+impl Spec {
     /// The options that make this another model than its formula and family alone would.
-    fn choices(&self) -> Vec<(String, String)> {
-        let (regression, rows) = (&self.spec.regression, &self.spec.regression.rows);
+    pub(crate) fn choices(&self, ddf: Option<Ddf>) -> Vec<(String, String)> {
+        let (regression, rows) = (&self.regression, &self.regression.rows);
         let number = |value: Option<f64>| value.map(|value| value.to_string());
         let list = |items: &[String]| (!items.is_empty()).then(|| items.join(", "));
         let (below, above) = match regression.family.censoring {
             Censoring::Limits { below, above } => (below, above),
             _ => (None, None),
         };
-        let dependence = self.spec.dependence.as_ref();
-        let ddf = match &self.structure {
-            Structure::Linear(model) => model.ddf(),
-            _ => None,
-        };
-        let custom = self.spec.custom.as_ref();
+        let dependence = self.dependence.as_ref();
+        let custom = self.custom.as_ref();
         let choices = [
             ("let", custom.and_then(|custom| list(&custom.lets))),
             ("subtract", custom.and_then(|custom| custom.subtract.clone())),
@@ -126,15 +128,15 @@ impl Fitted {
             ("smoothness", number(dependence.and_then(|dependence| dependence.smoothness))),
             ("cutoff", number(dependence.and_then(|dependence| dependence.cutoff))),
             ("ddf", ddf.map(|ddf| ddf.name().into())),
-            ("penalty", self.spec.penalty.as_ref().map(|penalty| penalty.name().into())),
-            ("quadrature", self.spec.quadrature.map(|points| points.to_string())),
-            ("variance", self.spec.variance.clone()),
-            ("bias_correct", self.spec.refinement.bias_correct.then(|| "yes".into())),
+            ("penalty", self.penalty.as_ref().map(|penalty| penalty.name().into())),
+            ("quadrature", self.quadrature.map(|points| points.to_string())),
+            ("variance", self.variance.clone()),
+            ("bias_correct", self.refinement.bias_correct.then(|| "yes".into())),
             ("weights", rows.weights.clone()),
             ("frequency", rows.frequency.clone()),
             ("where", rows.filter.clone()),
             ("cluster", list(&rows.clusters)),
-            ("constraints", list(&self.spec.settings.constraints)),
+            ("constraints", list(&self.settings.constraints)),
         ];
         choices.into_iter().filter_map(|(name, value)| Some((name.into(), value?))).collect()
     }

@@ -106,12 +106,33 @@ impl Spec {
         self.fit(&source.read(&selection)?)
     }
 
+    /// Regresses a named response on named columns and an intercept, in place of the formula.
+    /// NaN marks a missing value. The numbers are copied once.
+    ///
+    /// ```
+    /// let (x, y) = ([0.0, 1.0, 2.0], [1.0, 2.0, 6.0]);
+    /// let model = loglik::Spec::default().fit_slices(("y", &y), &[("x", &x)])?;
+    /// let slope = model.fit.coefficients[1].summary.estimate;
+    /// assert!(slope.is_some_and(|slope| (slope - 2.5).abs() < 1e-12));
+    /// # Ok::<(), loglik::Error>(())
+    /// ```
+    pub fn fit_slices(
+        &self,
+        response: (&str, &[f64]),
+        columns: &[(&str, &[f64])],
+    ) -> Result<Fitted> {
+        let all = std::iter::once(&response).chain(columns);
+        let table = Table::new(all.map(|&(name, values)| (name, values.into())))?;
+        let mut spec = self.clone();
+        let terms = if columns.is_empty() { "1" } else { "." };
+        spec.regression.formula = format!("{} ~ {terms}", Expr::column(response.0));
+        spec.fit(&table)
+    }
+
     /// Fits the model to a table. An estimate that does not exist is no error: see
     /// [`Fit::failure`](crate::Fit::failure).
     pub fn fit(&self, table: &Table) -> Result<Fitted> {
-        if !(self.settings.level > 0.0 && self.settings.level < 1.0) {
-            return Err(Error::refused("--level is a probability between 0 and 1, such as 0.95"));
-        }
+        check_level(&self.settings)?;
         let Estimated { mut fit, structure, estimator } = methods::estimate(self, table)?;
         let (model, seed) = (structure.model(), self.settings.seed);
         self.refinement.apply(&mut fit, model, estimator.as_ref(), seed)?;
@@ -154,4 +175,11 @@ impl Spec {
         };
         Ok(formulas)
     }
+}
+
+pub(crate) fn check_level(settings: &Settings) -> Result<()> {
+    if settings.level > 0.0 && settings.level < 1.0 {
+        return Ok(());
+    }
+    Err(Error::refused("--level is a probability between 0 and 1, such as 0.95"))
 }

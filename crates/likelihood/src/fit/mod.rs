@@ -135,6 +135,18 @@ impl Fit {
         }
     }
 
+    /// Records the values of the distinct maxima that a search found, best first, if there are several.
+    pub fn note_maxima(&mut self, maxima: Vec<f64>) {
+        if maxima.len() > 1 {
+            let message = format!(
+                "The likelihood has at least {} maxima, and the highest is reported. A larger --starts searches further.",
+                maxima.len()
+            );
+            self.diagnose(Code::MultipleMaxima, message, Vec::new());
+            self.maxima = maxima;
+        }
+    }
+
     /// The reason why the estimate does not exist or was not reached, if there is one.
     pub fn failure(&self) -> Option<&Diagnostic> {
         self.diagnostics.iter().find(|diagnostic| diagnostic.code.is_failure())

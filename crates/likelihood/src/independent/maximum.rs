@@ -74,14 +74,7 @@ impl Independent {
             );
             fit.diagnose(Code::Boundary, message, Vec::new());
         }
-        if summit.maxima.len() > 1 {
-            let message = format!(
-                "The likelihood has at least {} maxima, and the highest is reported. A larger --starts searches further.",
-                summit.maxima.len()
-            );
-            fit.diagnose(Code::MultipleMaxima, message, Vec::new());
-            fit.maxima.clone_from(&summit.maxima);
-        }
+        fit.note_maxima(summit.maxima.clone());
         Verdict::of_rows(likelihood, summit, start, fit)
     }
 }
