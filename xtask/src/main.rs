@@ -3,6 +3,7 @@
 #![allow(clippy::print_stdout, reason = "a task reports to its terminal")]
 
 mod bench;
+mod package;
 mod race;
 mod workspace;
 
@@ -16,6 +17,8 @@ use clap::Parser;
 enum Task {
     /// Time every family, method, covariance and verb, through the library and the command
     Bench(bench::Bench),
+    /// Package the crates, then install and use them outside the checkout
+    Package,
     /// Time loglik beside the fastest R and Python peers
     #[command(disable_help_flag = true)]
     Race(race::Race),
@@ -26,6 +29,7 @@ enum Task {
 fn main() -> Result<ExitCode> {
     let passed = match Task::parse() {
         Task::Bench(bench) => bench.run()?,
+        Task::Package => package::run().map(|()| true)?,
         Task::Race(race) => race.run()?,
         Task::TimeLibrary(timing) => timing.run().map(|()| true)?,
     };
