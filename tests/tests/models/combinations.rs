@@ -17,7 +17,7 @@ const INTRODUCTION: &str = "# What combines
 
 Each cell lists the methods and penalties that a family takes under one kind of dependence. The
 default is in bold. Any other combination is refused, with the way out. Composite likelihoods of
-`binomial` and `ordinal` responses need `--link probit`, those in space need `--cutoff`, and a
+`binomial` and `ordinal` responses need `--link probit`, and a
 quasi-likelihood of `tweedie` needs `--power`.
 
 The table is made by a test that fits every cell, and checks its invariances and every verb on it.
