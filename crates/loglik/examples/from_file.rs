@@ -10,3 +10,8 @@ fn main() -> loglik::Result<()> {
     assert!(model.fit.criterion.loglik().is_some_and(|value| (value + 871.814).abs() < 1e-3));
     Ok(())
 }
+
+#[test]
+fn runs() -> loglik::Result<()> {
+    main()
+}

@@ -12,3 +12,8 @@ fn main() -> loglik::Result<()> {
     assert!(effect.is_some_and(|effect| (effect.exp() - 3.0).abs() < 1e-6));
     Ok(())
 }
+
+#[test]
+fn runs() -> loglik::Result<()> {
+    main()
+}

@@ -49,3 +49,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     assert!(days.std_error.is_some_and(|std_error| (std_error - error).abs() < 1e-5));
     Ok(())
 }
+
+#[test]
+fn runs() -> Result<(), Box<dyn std::error::Error>> {
+    main()
+}

@@ -39,3 +39,8 @@ fn main() -> loglik::Result<()> {
     assert!(close(ours.estimate, theirs.estimate) && close(ours.std_error, theirs.std_error));
     Ok(())
 }
+
+#[test]
+fn runs() -> loglik::Result<()> {
+    main()
+}

@@ -42,3 +42,8 @@ fn main() -> loglik::Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn runs() -> loglik::Result<()> {
+    main()
+}

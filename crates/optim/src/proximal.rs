@@ -65,7 +65,12 @@ impl Method for Proximal<'_> {
         }
         let step = difference(&target, &point.theta);
         let added_penalty = self.step.penalty(&target) - self.step.penalty(&point.theta);
-        let decrement = (dot(&point.sums.gradient, &step) - added_penalty).max(0.0);
+        let gain = dot(&point.sums.gradient, &step) - added_penalty;
+        // A proposal that promises a loss is a failed step, not the end of the climb.
+        if gain < -levels.noise {
+            return Advance::Ended(Status::Stalled, None);
+        }
+        let decrement = gain.max(0.0);
         let mut taken = Taken { kind: StepKind::Proximal, decrement, length: 1.0 };
         let near_enough = levels.near_enough(decrement, &step, &point.theta);
         if decrement > levels.converged

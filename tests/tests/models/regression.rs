@@ -52,7 +52,11 @@ fn generalised_linear_models_agree_with_r() {
 fn a_deviance_needs_no_null_model() {
     let spec = Spec::new("low ~ 0 + factor(race)").family(Kind::Binomial).link(Link::Log);
     let fit = spec.fit(&example("birthwt")).unwrap().fit;
-    assert_close(&[fit.statistics.deviance.unwrap()], &[-2.0 * fit.criterion.loglik().unwrap()], 1e-12);
+    assert_close(
+        &[fit.statistics.deviance.unwrap()],
+        &[-2.0 * fit.criterion.loglik().unwrap()],
+        1e-12,
+    );
     assert_eq!(fit.statistics.null_deviance, None);
 }
 

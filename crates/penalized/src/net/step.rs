@@ -5,7 +5,7 @@
 
 use loglik_families::Transform;
 use loglik_likelihood::Likelihood;
-use loglik_linalg::dot;
+use loglik_linalg::{axpy, dot};
 use loglik_optim::{Objective, Order, Step, Sums};
 
 use super::active_set::ActiveSet;
@@ -90,12 +90,22 @@ impl<'a> NetStep<'a> {
         });
     }
 
-    fn measure(&self, theta: &[f64]) -> Curvature {
-        if Self::is_wide(theta.len(), self.likelihood.response.len()) {
-            return Curvature::ByRows(Sweeps::new(&self.likelihood, theta));
+    fn measure(&self, theta: &[f64], gradient: &[f64]) -> Curvature {
+        // Near a boundary a family's own parameter has almost no curvature. As much again as its
+        // slope keeps the step in its logarithm to about 1, and vanishes at the solution.
+        let mut damping = vec![0.0; theta.len()];
+        for (k, predictor) in self.likelihood.family.predictors().iter().enumerate() {
+            let coordinates = self.likelihood.predictors.coordinates(k);
+            coordinates
+                .filter(|_| predictor.transform != Transform::Identity)
+                .for_each(|j| damping[j] = gradient[j].abs());
         }
+        if Self::is_wide(theta.len(), self.likelihood.response.len()) {
+            return Curvature::ByRows(Sweeps::new(&self.likelihood, theta, &damping));
+        }
+        axpy(1.0, &self.ridge, &mut damping);
         let information = self.likelihood.expected_information(theta).unwrap_or_default();
-        Curvature::Factored(ActiveSet::new(information).stiffened(&self.ridge), self.ridge.clone())
+        Curvature::Factored(ActiveSet::new(information).stiffened(&damping), self.ridge.clone())
     }
 }
 
@@ -110,20 +120,14 @@ impl Step for NetStep<'_> {
     }
 
     fn propose(&mut self, theta: &[f64], sums: &Sums) -> Vec<f64> {
-        let mut curvature = self.curvature.take().unwrap_or_else(|| self.measure(theta));
-        let mut target = match &mut curvature {
+        let mut curvature =
+            self.curvature.take().unwrap_or_else(|| self.measure(theta, &sums.gradient));
+        let target = match &mut curvature {
             Curvature::Factored(set, _) => set.solve(theta, &sums.gradient, &self.bounds),
             Curvature::ByRows(sweeps) => {
                 sweeps.solve(theta, &sums.gradient, &self.bounds, &self.ridge)
             }
         };
-        // Near a boundary a family's own parameter has almost no curvature, and its step no limit.
-        for (k, predictor) in self.likelihood.family.predictors().iter().enumerate() {
-            let coordinates = self.likelihood.predictors.coordinates(k);
-            for j in coordinates.filter(|_| predictor.transform != Transform::Identity) {
-                target[j] = target[j].max(theta[j] - 1.0).min(theta[j] + 1.0);
-            }
-        }
         let step: Vec<f64> = target.iter().zip(theta).map(|(to, from)| to - from).collect();
         let gain = dot(&sums.gradient, &step) - self.penalty(&target) + self.penalty(theta);
         let slow = gain > SLOW * self.last_gain && gain > 1e-12 * sums.value.abs();

@@ -11,10 +11,12 @@ const SETTLED: f64 = 1e-3;
 pub(super) struct Sweeps {
     roots: Vec<Matrix>,
     diagonal: Vec<f64>,
+    /// Further curvature in each variable alone.
+    damping: Vec<f64>,
 }
 
 impl Sweeps {
-    pub(super) fn new(likelihood: &Likelihood<'_>, theta: &[f64]) -> Self {
+    pub(super) fn new(likelihood: &Likelihood<'_>, theta: &[f64], damping: &[f64]) -> Self {
         let (mut loaded, mut derivatives) = (Loaded::default(), Derivatives::default());
         likelihood.predictors.load(0..likelihood.response.len(), theta, &mut loaded);
         likelihood.family.scoring(likelihood.response, &loaded.eta(), &mut derivatives);
@@ -37,7 +39,7 @@ impl Sweeps {
             .iter()
             .flat_map(|root| (0..root.columns()).map(|j| dot(root.column(j), root.column(j))))
             .collect();
-        Self { roots, diagonal }
+        Self { roots, diagonal, damping: damping.to_vec() }
     }
 
     /// An x that all but maximises g'd - d'(H + ridge)d / 2 - sum(bounds |x|), where d = x - theta.
@@ -61,10 +63,11 @@ impl Sweeps {
         for _ in 0..1000 {
             let mut gain = 0.0;
             for (j, (k, column)) in columns().enumerate() {
-                let curvature = (self.diagonal[j] + ridge[j]).max(f64::MIN_POSITIVE);
+                let own = ridge[j] + self.damping[j];
+                let curvature = (self.diagonal[j] + own).max(f64::MIN_POSITIVE);
                 let pull = curvature * x[j] + gradient[j]
                     - dot(column, &images[k])
-                    - ridge[j] * (x[j] - theta[j]);
+                    - own * (x[j] - theta[j]);
                 let target = (pull.abs() - bounds[j]).max(0.0).copysign(pull) / curvature;
                 if target != x[j] {
                     axpy(target - x[j], column, &mut images[k]);
