@@ -5,6 +5,7 @@
 mod bench;
 mod package;
 mod race;
+mod report;
 mod workspace;
 
 use std::process::ExitCode;
@@ -15,6 +16,8 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask", about)]
 enum Task {
+    /// Rebuild docs/reports from fixed seeds
+    Report(report::Report),
     /// Time every family, method, covariance and verb, through the library and the command
     Bench(bench::Bench),
     /// Package the crates, then install and use them outside the checkout
@@ -28,6 +31,7 @@ enum Task {
 
 fn main() -> Result<ExitCode> {
     let passed = match Task::parse() {
+        Task::Report(report) => report.run()?,
         Task::Bench(bench) => bench.run()?,
         Task::Package => package::run().map(|()| true)?,
         Task::Race(race) => race.run()?,
