@@ -121,7 +121,9 @@ fn correlated() -> Vec<Cell> {
             [("exchangeable", ""), ("ar1", "--time visit"), ("unstructured", "--time visit")]
         {
             let flags = format!("{flags} --corr {corr} {time}");
-            cells.push(Cell::fit(&format!("{method}-{corr}"), formula, &flags));
+            // A correlation for each pair of visits needs more groups than there are pairs.
+            let fewest = if corr == "unstructured" { 1000 } else { 1 };
+            cells.push(Cell::fit(&format!("{method}-{corr}"), formula, &flags).at_least(fewest));
         }
     }
     let spatial =
