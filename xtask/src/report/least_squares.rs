@@ -5,7 +5,7 @@ use loglik::distributions::{Normal, Univariate};
 use loglik::likelihood::Code;
 use loglik::penalized::Penalty;
 use loglik::report::{Axis, Plot};
-use loglik::{Kind, Method, Spec, Table, Vcov};
+use loglik::{Kind, Link, Method, Spec, Table, Vcov};
 
 use super::page::{Page, fixed, milliseconds, percent};
 use super::simulation::{
@@ -140,18 +140,18 @@ fn bias(page: &mut Page) -> Result<()> {
 }
 
 fn consistency(page: &mut Page) -> Result<()> {
-    const SLOPE: f64 = 2.0;
-    let mut weighted = line().method(Method::Quasi);
-    weighted.variance = Some("mu^2".into());
+    const SLOPE: f64 = 4.0;
+    // Under quasi-likelihood, the gamma family only names the variance function, mu^2.
+    let weighted = line().family(Kind::Gamma).link(Link::Identity).method(Method::Quasi);
     let tied =
-        written("y ~ normal(a + b * x, c * (a + b * x))", &[("a", 2.0), ("b", 2.0), ("c", 0.3)]);
+        written("y ~ normal(a + b * x, c * (a + b * x))", &[("a", 4.0), ("b", SLOPE), ("c", 0.1)]);
     let mut specs = [(weighted, "x"), (tied, "b")];
     specs.iter_mut().for_each(|(spec, _)| spec.settings.vcov = Some(Vcov::Hc0));
     let (mut rows, mut bands) = (Vec::new(), [Vec::new(), Vec::new()]);
     for n in [100, 400, 1600, 6400] {
         let slopes = replicate(500 + n, SAMPLES / 2, |random| {
             let data = random.regression(grid(0.0, 1.0, n), |random, x| {
-                2.0 + SLOPE * x + 0.7 * random.normal()
+                4.0 + SLOPE * x + 0.7 * random.normal()
             })?;
             all(specs.each_ref().map(|(spec, slope)| Ok(summary(&fit(spec, &data)?, slope))))
         })?;
@@ -171,6 +171,7 @@ fn consistency(page: &mut Page) -> Result<()> {
         ]);
         bands.iter_mut().zip([ls, ml]).for_each(|(band, slope)| band.push((n as f64, slope)));
     }
+    page.set("slope", SLOPE);
     page.rows("consistency", rows);
     let mut plot = Plot::new(
         "The slope under a wrong variance",
