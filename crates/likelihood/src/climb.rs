@@ -6,10 +6,13 @@ use loglik_optim::{
     maximise_from_several,
 };
 
-use crate::{Likelihood, Loaded, RowBlock};
+use crate::{Likelihood, Loaded, Ridged, RowBlock};
 
-/// A sample's estimate is several standard errors off anyway.
+/// A sample's estimate is a standard error off in each parameter anyway.
 const SAMPLE_TOLERANCE: f64 = 1e-2;
+const PRIOR_ROWS: f64 = 10.0;
+/// With fewer of the sample's rows than this for each parameter, its curvature is rough.
+const ROWS_FOR_CURVATURE: f64 = 300.0;
 
 /// The end of a search for the maximum.
 pub struct Summit {
@@ -57,11 +60,14 @@ impl Likelihood<'_> {
         let constraints = options.constraints.clone();
         let rough = Options {
             constraints,
-            tolerance: SAMPLE_TOLERANCE,
+            tolerance: SAMPLE_TOLERANCE
+                * if starts.count > 1 { 1.0 } else { self.dimension() as f64 },
             max_iterations: 25,
             ..Options::default()
         };
-        let search = maximise_from_several(&sample, start, starts, &rough).ok()?;
+        let ridge = sample.prior(start, self.predictors.rows() as f64 / ratio)?;
+        let steadied = Ridged { objective: &sample, ridge: &ridge, centre: Some(start) };
+        let search = maximise_from_several(&steadied, start, starts, &rough).ok()?;
         // Rival maxima are for all the rows to rank.
         if !search.best.converged()
             || search.maxima.iter().any(|rival| rival.value < search.best.value - 1.0)
@@ -70,7 +76,28 @@ impl Likelihood<'_> {
         }
         let Solution { theta, mut information, .. } = search.best;
         information.scale(ratio);
-        maximise(self, &theta, &Options { curvature: Some(information), ..options.clone() }).ok()
+        // A rough curvature takes more passes than it saves where X'WX is cheap, as it is for factors.
+        let (design, rows) = (self.predictors.design(0), self.predictors.rows() as f64 / ratio);
+        let pays = rows >= ROWS_FOR_CURVATURE * self.dimension() as f64
+            || design.product_cost() > 10 * design.row_cost();
+        maximise(
+            self,
+            &theta,
+            &Options { curvature: pays.then_some(information), ..options.clone() },
+        )
+        .ok()
+    }
+
+    /// The information of a few of this likelihood's `rows`, for each coordinate. Held to the start by
+    /// that much, a level that is rare in a sample can neither diverge nor mislead.
+    fn prior(&self, start: &[f64], rows: f64) -> Option<Vec<f64>> {
+        let mut diagonal = self.expected_information(start)?.diagonal();
+        for k in 0..self.predictors.count() {
+            let own = &mut diagonal[self.predictors.coordinates(k)];
+            let fullest = own.iter().fold(0.0, |fullest: f64, entry| fullest.max(*entry));
+            own.fill(PRIOR_ROWS * fullest / rows);
+        }
+        Some(diagonal)
     }
 
     /// Where the climb stalled against the edge of the mean's range, goes on along that edge.

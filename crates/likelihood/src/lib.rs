@@ -30,6 +30,7 @@ mod likelihood;
 mod model;
 mod problem;
 mod regression;
+mod ridge;
 mod settings;
 mod start;
 pub mod wald;
@@ -56,5 +57,6 @@ pub use regression::{
     Accumulator, Assumption, Change, Formulas, Loaded, Observed, Part, Predictors, Regression,
     RegressionSpec, ResponseSpec, counted,
 };
+pub use ridge::Ridged;
 pub use settings::Settings;
 pub use words::{counted_noun, listed};

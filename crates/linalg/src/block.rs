@@ -1,13 +1,12 @@
-//! The products of one block of rows: Xv, X'v and X'WY.
+//! The products of one block of rows: Xv, X'v and x'Ay.
 
 use faer::linalg::matmul::matmul;
-use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::{Accum, Par};
 use loglik_blocks::{Kernel, vectorised};
 
+use crate::Matrix;
 use crate::band::{self, Band};
 use crate::vector::{inlined_axpy, inlined_dot};
-use crate::{Matrix, dot};
 
 /// Some rows of a [`Conditioned`](crate::Conditioned) design, packed to stay in cache.
 #[derive(Clone, Debug, Default)]
@@ -199,133 +198,21 @@ impl Kernel for TransposedTimes<'_> {
         for j in 0..block.dense.columns() {
             out[j] += inlined_dot(block.dense.column(j), vector);
         }
-        for entries in &block.coded {
+        // Two at a time, since the sums of a factor with few levels wait for each other.
+        let (twos, rest) = block.coded.as_chunks();
+        for [first, second] in twos {
+            for ((factor, (i, x)), (j, y)) in vector.iter().zip(first.iter()).zip(second.iter()) {
+                out[i] += x * factor;
+                out[j] += y * factor;
+            }
+        }
+        for entries in rest {
             for (factor, (index, value)) in vector.iter().zip(entries.iter()) {
                 out[index] += value * factor;
             }
         }
         for band in &block.bands {
             band.add_transposed_times(vector, out);
-        }
-    }
-}
-
-/// A running sum of X'WY over blocks, for a diagonal W.
-#[derive(Clone, Debug)]
-pub struct Products {
-    /// If symmetric, each term off the diagonal is kept on one side only.
-    sums: Matrix,
-    symmetric: bool,
-    weighted: Matrix,
-}
-
-impl Products {
-    /// X'WX, at half the work: both blocks given to [`add`](Self::add) must be the same.
-    pub fn symmetric(width: usize) -> Self {
-        Self { symmetric: true, ..Self::between(width, width) }
-    }
-
-    /// X'WY for designs of these widths.
-    pub fn between(left: usize, right: usize) -> Self {
-        Self { sums: Matrix::zeros(left, right), symmetric: false, weighted: Matrix::default() }
-    }
-
-    /// Adds the rows of `left` and `right`, with one weight for each.
-    pub fn add(&mut self, left: &Block, weights: &[f64], right: &Block) {
-        let (rows, dense, right_dense) = (left.rows(), left.dense.columns(), right.dense.columns());
-        self.weighted.reshape(rows, dense);
-        vectorised(Weigh(&left.dense, weights, &mut self.weighted));
-        self.add_dense(&right.dense);
-        if !right.coded.is_empty() && dense > 0 {
-            vectorised(Scatter(&self.weighted.transpose(), &right.coded, &mut self.sums));
-        }
-        if !(left.bands.is_empty() && right.bands.is_empty()) {
-            band::add_products(left, weights, right, self.symmetric, &mut self.sums);
-        }
-        let stride = self.sums.rows();
-        let sums = self.sums.as_mut_slice();
-        for (position, entries) in left.coded.iter().enumerate() {
-            let weighted = || entries.iter().zip(weights).map(|((i, x), w)| (i, x * w));
-            for j in 0..if self.symmetric { 0 } else { right_dense } {
-                weighted()
-                    .zip(right.dense.column(j))
-                    .for_each(|((i, x), y)| sums[j * stride + i] += x * y);
-            }
-            for others in &right.coded[if self.symmetric { position } else { 0 }..] {
-                weighted()
-                    .zip(others.iter())
-                    .for_each(|((i, x), (j, y))| sums[j * stride + i] += x * y);
-            }
-        }
-    }
-
-    fn add_dense(&mut self, right: &Matrix) {
-        let (left_width, right_width) = (self.weighted.columns(), right.columns());
-        if left_width.min(right_width) == 1 {
-            for (i, j) in (0..left_width).flat_map(|i| (0..right_width).map(move |j| (i, j))) {
-                self.sums[(i, j)] += dot(self.weighted.column(i), right.column(j));
-            }
-            return;
-        }
-        let full = BlockStructure::Rectangular;
-        triangular::matmul(
-            self.sums.view_mut().submatrix_mut(0, 0, left_width, right_width),
-            if self.symmetric { BlockStructure::TriangularLower } else { full },
-            Accum::Add,
-            self.weighted.view().transpose(),
-            full,
-            right.view(),
-            full,
-            1.0,
-            Par::Seq,
-        );
-    }
-
-    /// The sum over the rows of both.
-    pub fn merge(mut self, other: Self) -> Self {
-        self.sums.add_scaled(1.0, &other.sums);
-        self
-    }
-
-    /// The whole matrix.
-    pub fn finish(self) -> Matrix {
-        let mut sums = self.sums;
-        if self.symmetric {
-            sums.symmetrise(|lower, upper| lower + upper);
-        }
-        sums
-    }
-}
-
-struct Weigh<'a>(&'a Matrix, &'a [f64], &'a mut Matrix);
-
-impl Kernel for Weigh<'_> {
-    type Output = ();
-
-    #[inline(always)]
-    fn run(self) {
-        let Self(matrix, weights, out) = self;
-        for j in 0..matrix.columns() {
-            for ((out, x), w) in out.column_mut(j).iter_mut().zip(matrix.column(j)).zip(weights) {
-                *out = x * w;
-            }
-        }
-    }
-}
-
-/// Adds each row's dense values, given as a column, to the column of the sums that its code picks.
-struct Scatter<'a>(&'a Matrix, &'a [Entries], &'a mut Matrix);
-
-impl Kernel for Scatter<'_> {
-    type Output = ();
-
-    #[inline(always)]
-    fn run(self) {
-        let Self(by_row, coded, sums) = self;
-        for entries in coded {
-            for (row, (index, value)) in entries.iter().enumerate() {
-                inlined_axpy(value, by_row.column(row), sums.column_mut(index));
-            }
         }
     }
 }

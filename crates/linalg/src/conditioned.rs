@@ -36,7 +36,25 @@ struct Coded {
     /// Each code's coordinate and value, then an entry for any other code. A code that fills
     /// nothing has the value 0, which spares every product a branch.
     entries: Vec<(u32, f64)>,
+    /// The codes that fill something, if they fill consecutive coordinates alike, as those of most
+    /// factors do. Arithmetic then replaces looking each one up.
+    run: Option<Range<usize>>,
     multiplier: Option<Buffer<f64>>,
+}
+
+impl Coded {
+    fn new(codes: Buffer<u32>, entries: Vec<(u32, f64)>, multiplier: Option<Buffer<f64>>) -> Self {
+        let fills = |entry: &(u32, f64)| entry.1 != 0.0;
+        let run = entries
+            .iter()
+            .position(fills)
+            .zip(entries.iter().rposition(fills))
+            .map(|(first, last)| first..last + 1);
+        let is_regular = |run: &Range<usize>| {
+            entries[run.clone()].windows(2).all(|pair| pair[1] == (pair[0].0 + 1, pair[0].1))
+        };
+        Self { run: run.filter(is_regular), codes, entries, multiplier }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -75,11 +93,7 @@ impl Conditioned {
                     if let Some((any, _)) = columns.iter().find_map(entry) {
                         let all = columns.iter().map(entry).chain([None]);
                         let entries = all.map(|entry| entry.unwrap_or((any, 0.0))).collect();
-                        coded.push(Coded {
-                            codes: codes.clone(),
-                            entries,
-                            multiplier: multiplier.clone(),
-                        });
+                        coded.push(Coded::new(codes.clone(), entries, multiplier.clone()));
                     }
                 }
             }
@@ -121,11 +135,7 @@ impl Conditioned {
             let (any, _) = source.entries.iter().find_map(entry)?;
             let entries =
                 source.entries.iter().map(|old| entry(old).unwrap_or((any, 0.0))).collect();
-            Some(Coded {
-                entries,
-                codes: source.codes.clone(),
-                multiplier: source.multiplier.clone(),
-            })
+            Some(Coded::new(source.codes.clone(), entries, source.multiplier.clone()))
         };
         (self.whitening.is_none() && self.banded.is_empty()).then(|| Self {
             banded: Vec::new(),
@@ -248,13 +258,7 @@ impl Conditioned {
         }
         block.coded.resize_with(self.coded.len(), Entries::default);
         for (source, out) in self.coded.iter().zip(&mut block.coded) {
-            let last = source.entries.len() - 1;
-            out.indices.resize(rows, 0);
-            out.values.resize(rows, 0.0);
-            let slots = out.indices.iter_mut().zip(&mut out.values);
-            for ((index, value), &code) in slots.zip(codes_of(&source.codes).as_ref()) {
-                (*index, *value) = source.entries[last.min(code as usize)];
-            }
+            vectorised(Decode(codes_of(&source.codes).as_ref(), source, out));
             if let Some(multiplier) = &source.multiplier {
                 out.values
                     .iter_mut()
@@ -271,6 +275,32 @@ impl Conditioned {
                 block.dense.view_mut().transpose_mut(),
                 Par::Seq,
             );
+        }
+    }
+}
+
+struct Decode<'a>(&'a [u32], &'a Coded, &'a mut Entries);
+
+impl Kernel for Decode<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run(self) {
+        let Self(codes, Coded { entries, run, .. }, out) = self;
+        let Some(last) = entries.len().checked_sub(1) else { return };
+        out.indices.resize(codes.len(), 0);
+        out.values.resize(codes.len(), 0.0);
+        let slots = out.indices.iter_mut().zip(&mut out.values).zip(codes);
+        let Some(run) = run else {
+            return slots.for_each(|((index, value), &code)| {
+                (*index, *value) = entries[last.min(code as usize)]
+            });
+        };
+        let (skipped, count, (first, each)) =
+            (run.start as u32, run.len() as u32, entries[run.start]);
+        for ((index, value), code) in slots {
+            let place = code.wrapping_sub(skipped);
+            (*index, *value) = if place < count { (first + place, each) } else { (first, 0.0) };
         }
     }
 }

@@ -48,8 +48,8 @@ impl Pass {
         visit: impl Fn(&mut S, Range<usize>) + Sync,
         merge: impl Fn(S, S) -> S + Sync,
     ) -> S {
-        // Clearing and merging a sum costs as much as tens of vectorised multiply-adds.
-        let least = LEAST_TASK.max(self.sums.saturating_mul(64));
+        // Clearing and merging a sum costs as much as a hundred vectorised multiply-adds.
+        let least = LEAST_TASK.max(self.sums.saturating_mul(200));
         let tasks = (self.rows().saturating_mul(self.row_cost) / least).clamp(1, MOST_TASKS);
         let grain = self.count().div_ceil(1 << tasks.ilog2());
         let task = |blocks: Range<usize>| {

@@ -133,11 +133,11 @@ impl Spec {
     /// [`Fit::failure`](crate::Fit::failure).
     pub fn fit(&self, table: &Table) -> Result<Fitted> {
         check_level(&self.settings)?;
-        let Estimated { mut fit, structure, estimator } = methods::estimate(self, table)?;
+        let (Estimated { mut fit, structure, estimator }, selection) =
+            methods::estimate(self, table)?;
         let (model, seed) = (structure.model(), self.settings.seed);
         self.refinement.apply(&mut fit, model, estimator.as_ref(), seed)?;
-        let rows =
-            UsedRows::fresh(self.selection(&self.names_in(table))?, estimator.frame().clone());
+        let rows = UsedRows::fresh(selection, estimator.frame().clone());
         Ok(Fitted { spec: self.clone(), structure, fit, rows })
     }
 

@@ -118,7 +118,7 @@ impl Fitted {
 
     /// The same fit with its estimator, if `table` holds the same rows.
     pub(crate) fn fit_again(&self, table: &Table) -> Result<Estimated> {
-        let again = methods::estimate(&self.spec, &self.rows.narrow(table)?)?;
+        let (again, _) = methods::estimate(&self.spec, &self.rows.narrow(table)?)?;
         match self.rows.difference(again.estimator.frame(), self.structure.model())? {
             None => Ok(again),
             Some(difference) => Err(Error::refused(format!(

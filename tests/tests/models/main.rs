@@ -8,6 +8,7 @@ mod properties;
 mod quasi;
 mod regression;
 mod simulated;
+mod survival;
 
 use loglik::likelihood::Summary;
 use loglik::{Fitted, Spec, Table};

@@ -31,6 +31,15 @@ fn quasi_likelihoods_agree_with_glm_and_have_no_likelihood() {
 }
 
 #[test]
+fn a_response_may_lie_beyond_a_zero_of_its_variance() {
+    // With one mean for each group, every variance function gives the groups' averages.
+    let table = Table::from_csv("y,x\n-0.1,0\n1.3,0\n1.8,0\n2,1\n3,1\n7,1\n").unwrap();
+    let spec =
+        with(Spec::new("y ~ x").method(Method::Quasi), |spec| spec.variance = Some("mu^2".into()));
+    assert_close(&estimates(&spec.fit(&table).unwrap()), &[1.0, 3.0], 1e-7);
+}
+
+#[test]
 fn robust_and_small_sample_errors_agree_with_statsmodels() {
     for (vcov, error) in
         [(Vcov::Robust, 0.5682856684960759), (Vcov::ManclDerouen, 0.5943377325145623)]

@@ -52,6 +52,8 @@ impl UserVariance {
     /// diverges, as mu² does at 0. Starting a little way off changes the value only by a constant.
     fn origin(&self, y: f64, mean: f64) -> f64 {
         let side = (mean - y).signum();
+        // A response beyond a zero of the variance cannot be integrated to, so that zero stands for it.
+        let y = if y * mean < 0.0 && self.positive(0.0).is_nan() { 0.0 } else { y };
         let at = |distance: f64| self.0(y + side * distance);
         if self.0(y) > 0.0 || at(1e-6) < 80.0 * at(1e-7) { y } else { y + side * 1e-4 }
     }

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use loglik_families::{Dispersion, Family, Transform};
 use loglik_linalg::{Cholesky, Matrix};
-use loglik_optim::{Objective, Options, Order, Starts, maximise};
+use loglik_optim::{Objective, Options, Order, Solution, Starts, maximise};
 
 use super::maximum::no_start;
 use super::{Independent, RowScores, is_linear};
@@ -52,10 +52,19 @@ impl MeanModel {
 struct Residuals {
     /// The family's predictors with the mean held, so that no pass reads the design again.
     held: Predictors,
+    /// The part of the deviance that `held` leaves out.
+    beyond: f64,
     deviance: f64,
     pearson: f64,
     /// Whether the residuals are no more than rounding error.
     exact: bool,
+}
+
+impl Residuals {
+    fn loglik(&self, rows: &Likelihood<'_>, scale: f64) -> f64 {
+        let value = rows.with(rows.family, &self.held).evaluate(&[scale], Order::Value).value;
+        if self.beyond > 0.0 { value - 0.5 * self.beyond * (-2.0 * scale).exp() } else { value }
+    }
 }
 
 impl Independent {
@@ -79,7 +88,29 @@ impl Independent {
         Ok((start, summit))
     }
 
-    fn residuals(&self, rows: &Likelihood<'_>, model: &MeanModel, mean: &[f64]) -> Residuals {
+    fn residuals(
+        &self,
+        rows: &Likelihood<'_>,
+        model: &MeanModel,
+        solution: &Solution,
+    ) -> Residuals {
+        let (mean, squares) = (&solution.theta, -2.0 * solution.value);
+        let size = rows.response.y.iter().take(1000).fold(0.0, |size: f64, y| size.max(y.abs()));
+        // A linear model's likelihood is that of a perfect fit less its sum of squares, which the
+        // climb has found already, unless that is too small to trust.
+        if model.information.is_some()
+            && squares > (1e-6 * size).powi(2) * nobs(rows)
+            && rows.response.weight.is_none()
+        {
+            let held = self.problem.predictors.with_first_values(self.problem.observed.y.clone());
+            return Residuals {
+                held,
+                beyond: squares,
+                deviance: squares,
+                pearson: squares,
+                exact: false,
+            };
+        }
         let hold = |k| if k == 0 { Change::Hold } else { Change::Keep };
         let held = self.problem.predictors.changed(self.problem.predictors.count(), mean, hold);
         let at_mean = held.changed(1, &[], |_| Change::Keep);
@@ -92,14 +123,13 @@ impl Independent {
                 .link()
                 .inverse(fitted.map_or(mean.first().copied().unwrap_or(0.0), |eta| eta[row]))
         };
-        let size = rows.response.y.iter().take(1000).fold(0.0, |size: f64, y| size.max(y.abs()));
         let exact = rows
             .response
             .y
             .iter()
             .enumerate()
             .all(|(row, y)| (y - mean_at(row)).abs() <= 1e-13 * size);
-        Residuals { held, deviance, pearson, exact }
+        Residuals { held, beyond: 0.0, deviance, pearson, exact }
     }
 
     /// The greatest log-likelihood over the dispersion, and the scale predictor that gives it.
@@ -110,7 +140,7 @@ impl Independent {
             form.most_likely(residuals.deviance, nobs(rows)),
         );
         if form.is_exact() {
-            return Some((at_mean.evaluate(&[scale], Order::Value).value, scale));
+            return Some((residuals.loglik(rows, scale), scale));
         }
         let solution = maximise(&at_mean, &[scale], &Options::default()).ok()?;
         Some((solution.value, solution.theta[0]))
@@ -121,10 +151,10 @@ impl Independent {
     pub(super) fn least_squares_start(&self, fit: &mut Fit) -> Result<Option<Vec<f64>>> {
         let (rows, model) = (self.problem.likelihood(), self.mean_model());
         let solution = self.climb_mean(&model, fit)?.1.solution;
-        (fit.iterations, fit.trace) = (solution.iterations, solution.trace);
         let scale = self
-            .most_likely(&rows, &self.residuals(&rows, &model, &solution.theta))
+            .most_likely(&rows, &self.residuals(&rows, &model, &solution))
             .map(|(_, scale)| scale);
+        (fit.iterations, fit.trace) = (solution.iterations, solution.trace);
         fit.theta = [
             solution.theta,
             vec![scale.unwrap_or(self.dispersion_form().predictor(f64::MIN_POSITIVE))],
@@ -146,7 +176,7 @@ impl Independent {
         let (start, summit) = self.climb_mean(&model, fit)?;
         let (likelihood, mean) = (model.over(&rows), &summit.solution.theta);
         let verdict = self.judge(&likelihood, &summit, &start, fit);
-        let residuals = self.residuals(&rows, &model, mean);
+        let residuals = self.residuals(&rows, &model, &summit.solution);
 
         let df = fit.sample.nobs - verdict.free() as f64;
         let dispersion = if df > 0.0 { residuals.pearson / df } else { 0.0 };
@@ -193,8 +223,7 @@ impl Independent {
     fn restrict(&self, fit: &mut Fit, residuals: &Residuals, information: &Matrix, df: f64) {
         let (rows, width) = (self.problem.likelihood(), information.rows());
         let log_sigma = fit.theta[width];
-        let full =
-            rows.with(rows.family, &residuals.held).evaluate(&[log_sigma], Order::Value).value;
+        let full = residuals.loglik(&rows, log_sigma);
         let log_determinant = Cholesky::new(information).map(|factor| factor.log_determinant());
         fit.criterion = log_determinant.zip(fit.criterion.parameters()).map_or(
             Criterion::Equations,
@@ -219,7 +248,7 @@ impl Independent {
         let solution = model
             .climb(rows, &start[..model.predictors.dimension()], &Starts::default(), options)?
             .solution;
-        let residuals = self.residuals(rows, &model, &solution.theta);
+        let residuals = self.residuals(rows, &model, &solution);
         let df = nobs(rows) - (solution.theta.len() - solution.active.len()) as f64;
         let theta =
             [&solution.theta[..], &[self.dispersion_form().predictor(residuals.pearson / df)]]

@@ -230,6 +230,13 @@ impl Predictors {
         out
     }
 
+    /// The same predictors, with the first held at these values.
+    pub(crate) fn with_first_values(&self, values: Buffer<f64>) -> Self {
+        let mut out = self.with_first_design(empty(self.rows()));
+        out.linear[0].offset = Offset::Rows(values);
+        out
+    }
+
     /// Packs the first design once for all passes, if it is small enough to stay in cache.
     #[must_use]
     pub fn packed(mut self) -> Self {

@@ -11,7 +11,7 @@ use loglik_mixed::linear::{LinearMixed, LinearOptions};
 use loglik_penalized::{Additive, ElasticNet, Firth, Penalty};
 use loglik_pseudo::{Ising, Linearised};
 use loglik_quasi::Gee;
-use loglik_table::Table;
+use loglik_table::{Selection, Table};
 
 use crate::{Error, Result, Spec, Structure};
 use route::Route;
@@ -42,17 +42,20 @@ impl Estimated {
     }
 }
 
-pub(crate) fn estimate(spec: &Spec, table: &Table) -> Result<Estimated> {
-    let estimated = match &spec.custom {
-        Some(written) => return custom(spec, written, table),
-        None => by_route(spec, &spec.formulas(&spec.names_in(table))?, table)?,
-    };
+/// The fit, and the columns that it read.
+pub(crate) fn estimate(spec: &Spec, table: &Table) -> Result<(Estimated, Selection)> {
+    let names = spec.names_in(table);
+    if let Some(written) = &spec.custom {
+        return Ok((custom(spec, written, table)?, spec.selection(&names)?));
+    }
+    let formulas = spec.formulas(&names)?;
+    let estimated = by_route(spec, &formulas, table)?;
     // A penalty leaves only one method, which is known once the family is built.
     match spec.method.filter(|&method| spec.penalty.is_some() && method != estimated.fit.method) {
         Some(method) => Err(Error::refused(format!(
             "--penalty does not go with --method {method} here; leave --method out"
         ))),
-        None => Ok(estimated),
+        None => Ok((estimated, formulas.selection(&names)?)),
     }
 }
 

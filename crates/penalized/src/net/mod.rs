@@ -10,6 +10,8 @@ mod step;
 mod sweeps;
 mod validation;
 
+use std::collections::BTreeSet;
+
 use loglik_families::Role;
 use loglik_likelihood::{
     Code, Criterion, Error, Estimate, Estimator, Fit, Formulas, Frame, Independent, Method,
@@ -191,10 +193,18 @@ impl<'a> Model<'a> {
 
     fn describe_path(&self, points: &[Point], deviance_shift: f64, fit: &Fit) -> Vec<PathPoint> {
         let intercept = self.predictors.design(0).intercept();
+        // Most coefficients of a wide model are zero, so only those that a coordinate enters are visited.
+        let mut entered = vec![Vec::new(); self.problem.predictors.dimension()];
+        for (place, coefficient) in fit.coefficients.iter().enumerate() {
+            coefficient.estimand.weights.iter().for_each(|&(index, _)| entered[index].push(place));
+        }
         let describe = |point: &Point| {
-            let theta = point.dense(self.predictors.dimension());
-            let values =
-                fit.coefficients.iter().map(|coefficient| coefficient.estimand.value(&theta));
+            let theta = point.dense(entered.len());
+            let places: BTreeSet<usize> =
+                point.theta.iter().flat_map(|&(index, _)| entered[index].iter().copied()).collect();
+            let values = places
+                .into_iter()
+                .map(|place| (place, fit.coefficients[place].estimand.value(&theta)));
             let counts = |&&(index, _): &&(usize, f64)| {
                 self.column_of(index).is_some_and(|column| Some(column) != intercept)
             };
@@ -204,7 +214,7 @@ impl<'a> Model<'a> {
                 deviance: deviance_shift - 2.0 * point.loglik,
                 cv_deviance: None,
                 cv_std_error: None,
-                coefficients: values.enumerate().filter(|(_, value)| *value != 0.0).collect(),
+                coefficients: values.filter(|(_, value)| *value != 0.0).collect(),
             }
         };
         loglik_blocks::map(points.len(), |place| describe(&points[place]))

@@ -5,20 +5,20 @@
 //! whole batch, and the walk resumes from the first weight that fails them.
 
 use loglik_families::Limit;
-use loglik_likelihood::{Error, Likelihood, Predictors, Result, Settings};
+use loglik_likelihood::{Error, Likelihood, Predictors, Result, Ridged, Settings};
 use loglik_optim::{
     Objective, Options, Order, Solution, Solver, Starts, Status, Step, maximise, maximise_penalised,
 };
 
 use super::Model;
 use super::screen::Screen;
-use super::step::{NetStep, Ridged};
+use super::step::NetStep;
 
 /// A logarithm at which a likelihood still has a slope.
 const FAR_FROM_BOUNDARY: f64 = 7.0;
 /// A column is a candidate if its gradient may come within this factor of the bound.
-const MARGIN: f64 = 1.08;
-const BATCH: usize = 8;
+const MARGIN: f64 = 1.04;
+const BATCH: usize = 7;
 /// A step that gains less than this share of the criterion is the last at a point on the way. It is
 /// still taken, and leaves a tenth of that or less.
 const PATH_TOLERANCE: f64 = 2e-8;
@@ -292,12 +292,10 @@ impl<'a> Walker<'a> {
         let ridge: Vec<f64> =
             subset.factors.iter().map(|factor| weight * (1.0 - alpha) * factor * factor).collect();
         step.weigh(subset.factors.iter().map(|factor| weight * alpha * factor).collect(), &ridge);
-        let objective = Ridged {
-            likelihood: self.rows.with(self.rows.family, &subset.predictors),
-            ridge: &ridge,
-        };
+        let likelihood = self.rows.with(self.rows.family, &subset.predictors);
+        let objective = Ridged { objective: &likelihood, ridge: &ridge, centre: None };
         let mut climb = |mut start: Vec<f64>| {
-            recall_from_boundaries(&objective.likelihood, &mut start);
+            recall_from_boundaries(&likelihood, &mut start);
             match options.solver {
                 Solver::Bfgs if weight * alpha == 0.0 => maximise(&objective, &start, options),
                 _ => maximise_penalised(&objective, step, &start, options),

@@ -1,4 +1,4 @@
-//! The elastic net as an objective and a step for the shared solver.
+//! The elastic net's step for the shared solver.
 //!
 //! The ridge part is smooth, so it joins the objective; the step handles the lasso part. The
 //! curvature serves for as many steps, and as many weights, as it keeps them contracting fast.
@@ -13,37 +13,6 @@ use super::sweeps::Sweeps;
 
 /// A step that leaves more than this share of the last one's gain calls for a new curvature.
 const SLOW: f64 = 0.1;
-
-/// A likelihood less `sum(ridge * theta^2) / 2`.
-pub(super) struct Ridged<'a> {
-    pub(super) likelihood: Likelihood<'a>,
-    pub(super) ridge: &'a [f64],
-}
-
-impl Ridged<'_> {
-    pub(super) fn penalty(&self, theta: &[f64]) -> f64 {
-        0.5 * self.ridge.iter().zip(theta).map(|(ridge, value)| ridge * value * value).sum::<f64>()
-    }
-}
-
-impl Objective for Ridged<'_> {
-    fn dimension(&self) -> usize {
-        self.ridge.len()
-    }
-
-    fn evaluate(&self, theta: &[f64], order: Order) -> Sums {
-        let mut sums = self.likelihood.evaluate(theta, order);
-        sums.value -= self.penalty(theta);
-        sums.gradient
-            .iter_mut()
-            .enumerate()
-            .for_each(|(j, slope)| *slope -= self.ridge[j] * theta[j]);
-        if let Some(information) = &mut sums.information {
-            self.ridge.iter().enumerate().for_each(|(j, ridge)| information[(j, j)] += ridge);
-        }
-        sums
-    }
-}
 
 enum Curvature {
     /// With the ridge that it includes.
