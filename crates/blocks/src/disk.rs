@@ -11,8 +11,9 @@ use memmap2::Mmap;
 /// Smaller buffers stay in memory even when the data are on disk.
 const SMALLEST_BYTES: usize = 1 << 20;
 
-/// A pass reads some tens of megabytes in this time, which bounds what is resident.
-const RELEASE_EVERY: Duration = Duration::from_millis(8);
+/// A pass maps some tens of megabytes in this time, or a few hundred if it skips to a sample, which
+/// bounds what is resident.
+const RELEASE_EVERY: Duration = Duration::from_millis(2);
 
 /// Each mapping takes a system call, so thousands of them are released less often.
 const WAIT_PER_MAPPING: Duration = Duration::from_micros(5);

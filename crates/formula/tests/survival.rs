@@ -200,3 +200,8 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn inputs_that_once_failed() {
+    ["factor(x, NA) | x", "x | ordered(1, c())"].into_iter().for_each(exercise);
+}

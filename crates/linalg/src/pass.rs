@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use loglik_blocks::{BLOCK_ROWS, fold};
+use loglik_blocks::{BLOCK_ROWS, blocks, fold};
 
 /// A sample takes one block in this many.
 const SAMPLE_STRIDE: usize = 16;
@@ -52,9 +52,12 @@ impl Pass {
         let least = LEAST_TASK.max(self.sums.saturating_mul(200));
         let tasks = (self.rows().saturating_mul(self.row_cost) / least).clamp(1, MOST_TASKS);
         let grain = self.count().div_ceil(1 << tasks.ilog2());
-        let task = |blocks: Range<usize>| {
+        let task = |indices: Range<usize>| {
             let mut state = start();
-            blocks.for_each(|index| visit(&mut state, self.block(index)));
+            // Going through `blocks` releases the pages of columns on disk.
+            indices
+                .flat_map(|index| blocks(self.block(index)))
+                .for_each(|rows| visit(&mut state, rows));
             state
         };
         fold(self.count(), grain, task, merge)

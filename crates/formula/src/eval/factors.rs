@@ -140,6 +140,9 @@ impl Evaluator<'_> {
     /// Rows with an unlisted label become missing, so a slip in the list must not pass.
     fn given_levels(&mut self, x: &Expr, list: &Expr, found: &Factor) -> Result<Vec<String>> {
         let levels = self.words(list)?;
+        if levels.is_empty() {
+            return Err(list.misuse("`levels` lists no level; name some, or leave it out"));
+        }
         let mut seen = HashSet::new();
         if let Some(twice) = levels.iter().find(|&level| !seen.insert(level)) {
             return Err(list.misuse(format!("the level `{twice}` is listed twice; remove one")));
