@@ -93,6 +93,31 @@ fn every_likelihood_has_the_derivatives_of_its_value() {
 }
 
 #[test]
+fn every_family_recovers_the_parameters_of_its_own_draws() {
+    let (small, large) = (simulated::table(50, 9), simulated::table(500, 10));
+    for family in Kind::ALL.into_iter().filter(|&kind| kind != Kind::Ising) {
+        let spec = Spec::new(simulated::formula(family, "")).family(family).method(Method::Ml);
+        let truth = spec.fit(&small).unwrap();
+        let drawn = truth.simulate(&large, 1).unwrap().draw(1).unwrap();
+        let response = spec.regression.formula.split(' ').next().unwrap();
+        let found = spec.fit(&large.clone().with_column(response, drawn).unwrap()).unwrap();
+        let summaries = |fit: &loglik::Fit| {
+            let coefficients = fit.coefficients.iter().map(|coefficient| coefficient.summary);
+            coefficients
+                .chain(fit.parameters.iter().map(|parameter| parameter.summary))
+                .collect::<Vec<_>>()
+        };
+        for (truth, found) in summaries(&truth.fit).into_iter().zip(summaries(&found.fit)) {
+            let error = found.estimate.unwrap() - truth.estimate.unwrap();
+            assert!(
+                error.abs() < 4.0 * found.std_error.unwrap(),
+                "{family}: {found:?} is not {truth:?}"
+            );
+        }
+    }
+}
+
+#[test]
 fn a_polynomial_in_raw_years_is_the_orthogonal_one() {
     let years: Vec<f64> = (1950..2020).map(f64::from).collect();
     let y: Vec<f64> = years.iter().map(|year| (year / 9.0).sin()).collect();
