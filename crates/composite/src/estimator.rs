@@ -7,7 +7,7 @@ use loglik_likelihood::{
     counted_noun, no_start,
 };
 use loglik_linalg::Matrix;
-use loglik_optim::{Constraint, Options, Solution, Starts};
+use loglik_optim::{Constraint, Options, Solution, Starts, jacobian};
 
 use crate::choices::{self, Margin};
 use crate::field::Field;
@@ -18,8 +18,6 @@ use crate::{CompositeModel, cancelling};
 
 /// Below this many groups, the spread of their scores is known to be too small.
 const FEW_GROUPS: usize = 40;
-/// The step over which reported coordinates are differenced, which leaves ten digits.
-const STEP: f64 = 1e-5;
 
 /// A regression with its pairs of rows.
 pub struct Composite {
@@ -114,23 +112,17 @@ impl Composite {
     /// A pair's chance tends to its limit just as its rows' chances do, so they decide separation.
     /// What diverges is then held where those rows are as good as certain.
     fn independent_start(&mut self, paired: &[f64], fit: &mut Fit) -> Result<Vec<f64>> {
-        let resized = |constraint: &Constraint, size: usize| {
-            let mut constraint = constraint.clone();
-            constraint.weights.resize(size, 0.0);
-            constraint
-        };
         let mut likelihood = self.problem.likelihood();
         let start = likelihood.start();
         likelihood.frequency = paired.contains(&0.0).then_some(paired);
-        let constraints =
-            self.options.constraints.iter().map(|x| resized(x, start.len())).collect();
+        let constraints = self.options.constraints.iter().map(|x| x.resized(start.len())).collect();
         let options = Options { constraints, ..Options::default() };
         let summit = likelihood.climb(&start, &Starts::default(), &options).map_err(no_start)?;
         if let Some(separation) = likelihood.separation(&summit) {
             for direction in separation.directions() {
                 let level = loglik_linalg::dot(direction, &summit.solution.theta);
                 let held = Constraint::equality(direction.clone(), level);
-                self.options.constraints.push(resized(&held, self.rows.dimension()));
+                self.options.constraints.push(held.resized(self.rows.dimension()));
             }
             Verdict::new(&summit.solution, &summit.constraints).separate(separation, fit);
         }
@@ -153,11 +145,7 @@ impl Composite {
         let Top { solution, constraints, maxima } = top;
         fit.theta = self.reported(&solution.theta);
         self.correlated.report(&self.layout, &solution.theta[self.rows.offset..], fit);
-        if maxima.len() > 1 {
-            let message = "The composite likelihood has several maxima, and the highest is reported. \
-                           A larger --starts searches further.";
-            fit.diagnose(Code::MultipleMaxima, message, Vec::new());
-        }
+        fit.note_maxima(maxima.clone());
         let mut verdict = Verdict::new(solution, constraints);
         verdict.conclude(fit);
         share_ridge(fit);
@@ -180,7 +168,7 @@ impl Composite {
         let vcov = if fit.failure().is_none() { fit.vcov } else { Vcov::Robust };
         Sandwich { bread: &bread, parameters: verdict.free(), units: &scores, clusters: &[] }
             .apply(Vcov::Robust, fit)?;
-        let jacobian = self.jacobian(&solution.theta);
+        let jacobian = jacobian(&|theta| self.reported(theta), &solution.theta);
         let carried = |matrix: &Matrix| Some(jacobian.around(matrix)).filter(Matrix::is_finite);
         fit.covariance = fit.covariance.as_ref().and_then(carried);
         (fit.inverse_sensitivity, fit.vcov) = (carried(&bread), vcov);
@@ -260,22 +248,6 @@ impl Composite {
         deviations.iter().take(1).for_each(|&k| theta[k] = 0.0);
         deviations.iter().for_each(|&k| theta[k] += first);
         Ok(theta)
-    }
-
-    /// The derivatives of the fit's coordinates in the objective's.
-    fn jacobian(&self, theta: &[f64]) -> Matrix {
-        let mut jacobian = Matrix::identity(theta.len());
-        for k in self.rows.width()..theta.len() {
-            let [above, below] = [STEP, -STEP].map(|step| {
-                let mut moved = theta.to_vec();
-                moved[k] += step;
-                self.reported(&moved)
-            });
-            let slopes =
-                above.iter().zip(below).map(|(above, below)| (above - below) / (2.0 * STEP));
-            jacobian.column_mut(k).iter_mut().zip(slopes).for_each(|(out, slope)| *out = slope);
-        }
-        jacobian
     }
 }
 

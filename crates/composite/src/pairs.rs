@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use loglik_blocks::fill;
+use loglik_blocks::{Partition, fill};
 use loglik_correlation::{Layout, Tree, widest_axis};
 use loglik_likelihood::{Error, Result};
 use loglik_linalg::Matrix;
@@ -153,21 +153,11 @@ impl Pairs {
         if self.listed.is_none() {
             return self.groups.iter().flat_map(|rows| rows.clone().map(|_| rows.start)).collect();
         }
-        let mut parents: Vec<usize> = (0..self.rows()).collect();
-        let root = |parents: &mut [usize], mut row: usize| {
-            while parents[row] != row {
-                parents[row] = parents[parents[row]];
-                row = parents[row];
-            }
-            row
-        };
+        let mut partition = Partition::new(self.rows());
         for row in 0..self.rows() {
-            for other in self.partners(row) {
-                let (a, b) = (root(&mut parents, row), root(&mut parents, other));
-                parents[a.max(b)] = a.min(b);
-            }
+            self.partners(row).for_each(|other| partition.join(row as u32, other as u32));
         }
-        (0..self.rows()).map(|row| root(&mut parents, row)).collect()
+        partition.firsts().into_iter().map(|first| first as usize).collect()
     }
 
     /// 1 for each row of the frame that is in a pair, and 0 for the others.

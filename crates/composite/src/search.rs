@@ -139,9 +139,7 @@ pub(crate) fn climb(
         let end = maximise(&objective, &moved(&solution, rows.offset + k, edge), &pinned);
         if let Some(mut end) = end.ok().filter(as_high) {
             end.theta[rows.offset + k] = edge;
-            end.iterations += solution.iterations;
-            end.trace.splice(0..0, solution.trace);
-            (solution, options) = (end, pinned);
+            (solution, options) = (end.after(solution), pinned);
         }
     }
     Ok(Top { solution, constraints: options.constraints, maxima })

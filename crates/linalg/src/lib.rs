@@ -43,4 +43,4 @@ pub use growing::GrowingCholesky;
 pub use matrix::Matrix;
 pub use pass::Pass;
 pub use products::Products;
-pub use vector::{axpy, dot, sum};
+pub use vector::{added, axpy, dot, sum};

@@ -239,9 +239,17 @@ impl Matrix {
 
     /// ABA', exactly symmetric, for a symmetric B.
     pub fn around(&self, inner: &Self) -> Self {
-        let mut out = self.product(inner).product_transposed(self);
+        let mut out =
+            multiply_from(self.product(inner).view(), self.view().transpose(), |first| first);
         out.mirror_lower();
         out
+    }
+
+    /// The sum of two matrices, as a fold merges them.
+    #[must_use]
+    pub fn plus(mut self, other: Self) -> Self {
+        self.add_scaled(1.0, &other);
+        self
     }
 
     /// Adds `factor` times `other`.
@@ -277,6 +285,11 @@ impl Matrix {
 }
 
 fn multiply(left: MatRef<'_, f64>, right: MatRef<'_, f64>) -> Matrix {
+    multiply_from(left, right, |_| 0)
+}
+
+/// The product, in which a run of columns is left zero above the row that `top` gives for its first.
+fn multiply_from(left: MatRef<'_, f64>, right: MatRef<'_, f64>, top: fn(usize) -> usize) -> Matrix {
     let mut out = Matrix::zeros(left.nrows(), right.ncols());
     // Below some 1e9 multiply-adds, sharing out the columns costs more than it saves.
     let (rows, large) = (left.nrows(), out.values.len().saturating_mul(left.ncols()) > 1 << 30);
@@ -285,7 +298,15 @@ fn multiply(left: MatRef<'_, f64>, right: MatRef<'_, f64>) -> Matrix {
         loglik_blocks::fill(&mut out.values, grain, |start, run| {
             let columns = right.subcols(start / rows, run.len() / rows);
             let run = MatMut::from_column_major_slice_mut(run, rows, columns.ncols());
-            matmul(run, Accum::Replace, left, columns, 1.0, Par::Seq);
+            let top = top(start / rows);
+            matmul(
+                run.get_mut(top.., ..),
+                Accum::Replace,
+                left.get(top.., ..),
+                columns,
+                1.0,
+                Par::Seq,
+            );
         });
     }
     out

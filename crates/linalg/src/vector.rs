@@ -32,6 +32,12 @@ pub fn axpy(factor: f64, x: &[f64], y: &mut [f64]) {
     vectorised(Axpy(factor, x, y));
 }
 
+/// The sum of two vectors, as a fold merges them.
+pub fn added(mut left: Vec<f64>, right: Vec<f64>) -> Vec<f64> {
+    axpy(1.0, &right, &mut left);
+    left
+}
+
 /// The sum of a slice.
 pub fn sum(values: &[f64]) -> f64 {
     let (runs, rest) = values.as_chunks::<LANES>();

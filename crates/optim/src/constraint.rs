@@ -36,6 +36,14 @@ impl Constraint {
         Constraint { weights, lower: value, upper: value }
     }
 
+    /// The same on the first `dimension` parameters, of which any new ones have no weight.
+    #[must_use]
+    pub fn resized(&self, dimension: usize) -> Constraint {
+        let mut resized = self.clone();
+        resized.weights.resize(dimension, 0.0);
+        resized
+    }
+
     /// Whether both ends are the same.
     pub fn is_equality(&self) -> bool {
         self.lower == self.upper

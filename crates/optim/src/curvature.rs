@@ -115,6 +115,11 @@ pub fn restricted_covariance(
     }))
 }
 
+/// The same where all the constraints are `held`.
+pub fn covariance_holding(information: &Matrix, held: &[Constraint]) -> Option<Matrix> {
+    restricted_covariance(information, held, &Vec::from_iter(0..held.len()))
+}
+
 /// How exactly an information and a gradient are known, in scaled coordinates.
 #[derive(Clone, Copy)]
 pub(crate) struct Precision {

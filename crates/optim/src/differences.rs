@@ -3,10 +3,28 @@
 use loglik_linalg::Matrix;
 
 use crate::curvature::scales;
-use crate::{Objective, Order};
+use crate::{Objective, Order, Sums};
 
 /// The spacing in standard errors that balances truncation against a gradient's rounding error.
 const SPACING: f64 = 2e-4;
+
+/// An objective without its own approximate information, so that a solver takes differences of
+/// its exact gradient.
+pub struct Differenced<'a>(pub &'a dyn Objective);
+
+impl Objective for Differenced<'_> {
+    fn dimension(&self) -> usize {
+        self.0.dimension()
+    }
+
+    fn evaluate(&self, theta: &[f64], order: Order) -> Sums {
+        self.0.evaluate(theta, order.min(Order::Gradient))
+    }
+
+    fn expected_information(&self, theta: &[f64]) -> Option<Matrix> {
+        self.0.expected_information(theta)
+    }
+}
 
 /// The information at `theta`: the objective's own, or else from differences of its gradient.
 /// `None` outside the domain.

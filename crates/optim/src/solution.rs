@@ -21,6 +21,13 @@ pub enum Status {
     IterationLimit,
 }
 
+impl Status {
+    /// Whether nothing is left to gain, although the estimate may be infinite or not unique.
+    pub fn is_at_rest(self) -> bool {
+        matches!(self, Status::Converged | Status::Diverging | Status::Singular)
+    }
+}
+
 /// The end of a climb.
 #[derive(Clone, Debug)]
 pub struct Solution {
@@ -53,6 +60,14 @@ impl Solution {
     /// Whether the status is [`Status::Converged`].
     pub fn converged(&self) -> bool {
         self.status == Status::Converged
+    }
+
+    /// The same end, with the steps of an `earlier` climb that led to its start.
+    #[must_use]
+    pub fn after(mut self, earlier: Solution) -> Solution {
+        self.trace.iter_mut().for_each(|step| step.iteration += earlier.iterations);
+        self.trace.splice(0..0, earlier.trace);
+        Solution { iterations: earlier.iterations + self.iterations, ..self }
     }
 }
 

@@ -163,12 +163,8 @@ impl Equations for GroupEquations<'_> {
     }
 
     fn update(&self, _: &[f64]) -> Option<Update> {
-        let add = |mut left: Matrix, right: Matrix| {
-            left.add_scaled(1.0, &right);
-            left
-        };
-        let products =
-            self.fold(|whitened| whitened.values.transposed_product(&whitened.values), add)?;
+        let products = self
+            .fold(|whitened| whitened.values.transposed_product(&whitened.values), Matrix::plus)?;
         let design: Vec<usize> = (0..self.dimension()).collect();
         let score = products.column(design.len())[..design.len()].to_vec();
         products

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use loglik_blocks::{BLOCK_ROWS, Buffer, blocks, fill};
+use loglik_blocks::{BLOCK_ROWS, Buffer, blocks, fill, is_nested};
+use loglik_likelihood::Result;
 use loglik_linalg::Matrix;
 
 use super::pattern::Pattern;
-use loglik_likelihood::Result;
 
 const ONES: [f64; BLOCK_ROWS] = [1.0; BLOCK_ROWS];
 
@@ -173,14 +173,4 @@ impl Effects {
         };
         self.groupings.iter().enumerate().map(sum).collect()
     }
-}
-
-/// Whether each of the `levels` groups of `inner` lies within one group of `outer`.
-pub fn is_nested(inner: &[u32], levels: usize, outer: &[u32]) -> bool {
-    let mut parents = vec![u32::MAX; levels];
-    std::ptr::eq(inner, outer)
-        || inner.iter().zip(outer).all(|(&inner, &outer)| {
-            let earlier = std::mem::replace(&mut parents[inner as usize], outer);
-            earlier == outer || earlier == u32::MAX
-        })
 }

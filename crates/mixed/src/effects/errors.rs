@@ -1,10 +1,11 @@
 //! The errors of the predicted random effects, kept for the intervals of later predictions.
 //! Source: Henderson (1975), Biometrics 31.
 
+use loglik_blocks::is_nested;
 use loglik_linalg::Matrix;
 use serde::{Deserialize, Serialize};
 
-use super::{Effects, is_nested};
+use super::Effects;
 
 /// The most cells of two crossed factors that are kept. With more groups than this allows, the
 /// covariance of two of them is small beside their variances.

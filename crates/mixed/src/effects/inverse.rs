@@ -139,10 +139,7 @@ impl<'a> Factorisation<'a> {
                 (0..range.len()).map(|k| term(k * width + i, k * width + j)).sum()
             })
         };
-        fold(groups.len(), 2 * CORE_GRAIN, part, |mut left, right| {
-            left.add_scaled(1.0, &right);
-            left
-        })
+        fold(groups.len(), 2 * CORE_GRAIN, part, Matrix::plus)
     }
 
     /// Writes the core's C times each group's entries in the core, a column of C at a time.

@@ -9,7 +9,7 @@ mod pattern;
 mod pivot;
 mod products;
 mod replication;
-mod reporting;
+
 mod saved;
 pub(crate) mod small;
 mod solve;
@@ -19,14 +19,13 @@ mod tests;
 
 pub(crate) use covariances::semidefinite_factor;
 pub use covariances::{Covariances, Entry, Term};
-pub use design::{Effects, Grouping, is_nested};
+pub use design::{Effects, Grouping};
 pub use errors::Conditional;
 pub use factorisation::Factorisation;
 pub use inverse::SelectedInverse;
 pub use pivot::Pivot;
 pub use products::CrossProducts;
 pub use replication::Replication;
-pub(crate) use reporting::climb_where;
-pub use reporting::{Report, jacobian};
+
 pub use saved::SavedEffects;
 pub use terms::RandomTerms;

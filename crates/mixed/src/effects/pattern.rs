@@ -6,11 +6,11 @@
 
 use std::ops::Range;
 
-use loglik_blocks::{Buffer, Lists};
+use loglik_blocks::{Buffer, Lists, is_nested};
+use loglik_likelihood::{Error, Result};
 use loglik_linalg::Matrix;
 
-use super::design::{Grouping, is_nested};
-use loglik_likelihood::{Error, Result};
+use super::design::Grouping;
 
 /// The core and its inverse then take 4 GB, and a step of the solver some 3e12 operations.
 const LARGEST_CORE: usize = 15_000;

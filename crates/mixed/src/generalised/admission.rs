@@ -1,12 +1,13 @@
 //! The models that random effects cannot enter, and the data that cannot determine them.
 
+use loglik_blocks::is_nested;
 use loglik_families::{Rows, Support};
 use loglik_likelihood::{Code, Divergence, Error, Fit, Problem, Result, RowBlock, listed};
 use loglik_linalg::dot;
 use loglik_table::Factor;
 
 use super::laplace::Laplace;
-use crate::effects::{Effects, Grouping, RandomTerms, is_nested};
+use crate::effects::{Effects, Grouping, RandomTerms};
 
 /// On the scale of a logit or a probit, effects of this size leave a row's own variation nothing to decide.
 const VAST: f64 = 8.0;

@@ -5,15 +5,15 @@ use loglik_likelihood::{
     Vcov, Verdict,
 };
 use loglik_linalg::Matrix;
-use loglik_optim::{Constraint, Solution, Starts, maximise_from_several};
+use loglik_optim::{Solution, Starts, jacobian, maximise_from_several};
 use loglik_table::Factor;
 
 use super::admission::{diagnose_divergence, ordered_grouping};
 use super::integral::Integral;
 use super::laplace::Laplace;
 use super::mode::Joint;
-use super::{FixedEffects, Generalised, Integration, admission, diagnose_pure_groups, padded};
-use crate::effects::{SavedEffects, jacobian};
+use super::{FixedEffects, Generalised, Integration, admission, diagnose_pure_groups};
+use crate::effects::SavedEffects;
 
 impl Generalised {
     /// Tries `rules` in turn, and keeps the one that served.
@@ -85,10 +85,8 @@ impl Generalised {
         let fixed = FixedEffects::fit(&likelihood, &constraints.on_theta)?;
         let guess = fixed.covariance_start(&likelihood, &self.effects, &self.terms.covariances);
         self.unit = guess.iter().copied().fold(0.0, f64::max);
-        let widened =
-            |held: &Constraint| Constraint { weights: padded(&held.weights, dimension), ..*held };
-        self.options.constraints =
-            constraints.on_theta.iter().cloned().chain(fixed.held.iter().map(widened)).collect();
+        let held = fixed.held.iter().map(|held| held.resized(dimension));
+        self.options.constraints = constraints.on_theta.iter().cloned().chain(held).collect();
         Ok(([fixed.start, guess].concat(), fixed.separation))
     }
 

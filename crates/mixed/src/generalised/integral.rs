@@ -3,7 +3,8 @@
 use loglik_likelihood::{Code, Error, Fit, Result, no_start};
 use loglik_linalg::{Matrix, axpy};
 use loglik_optim::{
-    Objective, Options, Order, Solution, Status, Sums, maximise, restricted_covariance,
+    Constraint, Differenced, Objective, Options, Order, Solution, Status, covariance_holding,
+    maximise,
 };
 
 use super::laplace::Laplace;
@@ -79,23 +80,6 @@ pub(super) struct Maximum {
     doubt: Option<f64>,
 }
 
-/// An objective whose information is left to differences of its exact gradient.
-struct Differenced<'a>(&'a dyn Objective);
-
-impl Objective for Differenced<'_> {
-    fn dimension(&self) -> usize {
-        self.0.dimension()
-    }
-
-    fn evaluate(&self, theta: &[f64], order: Order) -> Sums {
-        self.0.evaluate(theta, order.min(Order::Gradient))
-    }
-
-    fn expected_information(&self, theta: &[f64]) -> Option<Matrix> {
-        self.0.expected_information(theta)
-    }
-}
-
 impl<'a> Integral<'a> {
     /// Prepares for rules of at most `points`.
     pub(super) fn new(laplace: &'a Laplace<'a>, points: usize) -> Self {
@@ -145,7 +129,8 @@ impl<'a> Integral<'a> {
         for (index, &points) in rules.iter().enumerate() {
             let Some(quadrature) = self.quadrature(points).filter(|_| points > 2) else { break };
             // A coarse rule that found no maximum says nothing of where a finer one has it.
-            let earlier = best.as_ref().map(|best| &best.solution).filter(|end| is_at_rest(end));
+            let earlier =
+                best.as_ref().map(|best| &best.solution).filter(|end| end.status.is_at_rest());
             let Ok(solution) =
                 maximise(&quadrature, earlier.map_or(start, |end| &end.theta), &rough)
             else {
@@ -159,7 +144,8 @@ impl<'a> Integral<'a> {
             let accurate = change.is_some_and(|(shift, gain)| shift.max(gain) < ACCURATE);
             let (earlier, doubt) = best.map(|best| (best.solution, best.doubt)).unzip();
             let doubt = change.map(|(shift, _)| shift).or(doubt.flatten()).filter(|_| !accurate);
-            let maximum = Maximum { solution: continued(earlier, solution), points, doubt };
+            let solution = earlier.into_iter().fold(solution, Solution::after);
+            let maximum = Maximum { solution, points, doubt };
             let last = accurate || change.is_none() || self.is_at_edge(&maximum.solution);
             if last && has_exact_information(&quadrature, &maximum.solution, options) {
                 return Ok(maximum);
@@ -193,7 +179,7 @@ impl<'a> Integral<'a> {
                 Ok(Maximum { solution: further.map_err(no_start)?, points, doubt: None })
             }
             (Some(best), Ok(further)) => {
-                Ok(Maximum { solution: continued(Some(best.solution), further), ..best })
+                Ok(Maximum { solution: further.after(best.solution), ..best })
             }
             (Some(best), Err(_)) => Ok(Maximum {
                 solution: Solution { status: Status::Stalled, ..best.solution },
@@ -216,30 +202,17 @@ impl<'a> Integral<'a> {
     /// Whether a climb was stopped by the range of the mean, which more points do not widen.
     fn is_at_edge(&self, solution: &Solution) -> bool {
         let (low, high) = self.laplace.joint.likelihood.family.domain();
-        !is_at_rest(solution) && (low.is_finite() || high.is_finite())
+        !solution.status.is_at_rest() && (low.is_finite() || high.is_finite())
     }
-}
-
-fn is_at_rest(solution: &Solution) -> bool {
-    matches!(solution.status, Status::Converged | Status::Diverging | Status::Singular)
-}
-
-/// The end of a climb, counting the steps of the one that led to its start.
-fn continued(earlier: Option<Solution>, mut later: Solution) -> Solution {
-    let Some(earlier) = earlier else { return later };
-    later.trace.iter_mut().for_each(|step| step.iteration += earlier.iterations);
-    later.trace.splice(0..0, earlier.trace);
-    Solution { iterations: earlier.iterations + later.iterations, ..later }
 }
 
 /// The covariance at the end of a climb, along the directions that have come to rest.
 fn resting_covariance(solution: &Solution, options: &Options) -> Option<Matrix> {
     let active = solution.active.iter().map(|&index| options.constraints[index].clone());
     let loose = solution.flat.iter().chain(Some(&solution.drift).filter(|drift| !drift.is_empty()));
-    let fixed: Vec<_> = active
-        .chain(loose.map(|along| loglik_optim::Constraint::equality(along.clone(), 0.0)))
-        .collect();
-    restricted_covariance(&solution.information, &fixed, &Vec::from_iter(0..fixed.len()))
+    let fixed: Vec<_> =
+        active.chain(loose.map(|along| Constraint::equality(along.clone(), 0.0))).collect();
+    covariance_holding(&solution.information, &fixed)
 }
 
 /// How far a `finer` rule would move the estimate, in standard errors, and the log-likelihood.
@@ -296,7 +269,7 @@ impl Maximum {
             (1, _) => format!("{laplace}, since the integral over several grouping factors does not split by group. {bias}"),
             (points, _) => format!("The likelihood is integrated by adaptive quadrature with {points} points for each effect."),
         });
-        match self.doubt.filter(|_| is_at_rest(&self.solution)) {
+        match self.doubt.filter(|_| self.solution.status.is_at_rest()) {
             Some(shift) if shift >= UNSETTLED && (effects.groupings()[0].width() == 1 || shift.is_infinite()) => {
                 let message = format!(
                     "The estimates still move as the quadrature grows to {} points, as they do when the groups all but \

@@ -6,10 +6,10 @@
 
 use loglik_blocks::BLOCK_ROWS;
 use loglik_likelihood::{Accumulator, RowBlock};
-use loglik_linalg::{Matrix, SymmetricEigen};
+use loglik_linalg::{Matrix, SymmetricEigen, added};
 use loglik_optim::{Objective, Order, Sums};
 
-use super::mode::{Joint, Mode, added};
+use super::mode::{Joint, Mode};
 use crate::effects::{Covariances, SelectedInverse};
 
 /// The approximate likelihood, in the coefficients and then the entries of Λ.

@@ -153,7 +153,3 @@ impl Generalised {
         coefficients.iter().copied().chain(factors.iter().map(|entry| entry * self.unit)).collect()
     }
 }
-
-fn padded(weights: &[f64], dimension: usize) -> Vec<f64> {
-    weights.iter().copied().chain(std::iter::repeat(0.0)).take(dimension).collect()
-}

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use loglik_blocks::{BLOCK_ROWS, blocks};
 use loglik_likelihood::{Change, Likelihood, RowBlock};
-use loglik_linalg::{Matrix, axpy, dot, sum};
+use loglik_linalg::{Matrix, added, axpy, dot, sum};
 use loglik_optim::{Equations, Options, Status, Update, solve_equations};
 
 use crate::effects::{CrossProducts, Effects, Factorisation};
@@ -156,11 +156,6 @@ impl<'a> Joint<'a> {
             }
         })
     }
-}
-
-pub(super) fn added(mut left: Vec<f64>, right: Vec<f64>) -> Vec<f64> {
-    axpy(1.0, &right, &mut left);
-    left
 }
 
 /// Newton's steps on the spherical effects.

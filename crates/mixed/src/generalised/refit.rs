@@ -2,13 +2,13 @@
 
 use loglik_likelihood::{Estimate, Estimator, Frame, Likelihood, Refit, Resampling, Result};
 use loglik_linalg::dot;
-use loglik_optim::{Constraint, Options, Order, Sums, information_at, project};
+use loglik_optim::{Constraint, Options, Order, Sums, information_at, maximise_where, project};
 
 use super::integral::Integral;
 use super::laplace::Laplace;
 use super::mode::Joint;
-use super::{Generalised, Resample, padded};
-use crate::effects::{Covariances, Effects, Pivot, climb_where};
+use super::{Generalised, Resample};
+use crate::effects::{Covariances, Effects, Pivot};
 
 /// Turning the effects turns the nodes too, which changes the value of a coarse rule.
 const COARSE: std::ops::Range<usize> = 2..5;
@@ -44,11 +44,13 @@ impl Generalised {
         };
         let solution =
             self.with_integral(rows, (effects, &self.terms.covariances), climb)?.solution;
+        let mut gradient = solution.gradient.clone();
+        gradient[self.first()..].fill(0.0);
         Ok(Estimate {
             theta: self.reported(&self.settled(&solution)),
             value: Some(solution.value),
             converged: self.problem.has_come_to_rest(&solution),
-            gradient: Some(padded(&solution.gradient[..self.first()], solution.theta.len())),
+            gradient: Some(gradient),
             information: None,
         })
     }
@@ -87,11 +89,18 @@ impl Generalised {
         let report = |working: &[f64]| {
             [&working[..first], &covariances.reported(&working[first..], 1.0)].concat()
         };
-        let (mut estimate, _) = self.with_integral(rows, (effects, covariances), |integral| {
+        let found = self.with_integral(rows, (effects, covariances), |integral| {
             integral.with_objective(self.points, |objective| {
-                climb_where(objective, &report, &curved, &start, &options)
+                maximise_where(objective, &report, &curved, &start, &options)
             })
         })?;
+        let mut estimate = Estimate {
+            theta: report(&found.working),
+            value: Some(found.value),
+            gradient: Some(found.gradient),
+            information: None,
+            converged: found.converged,
+        };
         if let Some((held, _)) = linear {
             (estimate.theta[held], estimate.gradient) = (theta[held], None);
         }

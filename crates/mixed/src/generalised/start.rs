@@ -30,10 +30,9 @@ impl FixedEffects {
     /// Fits the rows as independent, under `constraints` on the coefficients.
     pub fn fit(likelihood: &Likelihood<'_>, constraints: &[Constraint]) -> Result<Self> {
         let (plain, size) = (likelihood.start(), likelihood.predictors.dimension());
-        let narrowed =
-            |given: &Constraint| Constraint { weights: given.weights[..size].to_vec(), ..*given };
+
         let options = Options {
-            constraints: constraints.iter().map(narrowed).collect(),
+            constraints: constraints.iter().map(|given| given.resized(size)).collect(),
             ..Options::default()
         };
         let summit = likelihood

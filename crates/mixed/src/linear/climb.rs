@@ -4,7 +4,7 @@ use loglik_correlation::Structure;
 use loglik_likelihood::{Error, Result};
 use loglik_linalg::{Matrix, axpy};
 use loglik_optim::{
-    Constraint, Objective, Options, Order, Solution, Starts, Status, Sums, maximise,
+    Constraint, Differenced, Objective, Options, Order, Solution, Starts, Status, Sums, maximise,
     maximise_from_several, restricted_covariance,
 };
 
@@ -125,11 +125,11 @@ impl LinearLikelihood {
     /// Goes on by Newton's method on the observed information.
     fn climb_on(&self, earlier: Solution, options: &Options) -> Result<Solution> {
         let further = maximise(
-            &Observed(self),
+            &Differenced(self),
             &earlier.theta,
             &Options { max_iterations: 60, ..options.clone() },
         )?;
-        Ok(joined(earlier, further))
+        Ok(further.after(earlier))
     }
 
     /// A field without correlation has no range, so the solver wanders; this holds it at that limit.
@@ -146,7 +146,7 @@ impl LinearLikelihood {
         options.constraints.extend(
             [first, first + 1].map(|j| Constraint::bound(limit.len(), j, limit[j], limit[j])),
         );
-        Ok(joined(best, maximise(self, &limit, options)?))
+        Ok(maximise(self, &limit, options)?.after(best))
     }
 
     fn settle(&self, solution: &mut Solution) {
@@ -178,12 +178,6 @@ impl LinearLikelihood {
             maxima: Vec::new(),
         })
     }
-}
-
-fn joined(earlier: Solution, mut further: Solution) -> Solution {
-    further.trace.iter_mut().for_each(|step| step.iteration += earlier.iterations);
-    further.trace = earlier.trace.into_iter().chain(further.trace.into_iter().skip(1)).collect();
-    Solution { iterations: earlier.iterations + further.iterations, ..further }
 }
 
 impl Summit<'_> {
@@ -249,18 +243,5 @@ impl Evaluation<'_> {
             }
         }));
         sums
-    }
-}
-
-/// The likelihood without the average information, so that the solver takes differences.
-struct Observed<'a>(&'a LinearLikelihood);
-
-impl Objective for Observed<'_> {
-    fn dimension(&self) -> usize {
-        self.0.dimension()
-    }
-
-    fn evaluate(&self, working: &[f64], order: Order) -> Sums {
-        self.0.evaluate(working, order.min(Order::Gradient))
     }
 }

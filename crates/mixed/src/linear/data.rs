@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use loglik_blocks::{BLOCK_ROWS, Buffer, blocks, fold};
 use loglik_likelihood::{Error, Result};
-use loglik_linalg::{Block, Cholesky, Conditioned, Matrix, Pass, Products, axpy, dot};
+use loglik_linalg::{Block, Cholesky, Conditioned, Matrix, Pass, Products, added, dot};
 
 const ONES: [f64; BLOCK_ROWS] = [1.0; BLOCK_ROWS];
 
@@ -157,10 +157,7 @@ fn normal_equations(
                 products.add(block, weights, block);
             }
         },
-        |(left, mut moments, block), (right, more, _)| {
-            axpy(1.0, &more, &mut moments);
-            (left.merge(right), moments, block)
-        },
+        |(left, moments, block), (right, more, _)| (left.merge(right), added(moments, more), block),
     );
     (products.finish(), moments)
 }

@@ -9,7 +9,7 @@ use loglik_linalg::Matrix;
 
 use super::block::Block;
 use super::data::Data;
-use super::marginal::{Factored, Marginal, Point, added, column};
+use super::marginal::{Factored, Marginal, Point, column};
 use super::patterns::{Pattern, Source};
 use crate::effects::{Conditional, Effects, Entry};
 
@@ -73,7 +73,7 @@ impl Marginal for Grouped {
         let (blocks, mut cross) = fold(self.patterns.len(), self.grain(), leaf, |left, right| {
             let ((mut blocks, cross), (more, other)) = (left?, right?);
             blocks.extend(more);
-            Some((blocks, added(cross, other)))
+            Some((blocks, cross.plus(other)))
         })?;
         cross.mirror_lower();
         let count =
@@ -114,7 +114,7 @@ impl Solved<'_> {
             self.blocks[run].iter().for_each(|block| add(block, &mut total));
             total
         };
-        fold(self.blocks.len(), self.grouped.grain(), leaf, added)
+        fold(self.blocks.len(), self.grouped.grain(), leaf, Matrix::plus)
     }
 }
 

@@ -64,11 +64,6 @@ pub(super) fn inner(a: &Matrix, b: &Matrix) -> f64 {
     loglik_linalg::dot(a.as_slice(), b.as_slice())
 }
 
-pub(super) fn added(mut left: Matrix, right: Matrix) -> Matrix {
-    left.add_scaled(1.0, &right);
-    left
-}
-
 pub(super) fn column(values: &[f64]) -> Matrix {
     Matrix::from_columns(values.len(), &[values])
 }

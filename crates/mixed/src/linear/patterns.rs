@@ -180,12 +180,7 @@ impl Source<'_> {
             }))
             .r()
         };
-        let merge = |top: Matrix, bottom: Matrix| {
-            let mut both = Matrix::zeros(top.rows() + bottom.rows(), width);
-            both.set_block(0, 0, &top);
-            both.set_block(top.rows(), 0, &bottom);
-            Qr::new(&both).r()
-        };
+        let merge = |top, bottom| Qr::new(&Matrix::stacked(&[top, bottom], width)).r();
         let triangle = fold(units, (16 * width).max(1024), leaf, merge);
         Matrix::from_fn(triangle.rows() * rows, width / rows, |i, j| {
             triangle[(i / rows, j * rows + i % rows)]

@@ -7,7 +7,6 @@
 use loglik_linalg::{Block, Cholesky, Matrix, Pass};
 
 use super::data::Data;
-use super::marginal::added;
 use crate::effects::{CrossProducts, Effects, SelectedInverse};
 
 /// Whether `cross` has lost more than five digits of the response's part of D'WD, or eight of X's.
@@ -38,7 +37,7 @@ pub(super) fn residual_products(data: &Data, effects: &Effects, modes: &Matrix) 
     Pass::over(effects.rows()).costing(width * (width + 16), width * width).fold(
         || Matrix::zeros(width, width),
         add,
-        added,
+        Matrix::plus,
     )
 }
 
@@ -61,10 +60,8 @@ impl Blend {
         let (size, covariance) =
             (loglik_linalg::sum(&sizes) / sizes.len() as f64, factor.product_transposed(factor));
         let ridge = |j: usize| size.recip() + 1e-15 * covariance[(j, j)];
-        let total = added(
-            Matrix::from_diagonal(&Vec::from_iter((0..factor.rows()).map(ridge))),
-            covariance.clone(),
-        );
+        let total = Matrix::from_diagonal(&Vec::from_iter((0..factor.rows()).map(ridge)))
+            .plus(covariance.clone());
         Some(Self { grouping, covariance, size, weights: Cholesky::new(&total)?.inverse() })
     }
 
@@ -97,7 +94,7 @@ impl Blend {
         known.add_scaled(levels as f64, &self.covariance);
         // (G + I / s) T (G + I / s) is GTG and these terms, in which the error of T weighs little.
         let half = self.covariance.product(slope);
-        known.add_scaled(self.size.recip(), &added(half.transpose(), half));
+        known.add_scaled(self.size.recip(), &half.transpose().plus(half));
         known.add_scaled(self.size.powi(-2), slope);
         self.weights.around(&known)
     }

@@ -2,11 +2,11 @@
 
 use loglik_likelihood::{Error, Estimate, Result};
 use loglik_linalg::dot;
-use loglik_optim::{Constraint, Options, project};
+use loglik_optim::{Constraint, Options, maximise_where, project};
 
 use super::LinearLikelihood;
 use super::likelihood::WithScale;
-use crate::effects::{Pivot, climb_where};
+use crate::effects::{Entry, Pivot};
 
 /// How much smaller a standard deviation starts, in logarithms, to find a maximum where it is zero.
 const SHRUNK: f64 = 5.0;
@@ -63,29 +63,21 @@ impl LinearLikelihood {
             .constraints
             .extend(self.held().constraints(&whole).chain(linear.iter().flatten().cloned()));
         let curved = if linear.is_some() { &[] } else { &equalities[..] };
-        let (found, whole) = climb_where(
-            &WithScale(self),
-            &|whole| variance.reported(whole),
-            curved,
-            &whole,
-            &options,
-        )?;
+        let report = |whole: &[f64]| variance.reported(whole);
+        let found = maximise_where(&WithScale(self), &report, curved, &whole, &options)?;
         let here = WithScale(self)
-            .at(&whole)
+            .at(&found.working)
             .ok_or_else(|| Error::Data("the constraints cannot hold together".into()))?;
-        let mut estimate = Estimate { theta: here.theta(), gradient: None, ..found };
+        let (value, converged) = (Some(found.value), found.converged);
+        let mut estimate =
+            Estimate { theta: here.theta(), value, gradient: None, information: None, converged };
         // A correlation with an effect that has vanished is whatever it was held at.
-        held.into_iter()
-            .filter(|_| linear.is_some())
-            .for_each(|held| estimate.theta[held] = theta[held]);
-        Ok((
-            estimate,
-            variance
-                .entries()
-                .iter()
-                .zip(whole)
-                .any(|(entry, value)| entry.row == entry.column && value.abs() < 1e-8),
-        ))
+        if let Some(held) = held.filter(|_| linear.is_some()) {
+            estimate.theta[held] = theta[held];
+        }
+        let vanishes =
+            |(entry, value): (&Entry, f64)| entry.row == entry.column && value.abs() < 1e-8;
+        Ok((estimate, variance.entries().iter().zip(found.working).any(vanishes)))
     }
 
     /// The working coordinates and log sigma at `theta`, whose values beyond the edge of their range

@@ -2,11 +2,11 @@
 
 use loglik_likelihood::{Code, Constraints, Divergence, Fit, Parameter, Verdict, listed};
 use loglik_linalg::{Matrix, dot};
-use loglik_optim::{Constraint, Solution, Status, restricted_covariance};
+use loglik_optim::{Constraint, Solution, Status, covariance_holding, jacobian};
 
 use super::freedom::{Ddf, Freedom};
 use super::{Evaluation, Summit};
-use crate::effects::{RandomTerms, SavedEffects, jacobian};
+use crate::effects::{RandomTerms, SavedEffects};
 
 /// A residual variance this far below the response's own is on its way to zero.
 const COLLAPSED: f64 = 1e-8;
@@ -192,10 +192,8 @@ impl Summit<'_> {
         }
         Verdict::new(&account, &[]).conclude(fit);
         self.report_absorbed(jacobian, fit);
-        if self.maxima.len() > 1 && fit.converged {
-            let message = "The likelihood has several maxima, and the highest that was found is shown. More --starts may find another.";
-            fit.diagnose(Code::MultipleMaxima, message, Vec::new());
-            fit.maxima.clone_from(&self.maxima);
+        if fit.converged {
+            fit.note_maxima(self.maxima.clone());
         }
         flat
     }
@@ -268,6 +266,6 @@ impl Summit<'_> {
         let fixed: Vec<Constraint> = fixed
             .chain(flat.iter().map(|direction| Constraint::equality(direction.clone(), 0.0)))
             .collect();
-        restricted_covariance(&self.information, &fixed, &Vec::from_iter(0..fixed.len()))
+        covariance_holding(&self.information, &fixed)
     }
 }

@@ -1,13 +1,12 @@
 //! Robust covariances and resampling, over the groups that are independent of each other.
 //! Source: Liang and Zeger (1986), Biometrika 73.
 
-use loglik_blocks::blocks;
+use loglik_blocks::{blocks, is_nested};
 use loglik_likelihood::{Fit, Frame, Resampling, Result, Sandwich, Vcov};
 use loglik_linalg::{Block, Matrix};
 use loglik_table::Factor;
 
 use super::{Evaluation, Variance};
-use crate::effects::is_nested;
 
 /// One unit with more of the rows than this leaves the others nothing to say about it.
 const LARGEST_SHARE: f64 = 0.9;

@@ -7,7 +7,7 @@ use loglik_blocks::{BLOCK_ROWS, blocks, fold};
 use loglik_linalg::{Block, Matrix, axpy};
 
 use super::data::Data;
-use super::marginal::{Factored, Marginal, Point, added, column, inner};
+use super::marginal::{Factored, Marginal, Point, column, inner};
 use super::precise::{Blend, has_cancelled, residual_products};
 use crate::effects::{Conditional, CrossProducts, Effects, Entry, Factorisation, SelectedInverse};
 
@@ -60,7 +60,7 @@ fn totals(data: &Data, effects: &Effects) -> Matrix {
     };
     // Each task keeps the totals of every group, so there are few unless the groups are.
     let tasks = (effects.rows() / (4 * effects.size()).max(64 * BLOCK_ROWS)).clamp(1, 16);
-    fold(effects.rows(), effects.rows().div_ceil(1 << tasks.ilog2()), leaf, added)
+    fold(effects.rows(), effects.rows().div_ceil(1 << tasks.ilog2()), leaf, Matrix::plus)
 }
 
 impl Marginal for Sparse {
@@ -85,7 +85,7 @@ impl Marginal for Sparse {
             solved.blends = point.factors.iter().enumerate().map(blend).collect::<Option<_>>()?;
             let penalty = solved.modes.product_transposed(&solved.scores().by_effect);
             solved.cross =
-                added(residual_products(&self.data, &self.effects, &solved.modes), penalty);
+                residual_products(&self.data, &self.effects, &solved.modes).plus(penalty);
         }
         solved.cross.mirror_lower();
         Some(Box::new(solved))
@@ -240,7 +240,9 @@ impl Factored for Solved<'_> {
             }
             self.around(&changes)
         };
-        (0..root.columns()).map(along).fold(Matrix::zeros(scores.rows(), scores.rows()), added)
+        (0..root.columns())
+            .map(along)
+            .fold(Matrix::zeros(scores.rows(), scores.rows()), Matrix::plus)
     }
 
     fn solve_rows(&self, combination: &[f64]) -> Vec<f64> {

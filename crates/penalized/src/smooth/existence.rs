@@ -93,9 +93,7 @@ pub(super) fn judge(
     let (at_limit, mut drift): (Vec<usize>, _) = (at_limit.collect(), vec![0.0; theta.len()]);
     at_limit.iter().for_each(|&at| drift[at] = (theta[at] - start[at]).signum());
     let status = match outer.status {
-        Status::Converged | Status::Diverging | Status::Singular if at_limit.is_empty() => {
-            Status::Converged
-        }
+        status if status.is_at_rest() && at_limit.is_empty() => Status::Converged,
         Status::Converged | Status::Singular => Status::Diverging,
         failure => failure,
     };

@@ -7,12 +7,12 @@
 use std::sync::{Arc, Mutex, OnceLock};
 
 use loglik_likelihood::{Likelihood, Predictors, RowBlock};
-use loglik_linalg::{Matrix, axpy, dot};
+use loglik_linalg::{Matrix, added, axpy, dot};
 use loglik_mixed::effects::{Covariances, CrossProducts, Effects, Entry, Factorisation};
 use loglik_mixed::generalised::Joint;
 use loglik_optim::{Order, Sums};
 
-use super::rows::{Curvature, Pairs, Rows, Variances, Volume, add_slope, added};
+use super::rows::{Curvature, Pairs, Rows, Variances, Volume, add_slope};
 
 /// The coordinates are the regression's, and then the entries of Λ in multiples of `unit`.
 pub(super) struct Grouped<'a> {

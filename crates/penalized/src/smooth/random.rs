@@ -2,9 +2,9 @@
 
 use loglik_likelihood::{Criterion, Error, Fit, Problem, Result, RowBlock};
 use loglik_linalg::{Matrix, sum};
-use loglik_mixed::effects::{Effects, Factorisation, RandomTerms, SavedEffects, jacobian};
+use loglik_mixed::effects::{Effects, Factorisation, RandomTerms, SavedEffects};
 use loglik_mixed::generalised::admit;
-use loglik_optim::{Constraint, Solution, restricted_covariance};
+use loglik_optim::{Constraint, Solution, covariance_holding, jacobian};
 
 use super::grouped::{Grouped, Mode, gain};
 use super::laplace::Expansion;
@@ -115,7 +115,7 @@ impl Random {
         });
         held.extend(flat.map(|j| Constraint::bound(size, j, 0.0, 0.0)));
         let own = Vec::from_iter(size - count..size);
-        let covariance = restricted_covariance(&information, &held, &Vec::from_iter(0..held.len()));
+        let covariance = covariance_holding(&information, &held);
         let report = |working: &[f64]| self.terms.covariances.reported(working, unit);
         let reported: Option<Matrix> = covariance.map(|all| {
             jacobian(&report, &outer.theta[size - count..]).around(&all.select(&own, &own))

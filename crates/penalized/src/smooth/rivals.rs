@@ -4,7 +4,7 @@
 //! smoothing parameter is scanned on the last expansion, which takes no pass over the rows, and
 //! only a second peak there is climbed to.
 
-use loglik_optim::{Solution, Status};
+use loglik_optim::Solution;
 
 use super::laplace::Expansion;
 use super::search::Search;
@@ -32,13 +32,14 @@ impl Search<'_> {
         for &j in &free {
             let Some(start) = self.second_peak(&best, j, first[j]) else { continue };
             let is_better = |(rival, _): &Summit| {
-                matches!(rival.status, Status::Converged | Status::Diverging | Status::Singular)
+                rival.status.is_at_rest()
                     && rival.value > best.0.value + 1e-6
                     && free.iter().all(|&k| rival.theta[k] > first[k] - RUNAWAY)
             };
-            if let Some(mut rival) = self.climb(best.1.clone(), &start).ok().filter(is_better) {
-                rival.0.iterations += best.0.iterations;
-                best = rival;
+            if let Some((rival, expansion)) =
+                self.climb(best.1.clone(), &start).ok().filter(is_better)
+            {
+                best = (rival.after(best.0), expansion);
             }
         }
         best

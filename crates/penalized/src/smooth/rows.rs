@@ -4,7 +4,7 @@
 
 use loglik_families::Derivatives;
 use loglik_likelihood::{Accumulator, Likelihood, RowBlock};
-use loglik_linalg::{Matrix, axpy};
+use loglik_linalg::{Matrix, added};
 use loglik_optim::{Objective, Order, Sums};
 
 /// Which second derivatives an information is made of.
@@ -76,11 +76,6 @@ impl Rows for Likelihood<'_> {
         let slope = self.fold(coordinates, true, || vec![0.0; coordinates.len()], add, added);
         Some(Volume { slope, ..Volume::default() })
     }
-}
-
-pub(super) fn added(mut left: Vec<f64>, right: Vec<f64>) -> Vec<f64> {
-    axpy(1.0, &right, &mut left);
-    left
 }
 
 /// Something for each pair of predictors k >= l.

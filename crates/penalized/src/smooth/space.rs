@@ -8,7 +8,7 @@ use std::ops::Range;
 use loglik_families::Role;
 use loglik_formula::Smooth;
 use loglik_likelihood::{Coefficient, Problem, Result};
-use loglik_linalg::{Block, Conditioned, Matrix, Pass, axpy, dot};
+use loglik_linalg::{Block, Conditioned, Matrix, Pass, added, axpy, dot};
 use loglik_optim::Sums;
 
 /// One free parameter.
@@ -266,10 +266,7 @@ fn column_totals(design: &Conditioned, frequency: Option<&[f64]>) -> Vec<f64> {
         design.load(rows.clone(), block);
         block.add_transposed_times(frequency.map_or(&ones[..rows.len()], |all| &all[rows]), totals);
     };
-    let merge = |(mut left, block): (Vec<f64>, Block), (right, _): (Vec<f64>, Block)| {
-        axpy(1.0, &right, &mut left);
-        (left, block)
-    };
+    let merge = |(left, block), (right, _)| (added(left, right), block);
     let pass = Pass::over(design.rows()).costing(design.row_cost(), design.width());
     pass.fold(|| (vec![0.0; design.width()], Block::default()), add, merge).0
 }

@@ -1,95 +1,63 @@
-//! Between the coordinates in which a solver works and those in which a fit is reported.
+//! Equalities that are not linear in the parameters, by the augmented Lagrangian.
 //! Source: Nocedal and Wright (2006), Numerical Optimization, 2nd ed., section 17.3.
 
-use loglik_likelihood::{Estimate, Result};
 use loglik_linalg::{Matrix, axpy, dot};
-use loglik_optim::{Constraint, Objective, Options, Order, Status, Sums, information_at, maximise};
 
-/// The map from working coordinates to reported ones.
-pub type Report<'a> = &'a (dyn Fn(&[f64]) -> Vec<f64> + Sync);
+use crate::reporting::{Reporting, jacobian, nudged, spacing};
+use crate::{Constraint, Error, Objective, Options, Order, Status, Sums, information_at, maximise};
 
 /// The penalty's curvature over the objective's; each round divides a constraint's gap by it.
 const STIFFNESS: f64 = 100.0;
 const ROUNDS: usize = 12;
 
-/// A step in one coordinate that changes no reported one by much.
-fn spacing(report: Report<'_>, working: &[f64], here: &[f64], j: usize) -> f64 {
-    let gentle = |step: &f64| {
-        let changes = report(&moved(working, j, *step)).into_iter().zip(here);
-        changes
-            .into_iter()
-            .all(|(there, here)| (there - here).abs() < 1e-3 * (1.0 + 1e-2 * here.abs()))
-    };
-    let first = 1e-5 * working[j].abs().max(1e-2);
-    std::iter::successors(Some(first), |step| Some(step / 30.0))
-        .take(8)
-        .find(gentle)
-        .unwrap_or(first)
+/// A maximum under equalities on reported coordinates.
+#[derive(Clone, Debug)]
+pub struct Held {
+    /// The parameters.
+    pub working: Vec<f64>,
+    /// The value.
+    pub value: f64,
+    /// The equalities' part of the gradient, in the reported coordinates.
+    pub gradient: Vec<f64>,
+    /// Whether the climb reached a maximum that meets the equalities.
+    pub converged: bool,
 }
 
-fn moved(working: &[f64], j: usize, step: f64) -> Vec<f64> {
-    let mut moved = working.to_vec();
-    moved[j] += step;
-    moved
-}
-
-/// The derivatives of the reported coordinates, in rows, by the working ones. `J.around(covariance)`
-/// is the delta method.
-pub fn jacobian(report: Report<'_>, working: &[f64]) -> Matrix {
-    let here = report(working);
-    let column = |j: usize| {
-        let step = spacing(report, working, &here, j);
-        let (up, down) = (moved(working, j, step), moved(working, j, -step));
-        let width = up[j] - down[j];
-        report(&up)
-            .iter()
-            .zip(report(&down))
-            .map(|(up, down)| (up - down) / width)
-            .collect::<Vec<f64>>()
-    };
-    Matrix::from_columns(here.len(), &(0..working.len()).map(column).collect::<Vec<_>>())
-}
-
-/// Maximises under equalities on the reported coordinates, by the augmented Lagrangian.
+/// Maximises under `equalities` on the coordinates that `report` gives.
 ///
 /// `start` and `options` are in working coordinates, and `start` should nearly meet the equalities.
-/// The estimate is in reported ones, and its gradient has only the equalities' part. Its working
-/// coordinates come with it.
-pub(crate) fn climb_where(
+pub fn maximise_where(
     objective: &dyn Objective,
-    report: Report<'_>,
+    report: Reporting<'_>,
     equalities: &[Constraint],
     start: &[f64],
     options: &Options,
-) -> Result<(Estimate, Vec<f64>)> {
+) -> Result<Held, Error> {
     let mut augmented = Augmented::new(objective, report, equalities, start);
     let (mut working, mut round) = (start.to_vec(), 0);
     loop {
         round += 1;
         let solution = maximise(&augmented, &working, options)?;
-        let (theta, mut value) = (report(&solution.theta), solution.value);
-        let (mut met, mut gradient) = (true, vec![0.0; theta.len()]);
+        let (reported, mut value) = (report(&solution.theta), solution.value);
+        let (mut met, mut gradient) = (true, vec![0.0; reported.len()]);
         for penalty in &mut augmented.penalties {
-            let gap = penalty.gap(&theta);
+            let gap = penalty.gap(&reported);
             penalty.multiplier += penalty.stiffness * gap;
             value -= 0.5 * penalty.stiffness * gap * gap;
             met &= penalty.stiffness * gap * gap < 1e-9;
             axpy(penalty.multiplier, &penalty.equality.weights, &mut gradient);
         }
+        working = solution.theta;
         let reached = matches!(solution.status, Status::Converged | Status::Singular);
         if met || !reached || round == ROUNDS {
-            let (value, gradient) = (Some(value), Some(gradient));
-            let estimate =
-                Estimate { theta, value, gradient, information: None, converged: met && reached };
-            return Ok((estimate, solution.theta));
+            return Ok(Held { working, value, gradient, converged: met && reached });
         }
-        working = solution.theta;
     }
 }
 
 struct Augmented<'a> {
     objective: &'a dyn Objective,
-    report: Report<'a>,
+    report: Reporting<'a>,
     penalties: Vec<Penalty<'a>>,
 }
 
@@ -104,7 +72,7 @@ impl Penalty<'_> {
         dot(&self.equality.weights, reported) - self.equality.lower
     }
 
-    fn normal(&self, report: Report<'_>, working: &[f64]) -> Vec<f64> {
+    fn normal(&self, report: Reporting<'_>, working: &[f64]) -> Vec<f64> {
         jacobian(&|working| vec![dot(&self.equality.weights, &report(working))], working).row(0)
     }
 }
@@ -112,7 +80,7 @@ impl Penalty<'_> {
 impl<'a> Augmented<'a> {
     fn new(
         objective: &'a dyn Objective,
-        report: Report<'a>,
+        report: Reporting<'a>,
         equalities: &'a [Constraint],
         start: &[f64],
     ) -> Self {
@@ -146,7 +114,7 @@ impl<'a> Augmented<'a> {
         let here = (self.report)(working);
         for j in (0..working.len()).filter(|&j| normal[j] != 0.0) {
             let step = 30.0 * spacing(self.report, working, &here, j);
-            let beside = penalty.normal(self.report, &moved(working, j, step));
+            let beside = penalty.normal(self.report, &nudged(working, j, step));
             for i in 0..working.len() {
                 let half = 0.5 * pull * (beside[i] - normal[i]) / step;
                 information[(i, j)] += half;
@@ -182,5 +150,34 @@ impl Objective for Augmented<'_> {
             }
         }
         sums
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Minus half the squared distance from (3, 4).
+    struct Bowl;
+
+    impl Objective for Bowl {
+        fn dimension(&self) -> usize {
+            2
+        }
+
+        fn evaluate(&self, theta: &[f64], _: Order) -> Sums {
+            let gradient = vec![3.0 - theta[0], 4.0 - theta[1]];
+            Sums { value: -0.5 * dot(&gradient, &gradient), gradient, information: None }
+        }
+    }
+
+    #[test]
+    fn the_nearest_point_of_a_circle_is_found() {
+        let radius = |theta: &[f64]| vec![theta[0].hypot(theta[1])];
+        let circle = [Constraint::equality(vec![1.0], 1.0)];
+        let held =
+            maximise_where(&Bowl, &radius, &circle, &[1.0, 0.0], &Options::default()).unwrap();
+        assert!(held.converged && (held.value + 8.0).abs() < 1e-8);
+        assert!((held.working[0] - 0.6).abs() < 1e-5 && (held.gradient[0] - 4.0).abs() < 1e-4);
     }
 }
