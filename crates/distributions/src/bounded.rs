@@ -93,6 +93,8 @@ pub struct Uniform<R = f64> {
 }
 
 impl<R: Real> Univariate<R> for Uniform<R> {
+    const SUMMED_TAILS: bool = false;
+
     fn log_kernel(&self, _x: R) -> R {
         -(self.max - self.min).ln()
     }

@@ -2,15 +2,6 @@
 
 use crate::{Real, Standard, Tails, Univariate};
 
-/// How far the tails `at` are beyond `target`, judged on the target's lesser tail.
-fn excess(at: Tails, target: Tails) -> f64 {
-    if target.lower < target.upper { at.lower - target.lower } else { target.upper - at.upper }
-}
-
-fn values<R: Real>(tails: Tails<R>) -> Tails {
-    Tails { lower: tails.lower.value(), upper: tails.upper.value() }
-}
-
 /// The t at which the increasing `tails` meet `target`, sought from `start` in growing steps.
 pub(crate) fn solve<R: Real>(
     target: Tails,
@@ -20,7 +11,7 @@ pub(crate) fn solve<R: Real>(
     if target.lower.min(target.upper) == f64::NEG_INFINITY {
         return f64::INFINITY.copysign(target.lower - target.upper);
     }
-    let point = |t: f64| (t, excess(values(tails(t)), target));
+    let point = |t: f64| (t, tails(t).values().beyond(target));
     let mut near = point(start);
     let mut step = -step.copysign(near.1);
     let mut far = point(start + step);
@@ -63,8 +54,37 @@ pub(crate) fn positive<R: Real>(law: &impl Univariate<R>, target: Tails) -> f64 
     solve(target, logarithmic_start(law, target), |t| law.log_tails(t.exp().into())).exp()
 }
 
-/// The quantile of a count of at most `most`.
+/// A small quantile by adding up probabilities, which costs less than one tail. `None` where
+/// rounding could change the answer.
+///
+/// Each probability of a Poisson, binomial or negative binomial count is a + b / k times the one
+/// before, and the mean and variance fix a and b (Panjer 1981, ASTIN Bulletin 12).
+fn count_up<R: Real>(law: &impl Univariate<R>, target: Tails) -> Option<f64> {
+    const MOST: u32 = 400;
+    const DOUBT: f64 = 1e-10;
+    let (mean, ln_zero) = (law.mean().value(), law.log_kernel(0.0.into()).value());
+    if !(mean < 0.5 * f64::from(MOST) && ln_zero > -500.0) {
+        return None;
+    }
+    let ratio = mean / law.variance().value();
+    let (a, wanted) = (1.0 - ratio, target.lower.exp());
+    let b = mean * ratio - a;
+    let (mut below, mut probability) = (0.0, ln_zero.exp());
+    for k in (0..MOST).map(f64::from) {
+        if below + probability > wanted + DOUBT {
+            return (below < wanted - DOUBT).then_some(k);
+        }
+        below += probability;
+        probability *= a + b / (k + 1.0);
+    }
+    None
+}
+
+/// The quantile of a Poisson, binomial or negative binomial count of at most `most`.
 pub(crate) fn count<R: Real>(law: &impl Univariate<R>, most: f64, target: Tails) -> f64 {
+    if let Some(count) = count_up(law, target) {
+        return count;
+    }
     let spread = law.variance().value().sqrt();
     let guess = law.mean().value() + spread * Standard::Normal.quantile(target).clamp(-5.0, 5.0);
     if target.upper == f64::NEG_INFINITY {
@@ -76,7 +96,7 @@ pub(crate) fn count<R: Real>(law: &impl Univariate<R>, most: f64, target: Tails)
     }
     // The allowance makes the quantile of a value's own rounded tail that value.
     let allowance = (1e-13 + 1e-15 * spread.min(1e6)) * (1.0 - target.lower.min(target.upper));
-    let reached = |k: f64| excess(values(law.log_tails(k.into())), target) >= -allowance;
+    let reached = |k: f64| law.log_tails(k.into()).values().beyond(target) >= -allowance;
     let (mut low, mut high, mut step) =
         (-1.0, guess.round().min(most).max(0.0), spread.ceil() + 1.0);
     while high < most && !reached(high) {

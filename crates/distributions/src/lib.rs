@@ -23,10 +23,12 @@
 mod bivariate;
 mod bounded;
 mod counts;
+mod expansion;
 mod invert;
 mod location_scale;
 mod named;
 mod positive;
+mod quadrature;
 mod range;
 mod real;
 mod special;
@@ -37,15 +39,17 @@ mod tweedie;
 mod tweedie_series;
 mod univariate;
 
-pub use bivariate::{BivariateNormal, Expansion};
+pub use bivariate::BivariateNormal;
 pub use bounded::{Beta, Uniform};
 pub use counts::{Binomial, NegativeBinomial, Poisson};
+pub use expansion::Expansion;
 pub use location_scale::{
     Cauchy, ErrorShape, LocationScale, LogLocationScale, Logistic, Loglogistic, Lognormal, Normal,
     Weibull, errors,
 };
 pub use named::{Argument, Named};
 pub use positive::{Gamma, InverseGaussian, chi_squared};
+pub use quadrature::integrate;
 pub use range::StudentisedRange;
 pub use real::{Jet, Real};
 pub use standard::Standard;

@@ -94,6 +94,8 @@ impl<E: ErrorShape, R: Real> LocationScale<E, R> {
 }
 
 impl<E: ErrorShape, R: Real> Univariate<R> for LocationScale<E, R> {
+    const SUMMED_TAILS: bool = false;
+
     #[inline(always)]
     fn log_kernel(&self, x: R) -> R {
         E::STANDARD.log_density(self.standardised(x)) - self.scale.ln
@@ -147,6 +149,8 @@ impl<E: ErrorShape, R: Real> LogLocationScale<E, R> {
 }
 
 impl<E: ErrorShape, R: Real> Univariate<R> for LogLocationScale<E, R> {
+    const SUMMED_TAILS: bool = false;
+
     #[inline(always)]
     fn log_kernel(&self, x: R) -> R {
         let ln_x = x.ln();

@@ -168,7 +168,7 @@ fn or_nan<R: Real>(valid: bool, value: R) -> R {
 
 /// The quantile with its derivatives: each Newton step from the solution doubles their order.
 fn quantile<R: Real, U: Univariate<R>>(law: &U, target: Tails<R>) -> R {
-    let values = Tails { lower: target.lower.value(), upper: target.upper.value() };
+    let values = target.values();
     if (values.lower + values.upper).is_nan() {
         return f64::NAN.into();
     }

@@ -90,6 +90,8 @@ impl<R: Real> InverseGaussian<R> {
 }
 
 impl<R: Real> Univariate<R> for InverseGaussian<R> {
+    const SUMMED_TAILS: bool = false;
+
     #[inline(always)]
     fn log_kernel(&self, x: R) -> R {
         let ln_x = x.ln();

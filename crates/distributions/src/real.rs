@@ -1,4 +1,4 @@
-//! The numbers that densities are written over: `f64`, and num-dual's dual numbers.
+//! The numbers that densities are written over: `f64`, and dual numbers.
 
 use std::ops::{Add, AddAssign, Div, Mul, MulAssign, Neg, Sub, SubAssign};
 

@@ -54,6 +54,11 @@ impl<R: Real> Tails<R> {
         Self { lower: self.upper, upper: self.lower }
     }
 
+    /// The tails without their derivatives.
+    pub(crate) fn values(self) -> Tails {
+        Tails { lower: self.lower.value(), upper: self.upper.value() }
+    }
+
     /// `yes` if `condition` holds, else `no`.
     #[inline(always)]
     pub fn select(condition: bool, yes: Self, no: Self) -> Self {
@@ -71,6 +76,18 @@ impl<R: Real> Tails<R> {
         let whole = R::select(left, b.lower, self.upper);
         let part = R::select(left, self.lower, b.upper);
         R::select(part.value() == f64::NEG_INFINITY, whole, whole + (part - whole).ln_1m_exp())
+    }
+}
+
+impl Tails {
+    /// How far these tails are to the right of `target`, judged on its lesser tail, which has the
+    /// more digits.
+    pub fn beyond(self, target: Self) -> f64 {
+        if target.lower < target.upper {
+            self.lower - target.lower
+        } else {
+            target.upper - self.upper
+        }
     }
 }
 

@@ -71,7 +71,9 @@ impl<R: Real> Tweedie<R> {
             sums.upper = sums.upper.ln_add_exp(weight + tails.upper);
         }
         let central = (prior - rate).abs() < 0.2 * reach;
-        if if central { sums.lower.value() < sums.upper.value() } else { rate < prior } {
+        let lower_is_lesser =
+            if central { sums.lower.value() < sums.upper.value() } else { rate < prior };
+        if lower_is_lesser {
             Tails::from_ln_lower(sums.lower)
         } else {
             Tails::from_ln_lower(sums.upper).swapped()

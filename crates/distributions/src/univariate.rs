@@ -11,6 +11,10 @@ pub trait Univariate<R: Real = f64> {
     /// Whether the variable is a whole number.
     const DISCRETE: bool = false;
 
+    /// Whether the tails come from a series or a continued fraction, and so cost far more than
+    /// the density.
+    const SUMMED_TAILS: bool = true;
+
     /// The terms of the log-density that involve the mean or location, at a possible `x`.
     fn log_kernel(&self, x: R) -> R;
 

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use loglik_distributions::{Standard, errors};
+use loglik_distributions::errors;
 
 use crate::{
     Censoring, Error, Family, FamilySpec, Kind, Properties, Support, ZeroPart,
-    categorical::{Categorical, Multinomial, Ordinal},
+    categorical::{Multinomial, Ordinal},
     laws::{self, Censorable, Law, Lifetime, Location, Parametric},
     quasi::{self, UserVariance, Variance},
     wrappers::{Censored, LatentScale, Zeros},
@@ -19,7 +19,7 @@ impl FamilySpec {
     /// Builds the family, or says why the combination has no meaning.
     pub fn build(&self) -> Result<Arc<dyn Family>, Error> {
         self.check()?;
-        let mut family = self.with_censoring()?;
+        let mut family = self.base()?;
         if self.scale && matches!(self.kind, Kind::Binomial | Kind::Ordinal) {
             family = Arc::new(LatentScale::new(family));
         }
@@ -49,10 +49,11 @@ impl FamilySpec {
 
     /// Builds the quasi family with this link and the user's variance as a function of the mean.
     ///
-    /// Where the variance is not positive, a mean is outside the domain.
+    /// `variance` replaces each mean in a slice by its variance. Where that is not positive, the
+    /// mean is outside the domain.
     pub fn build_with_variance(
         &self,
-        variance: impl Fn(f64) -> f64 + Send + Sync + 'static,
+        variance: impl Fn(&mut [f64]) + Send + Sync + 'static,
     ) -> Result<Arc<dyn Family>, Error> {
         self.check_quasi()?;
         if self.kind.is_categorical() || self.kind == Kind::Ising {
@@ -145,24 +146,15 @@ impl FamilySpec {
             .then_some("it needs a response on a scale of numbers; use normal, weibull or the like")
     }
 
-    fn with_censoring(&self) -> Result<Arc<dyn Family>, Error> {
+    /// The family with its censoring, but no latent scale or zero part.
+    fn base(&self) -> Result<Arc<dyn Family>, Error> {
         let (kind, link, levels) = (self.kind, self.link(), self.levels);
         if kind.is_categorical() && !(2..=MOST_LEVELS).contains(&levels) {
             return Err(Error::Levels { kind, levels, most: MOST_LEVELS });
         }
-        let base = match kind {
-            Kind::Multinomial => {
-                let properties = Multinomial::properties(levels);
-                return Ok(Arc::new(Categorical::new(Multinomial, levels, properties)));
-            }
-            Kind::Ordinal => {
-                let model = Ordinal(link.latent().unwrap_or(Standard::Logistic));
-                return Ok(Arc::new(Categorical::new(
-                    model,
-                    levels,
-                    Ordinal::properties(link, levels),
-                )));
-            }
+        let exact = match kind {
+            Kind::Multinomial => return Ok(Arc::new(Multinomial::family(levels))),
+            Kind::Ordinal => return Ok(Arc::new(Ordinal::family(link, levels))),
             Kind::Normal => self.parametric(Location(errors::Normal)),
             Kind::Logistic => self.parametric(Location(errors::Logistic)),
             Kind::StudentT => self.parametric(laws::StudentT),
@@ -182,13 +174,13 @@ impl FamilySpec {
             Kind::Loglogistic => self.parametric(Lifetime::<_, 1>(errors::Logistic, kind.name())),
         };
         if !self.is_censored() {
-            return Ok(base);
+            return Ok(exact);
         }
         let ((below, above), (low, high)) =
-            (self.censoring.limits(), base.properties().support.range());
+            (self.censoring.limits(), exact.properties().support.range());
         let possible = below < above && below < high && above > low;
         if possible {
-            Ok(Arc::new(Censored::new(base, self.censoring)))
+            Ok(Arc::new(Censored::new(exact, self.censoring)))
         } else {
             Err(Error::Limits)
         }

@@ -10,7 +10,7 @@ use crate::{
     engine::{
         chain,
         linked::Space,
-        term::{Data, Inputs, Term, differentiate},
+        term::{Data, Inputs, Term},
     },
     expectation, recession,
 };
@@ -117,21 +117,14 @@ impl<D: Density, const LOG_DENSITY: bool> Term for Part<'_, D, LOG_DENSITY> {
     }
 }
 
-impl<D: Density> Stated<D> {
-    fn fill(&self, term: &impl Term, inputs: Inputs, order: usize, out: &mut Derivatives) {
-        space::<D>().with_inputs(self.link(), inputs, out, |inputs, out| {
-            differentiate(term, inputs, order, out);
-        });
-    }
-}
-
 impl<D: Density> Family for Stated<D> {
     fn properties(&self) -> &Properties {
         &self.properties
     }
 
     fn evaluate(&self, rows: Rows, eta: &[&[f64]], order: usize, out: &mut Derivatives) {
-        self.fill(&Part::<D, true>(&self.density), Inputs::of(rows, eta), order, out);
+        let term = Part::<D, true>(&self.density);
+        space::<D>().differentiate(self.link(), &term, Inputs::of(rows, eta), order, out);
         chain::multiply(out, rows.weight);
     }
 
@@ -147,12 +140,9 @@ impl<D: Density> Family for Stated<D> {
     }
 
     fn mean(&self, eta: &[&[f64]], _: Option<&[f64]>, order: usize, out: &mut Derivatives) {
-        self.fill(
-            &Part::<D, false>(&self.density),
-            Inputs::new(eta[0].len(), eta, None),
-            order,
-            out,
-        );
+        let (term, inputs) =
+            (Part::<D, false>(&self.density), Inputs::new(eta[0].len(), eta, None));
+        space::<D>().differentiate(self.link(), &term, inputs, order, out);
     }
 
     fn variance(&self, _: &[&[f64]], _: Option<&[f64]>, out: &mut [f64]) {

@@ -6,8 +6,8 @@
 
 use std::f64::consts::FRAC_1_PI;
 
-use super::Expansion;
-use super::legendre::{NODES, WEIGHTS};
+use crate::Expansion;
+use crate::quadrature::{NODES, WEIGHTS};
 use crate::special::{elementary::exp, normal::density_and_cdf};
 
 /// Up to this correlation the rule of 16 points is exact to rounding.

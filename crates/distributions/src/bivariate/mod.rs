@@ -5,36 +5,18 @@
 //! distribution function in the correlation is the density.
 
 mod corner;
-mod legendre;
 mod tail;
 
 use corner::Corner;
 
-use crate::special::elementary::ln;
+use crate::{Expansion, special::elementary::ln};
 
 /// Corners are good to a few times 1e-16, so smaller probabilities would keep under eleven digits.
 const SMALLEST_BY_CORNERS: f64 = 1e-5;
 /// The normal tail beyond this is below the smallest number.
 const NO_LIMIT: f64 = 40.0;
 
-/// A function of `N` variables at a point, to the second order.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Expansion<const N: usize> {
-    /// The value.
-    pub value: f64,
-    /// The gradient.
-    pub first: [f64; N],
-    /// The Hessian.
-    pub second: [[f64; N]; N],
-}
-
 impl<const N: usize> Expansion<N> {
-    /// A function that does not vary.
-    #[inline(always)]
-    pub fn constant(value: f64) -> Self {
-        Self { value, first: [0.0; N], second: [[0.0; N]; N] }
-    }
-
     /// The expansion of the logarithm, whose value is `ln`, once `scale` has made this one's value 1.
     #[inline(always)]
     fn logarithm(mut self, ln: f64, scale: f64) -> Self {

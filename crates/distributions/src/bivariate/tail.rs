@@ -5,14 +5,12 @@
 
 use super::Rectangle;
 use super::corner::Corner;
-use super::legendre::{NODES, WEIGHTS};
-use crate::{Standard, Tails};
+use crate::{Standard, Tails, integrate};
 
 /// The integrand is cut where its logarithm has fallen by this much.
 const FALL: f64 = 40.0;
 /// The logarithm's curvature is at least 1, so it has fallen that far within this distance.
 const REACH: f64 = 9.0;
-const MOST_HALVINGS: u32 = 8;
 
 /// The log-probability of a rectangle that is not empty.
 #[cold]
@@ -48,12 +46,10 @@ pub(super) fn log_probability(rectangle: &Rectangle) -> f64 {
     cuts.extend(kinks.into_iter().filter(|&kink| from < kink && kink < to));
     cuts.sort_by(f64::total_cmp);
 
-    let integrand = |v: f64| (log_integrand(v) - peak).exp();
-    let tolerance = 1e-14 * (1.0 + peak.abs()) * (to - from);
-    let piece = |ends: &[f64]| {
-        let ends = (ends[0], ends[1]);
-        refine(&integrand, ends, rule(&integrand, ends), tolerance, MOST_HALVINGS)
-    };
+    let integrand = |points: [f64; 16]| points.map(|v| (log_integrand(v) - peak).exp());
+    // The logarithm's rounding error grows with its size.
+    let tolerance = 1e-10 + 1e-15 * peak.abs();
+    let piece = |ends: &[f64]| integrate(integrand, ends[0], ends[1], tolerance);
     peak + cuts.windows(2).map(piece).sum::<f64>().ln()
 }
 
@@ -104,26 +100,4 @@ fn mode(function: &impl Fn(f64) -> f64, (from, to): (f64, f64)) -> f64 {
         if other.0 < best.0 { from = other.0 } else { to = other.0 }
     }
     best.0
-}
-
-fn rule(function: &impl Fn(f64) -> f64, (from, to): (f64, f64)) -> f64 {
-    let term = |(node, weight): (&f64, &f64)| weight * function(from + node * (to - from));
-    (to - from) * NODES.iter().zip(&WEIGHTS).map(term).sum::<f64>()
-}
-
-/// Halves an interval, over which the rule gave `whole`, until that changes nothing.
-fn refine(
-    function: &impl Fn(f64) -> f64,
-    (from, to): (f64, f64),
-    whole: f64,
-    tolerance: f64,
-    halvings: u32,
-) -> f64 {
-    let middle = 0.5 * (from + to);
-    let (left, right) = (rule(function, (from, middle)), rule(function, (middle, to)));
-    if halvings == 0 || (left + right - whole).abs() <= tolerance {
-        return left + right;
-    }
-    refine(function, (from, middle), left, tolerance, halvings - 1)
-        + refine(function, (middle, to), right, tolerance, halvings - 1)
 }

@@ -6,9 +6,9 @@ mod bivariate;
 mod special;
 
 use loglik_distributions::{
-    Named, Positive, StudentT, StudentisedRange, Tails, Tweedie, Univariate,
+    Expansion, Named, Positive, StudentT, StudentisedRange, Tails, Tweedie, Univariate,
 };
-use num_dual::Dual3_64;
+use num_dual::{Dual3_64, HyperDual64};
 use rand::SeedableRng;
 
 #[track_caller]
@@ -53,6 +53,44 @@ fn quantiles_invert_either_tail() {
             None => tweedie(&arguments).quantile_at(Tails { lower, upper }),
         };
         assert_close(found, x, 1e-9, (name, &arguments));
+    }
+}
+
+#[test]
+fn a_counts_quantile_is_the_first_value_whose_tail_reaches_the_probability() {
+    let laws: [(Named, &[f64]); 7] = [
+        (Named::Poisson, &[0.01]),
+        (Named::Poisson, &[190.0]),
+        (Named::Binomial, &[150.0, 0.9]),
+        (Named::Binomial, &[3.0, 1.0 - 1e-12]),
+        (Named::NegbinByMean, &[0.05, 30.0]),
+        (Named::NegbinByMean, &[1e12, 4.0]),
+        (Named::NegbinByMean, &[2.0, 0.0]),
+    ];
+    for (law, arguments) in laws {
+        for p in [1e-12, 1e-6, 0.025, 0.4, 0.975, 1.0 - 1e-8] {
+            let k = law.quantile(Tails::from_lower(p), arguments);
+            let [before, at] = [k - 1.0, k].map(|k| law.log_tails(k, arguments).lower.exp());
+            assert!(before < p && p <= at, "{law:?} {arguments:?} at {p}: {k}");
+        }
+    }
+}
+
+#[test]
+fn an_expansion_has_the_derivatives_of_dual_numbers() {
+    for &law in Named::ALL.iter().filter(|law| law.arguments().len() == 2) {
+        let arguments = typical(law);
+        let x = law.quantile(Tails::from_lower(0.8), &arguments);
+        let together = [0, 1].map(|k| Expansion::<2>::variable(k, arguments[k]));
+        let found = law.log_tails(x.into(), &together).upper;
+        for (i, j) in [(0, 0), (0, 1), (1, 0), (1, 1)] {
+            let seeded =
+                |k| HyperDual64::new(arguments[k], f64::from(k == i), f64::from(k == j), 0.0);
+            let dual = law.log_tails(x.into(), &[0, 1].map(seeded)).upper;
+            assert_close(found.value, dual.re, 1e-13, law);
+            assert_close(found.first[i], dual.eps1, 1e-12, law);
+            assert_close(found.second[i][j], dual.eps1eps2, 1e-11, law);
+        }
     }
 }
 

@@ -36,10 +36,6 @@ pub(crate) struct Categorical<M> {
 }
 
 impl<M: Levels> Categorical<M> {
-    pub(crate) fn new(model: M, levels: usize, properties: Properties) -> Self {
-        Self { model, levels, properties }
-    }
-
     /// One row's tails at each level.
     fn cumulative(&self, eta: &[f64]) -> Vec<Tails> {
         let levels: Vec<f64> = (0..self.levels).map(|level| level as f64).collect();
@@ -132,10 +128,7 @@ impl<M: Levels> Family for Categorical<M> {
     }
 
     fn quantile_at(&self, target: Tails, eta: &[f64], _: f64) -> Option<f64> {
-        let reached = |at: &Tails| {
-            let left = target.lower < target.upper;
-            1e-13 >= if left { target.lower - at.lower } else { at.upper - target.upper }
-        };
+        let reached = |at: &Tails| at.beyond(target) >= -1e-13;
         Some(self.cumulative(eta).iter().position(reached).unwrap_or(self.levels - 1) as f64)
     }
 }

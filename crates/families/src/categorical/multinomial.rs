@@ -3,7 +3,7 @@
 
 use loglik_distributions::Real;
 
-use super::Levels;
+use super::{Categorical, Levels};
 use crate::{
     Derivatives, Form, Link, Predictor, Properties, Role, Support,
     derivatives::each_index,
@@ -17,12 +17,13 @@ use crate::{
 pub(crate) struct Multinomial;
 
 impl Multinomial {
-    pub(crate) fn properties(levels: usize) -> Properties {
+    pub(crate) fn family(levels: usize) -> Categorical<Self> {
         let level = |level| Predictor { role: Role::Level(level), ..Predictor::MEAN };
-        Properties {
+        let properties = Properties {
             predictors: (1..levels).map(level).collect(),
             ..Properties::new("multinomial", Link::Logit, Support::Unordered(levels), &[])
-        }
+        };
+        Categorical { model: Self, levels, properties }
     }
 }
 

@@ -3,7 +3,7 @@
 
 use loglik_distributions::{ErrorShape, Real, Standard, Tails, errors};
 
-use super::Levels;
+use super::{Categorical, Levels};
 use crate::{
     Derivatives, Form, Link, Predictor, Properties, Role, Support, Transform,
     derivatives::each_index,
@@ -16,7 +16,7 @@ use crate::{
 
 /// The first predictor is the mean, and predictor k + 1 the threshold above level k.
 #[derive(Debug)]
-pub(crate) struct Ordinal(pub(crate) Standard);
+pub(crate) struct Ordinal(Standard);
 
 /// The log-chance that the latent error lies between two cuts.
 struct Between<E>(E);
@@ -35,13 +35,14 @@ impl<E: ErrorShape> Term for Between<E> {
 }
 
 impl Ordinal {
-    pub(crate) fn properties(link: Link, levels: usize) -> Properties {
+    pub(crate) fn family(link: Link, levels: usize) -> Categorical<Self> {
         let threshold = |k| Predictor::new(Role::Threshold(k), "threshold", Transform::Identity);
         let thresholds: Vec<_> = (0..levels - 1).map(threshold).collect();
         let mut properties =
             Properties::new("ordinal", link, Support::Ordered(levels), &thresholds);
         properties.predictors[0].intercept = false;
-        Properties { concave: link != Link::Cauchit, ..properties }
+        properties.concave = link != Link::Cauchit;
+        Categorical { model: Self(link.latent().unwrap_or(Standard::Logistic)), levels, properties }
     }
 
     /// The derivatives in each row's own two cuts.

@@ -19,6 +19,14 @@ impl<'a> Column<'a> {
     pub(crate) fn weights(weight: Option<&'a [f64]>) -> Self {
         weight.map_or(Self::ONE, Column::Values)
     }
+
+    #[inline(always)]
+    pub(crate) fn at(self, row: usize) -> f64 {
+        match self {
+            Column::Values(values) => values[row],
+            Column::Constant(value) => value,
+        }
+    }
 }
 
 struct Closure<F>(F);

@@ -7,7 +7,7 @@ use num_dual::Dual3_64;
 
 use super::{
     lanes::{Column, map_rows},
-    term::Inputs,
+    term::{Data, Inputs, Term, differentiate},
 };
 use crate::{Derivatives, Link};
 
@@ -74,6 +74,31 @@ impl Space {
             (Space::Positive, Link::Log, _) => [Positive::from_ln(eta).value, eta],
             _ => self.of_mean(link.inverse(eta)),
         }
+    }
+
+    /// Fills `out` with the derivatives of a term that reads the linked mean.
+    pub(crate) fn differentiate(
+        self,
+        link: Link,
+        term: &impl Term,
+        inputs: Inputs,
+        order: usize,
+        out: &mut Derivatives,
+    ) {
+        self.with_inputs(link, inputs, out, |inputs, out| differentiate(term, inputs, order, out));
+    }
+
+    /// Fills `out` with a plain function of each row that reads the linked mean.
+    pub(crate) fn map(
+        self,
+        link: Link,
+        inputs: Inputs,
+        out: &mut [f64],
+        row: impl Fn(Data) -> [f64; 1] + Copy,
+    ) {
+        self.with_inputs(link, inputs, &mut Derivatives::default(), |inputs, _| {
+            inputs.map(out, row)
+        });
     }
 
     /// Lends `work` the inputs, with the jets of the two functions of their first variable.

@@ -1,6 +1,6 @@
 //! Differentiates a function of up to three variables for every row of a block, with num-dual.
 
-use loglik_distributions::Real;
+use loglik_distributions::{Expansion, Real};
 use num_dual::{Dual2_64, Dual3_64, HyperDual64, HyperHyperDual64};
 
 use super::lanes::{Column, map_rows};
@@ -17,10 +17,18 @@ pub(crate) trait Term {
     /// Whether mixed third derivatives are worth compiling for every set of vector instructions.
     const HOT_THIRDS: bool = false;
 
+    /// Whether it sums a series, which separate passes for its derivatives would each repeat.
+    const SUMMED: bool = false;
+
     fn at<R: Real>(&self, data: Data, variables: [R; 3]) -> R;
 }
 
-const INPUTS: usize = 14;
+// The places of the inputs that follow the three variables.
+const WEIGHT: usize = 3;
+const Y: usize = 4;
+const UPPER: usize = 5;
+const JETS: usize = 6;
+const INPUTS: usize = JETS + 8;
 
 /// The columns that a term may read.
 #[derive(Clone, Copy)]
@@ -36,15 +44,15 @@ pub(crate) struct Data<'a>(&'a [f64; INPUTS]);
 impl<'a> Inputs<'a> {
     pub(crate) fn new(rows: usize, variables: &[&'a [f64]], weight: Option<&'a [f64]>) -> Self {
         let mut columns = [Column::ZERO; INPUTS];
-        columns[..3].iter_mut().zip(variables).for_each(|(to, x)| *to = Column::Values(x));
-        columns[3] = Column::weights(weight);
+        columns[..WEIGHT].iter_mut().zip(variables).for_each(|(to, x)| *to = Column::Values(x));
+        columns[WEIGHT] = Column::weights(weight);
         Self { rows, columns }
     }
 
     pub(crate) fn of(rows: Rows<'a>, variables: &[&'a [f64]]) -> Self {
         let mut inputs = Self::new(rows.len(), variables, rows.weight);
-        inputs.columns[4] = Column::Values(rows.y);
-        inputs.columns[5] = Column::Values(rows.upper.unwrap_or(rows.y));
+        inputs.columns[Y] = Column::Values(rows.y);
+        inputs.columns[UPPER] = Column::Values(rows.upper.unwrap_or(rows.y));
         inputs
     }
 
@@ -55,7 +63,7 @@ impl<'a> Inputs<'a> {
 
     /// Adds derivatives that were found beforehand: as a rule, those of the link's two functions.
     pub(crate) fn with_jets(mut self, jets: [Column<'a>; 8]) -> Self {
-        self.columns[6..].copy_from_slice(&jets);
+        self.columns[JETS..].copy_from_slice(&jets);
         self
     }
 
@@ -69,6 +77,18 @@ impl<'a> Inputs<'a> {
             |input| row(Data(input)),
         );
     }
+
+    /// Like [`Self::map`]. A sum does not vectorise, so it goes row by row and pays for no padding.
+    fn map_for<T: Term, const O: usize>(&self, out: &mut [f64], row: impl Fn(Data) -> [f64; O]) {
+        if const { T::SUMMED } {
+            for i in 0..self.rows {
+                let results = row(Data(&self.columns.map(|column| column.at(i))));
+                out[i..].iter_mut().step_by(self.rows).zip(results).for_each(|(to, x)| *to = x);
+            }
+        } else {
+            self.map(out, row);
+        }
+    }
 }
 
 impl Data<'_> {
@@ -79,17 +99,17 @@ impl Data<'_> {
 
     #[inline(always)]
     pub(crate) fn weight(self) -> f64 {
-        self.0[3]
+        self.0[WEIGHT]
     }
 
     #[inline(always)]
     pub(crate) fn y(self) -> f64 {
-        self.0[4]
+        self.0[Y]
     }
 
     #[inline(always)]
     pub(crate) fn upper(self) -> f64 {
-        self.0[5]
+        self.0[UPPER]
     }
 
     #[inline(always)]
@@ -146,6 +166,12 @@ fn across<T: Term>(term: &T, data: Data, k: usize, l: usize) -> f64 {
     term.at(data, [variable(0), variable(1), variable(2)]).eps1eps2
 }
 
+/// The value, gradient and Hessian in one pass.
+fn expansion<T: Term, const N: usize>(term: &T, data: Data) -> Expansion<N> {
+    let x = data.variables();
+    term.at(data, [0, 1, 2].map(|k| Expansion::variable(k, x[k])))
+}
+
 /// Fills `out` with the term's derivatives up to `order`.
 pub(crate) fn differentiate<T: Term>(
     term: &T,
@@ -155,7 +181,7 @@ pub(crate) fn differentiate<T: Term>(
 ) {
     let arrays = out.dense(inputs.rows, T::VARIABLES, order);
     if const { T::VARIABLES == 0 } || order == 0 {
-        inputs.map(
+        inputs.map_for::<T, _>(
             arrays,
             #[inline(always)]
             |data| tidy::<T, _>([term.at(data, data.variables())]),
@@ -163,7 +189,7 @@ pub(crate) fn differentiate<T: Term>(
     } else if order <= 2 {
         to_second(term, inputs, arrays);
     } else if const { T::VARIABLES == 1 } {
-        inputs.map(
+        inputs.map_for::<T, _>(
             arrays,
             #[inline(always)]
             |data| {
@@ -179,10 +205,11 @@ pub(crate) fn differentiate<T: Term>(
     }
 }
 
-/// The passes of one row stand side by side, so the compiler shares their special functions.
+/// The passes of one row stand side by side, so the compiler shares their special functions. It
+/// cannot share a loop, so a sum takes one wider pass.
 fn to_second<T: Term>(term: &T, inputs: &Inputs, arrays: &mut [f64]) {
     if const { T::VARIABLES == 1 } {
-        inputs.map(
+        inputs.map_for::<T, _>(
             arrays,
             #[inline(always)]
             |data| {
@@ -190,8 +217,19 @@ fn to_second<T: Term>(term: &T, inputs: &Inputs, arrays: &mut [f64]) {
                 tidy::<T, _>([a.re, a.v1, a.v2])
             },
         );
+    } else if const { T::VARIABLES == 2 && T::SUMMED } {
+        inputs.map_for::<T, _>(arrays, |data| {
+            let Expansion { value, first: [a, b], second } = expansion(term, data);
+            tidy::<T, _>([value, a, b, second[0][0], second[1][0], second[1][1]])
+        });
+    } else if const { T::VARIABLES == 3 && T::SUMMED } {
+        inputs.map_for::<T, _>(arrays, |data| {
+            let Expansion { value, first: [a, b, c], second } = expansion(term, data);
+            let [[aa, ..], [ab, bb, _], [ac, bc, cc]] = second;
+            tidy::<T, _>([value, a, b, c, aa, ab, bb, ac, bc, cc])
+        });
     } else if const { T::VARIABLES == 2 } {
-        inputs.map(
+        inputs.map_for::<T, _>(
             arrays,
             #[inline(always)]
             |data| {
@@ -200,7 +238,7 @@ fn to_second<T: Term>(term: &T, inputs: &Inputs, arrays: &mut [f64]) {
             },
         );
     } else if const { T::VARIABLES == 3 } {
-        inputs.map(
+        inputs.map_for::<T, _>(
             arrays,
             #[inline(always)]
             |data| {
@@ -217,7 +255,7 @@ fn to_second<T: Term>(term: &T, inputs: &Inputs, arrays: &mut [f64]) {
 fn mixed_thirds<T: Term>(term: &T, inputs: &Inputs, out: &mut Derivatives) {
     each_index(T::VARIABLES, 3, |indices| {
         let &[k, l, m] = indices else { return };
-        inputs.map(
+        inputs.map_for::<T, _>(
             out.get_mut(indices),
             #[inline(always)]
             |data| {

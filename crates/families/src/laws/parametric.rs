@@ -70,6 +70,7 @@ struct Interval<L>(L);
 
 impl<L: Law> Term for Interval<L> {
     const VARIABLES: usize = 1 + L::CONSTANTS;
+    const SUMMED: bool = <L::Distribution<f64>>::SUMMED_TAILS;
 
     #[inline(always)]
     fn at<R: Real>(&self, data: Data, eta: [R; 3]) -> R {
@@ -173,9 +174,7 @@ fn add_by_count(sum: &mut [f64], table: &[f64], counts: &[f64]) {
 
 impl<L: Law> Censorable for Parametric<L> {
     fn intervals(&self, rows: Rows, eta: &[&[f64]], order: usize, out: &mut Derivatives) {
-        L::SPACE.with_inputs(self.link(), Inputs::of(rows, eta), out, |inputs, out| {
-            differentiate(&Interval(self.law), inputs, order, out);
-        });
+        L::SPACE.differentiate(self.link(), &Interval(self.law), Inputs::of(rows, eta), order, out);
         self.apply_weights(rows, out);
     }
 }
@@ -186,9 +185,7 @@ impl<L: Law> Family for Parametric<L> {
     }
 
     fn evaluate(&self, rows: Rows, eta: &[&[f64]], order: usize, out: &mut Derivatives) {
-        L::SPACE.with_inputs(self.link(), Inputs::of(rows, eta), out, |inputs, out| {
-            differentiate(&Kernel(self.law), inputs, order, out);
-        });
+        L::SPACE.differentiate(self.link(), &Kernel(self.law), Inputs::of(rows, eta), order, out);
         let single_trials = L::WEIGHTS == Weights::Trials && rows.weight.is_none();
         if const { !matches!(L::NORMALISER, Normaliser::Absent) } && !single_trials {
             self.normalise(rows, &eta[1..], out);
@@ -224,49 +221,43 @@ impl<L: Law> Family for Parametric<L> {
     }
 
     fn mean(&self, eta: &[&[f64]], _: Option<&[f64]>, order: usize, out: &mut Derivatives) {
-        L::SPACE.with_inputs(
+        L::SPACE.differentiate(
             self.link(),
+            &Mean(self.law),
             Inputs::new(eta[0].len(), eta, None),
+            order,
             out,
-            |inputs, out| {
-                differentiate(&Mean(self.law), inputs, order, out);
-            },
         );
     }
 
     fn variance(&self, eta: &[&[f64]], weight: Option<&[f64]>, out: &mut [f64]) {
         let inputs = Inputs::new(eta[0].len(), eta, weight);
-        L::SPACE.with_inputs(self.link(), inputs, &mut Derivatives::default(), |inputs, _| {
-            inputs.map(
-                out,
-                #[inline(always)]
-                |data| {
-                    let variance = distribution(&self.law, data, data.variables()).variance();
-                    [variance / trials::<L>(data.weight()).square()]
-                },
-            );
-        });
+        L::SPACE.map(
+            self.link(),
+            inputs,
+            out,
+            #[inline(always)]
+            |data| {
+                let variance = distribution(&self.law, data, data.variables()).variance();
+                [variance / trials::<L>(data.weight()).square()]
+            },
+        );
     }
 
     fn unit_deviance(&self, rows: Rows, eta: &[&[f64]], out: &mut [f64]) -> bool {
         if self.law.half_deviance(1.0, [1.0; 2], [0.0; 2]).is_none() {
             return false;
         }
-        L::SPACE.with_inputs(
+        L::SPACE.map(
             self.link(),
             Inputs::of(rows, eta),
-            &mut Derivatives::default(),
-            |inputs, _| {
-                inputs.map(
-                    out,
-                    #[inline(always)]
-                    |data| {
-                        let [eta, a, b] = data.variables();
-                        let half = self.law.half_deviance(data.y(), data.mean(eta), [a, b]);
-                        // Rounding can leave a perfect fit just below zero.
-                        [2.0 * data.weight() * half.unwrap_or(0.0).within(0.0, f64::INFINITY)]
-                    },
-                );
+            out,
+            #[inline(always)]
+            |data| {
+                let [eta, a, b] = data.variables();
+                let half = self.law.half_deviance(data.y(), data.mean(eta), [a, b]);
+                // Rounding can leave a perfect fit just below zero.
+                [2.0 * data.weight() * half.unwrap_or(0.0).within(0.0, f64::INFINITY)]
             },
         );
         true

@@ -15,7 +15,7 @@ use crate::{
     check,
     engine::{
         linked::Space,
-        term::{Data, Inputs, Term, differentiate, finite},
+        term::{Data, Inputs, Term, finite},
     },
     recession,
 };
@@ -125,9 +125,7 @@ impl<V: VarianceFunction> Family for Quasi<V> {
     }
 
     fn evaluate(&self, rows: Rows, eta: &[&[f64]], order: usize, out: &mut Derivatives) {
-        V::SPACE.with_inputs(self.link(), Inputs::of(rows, eta), out, |inputs, out| {
-            differentiate(self, inputs, order, out);
-        });
+        V::SPACE.differentiate(self.link(), self, Inputs::of(rows, eta), order, out);
     }
 
     fn expected(&self, rows: Rows, eta: &[&[f64]], out: &mut Derivatives) {
@@ -153,25 +151,24 @@ impl<V: VarianceFunction> Family for Quasi<V> {
     }
 
     fn mean(&self, eta: &[&[f64]], _: Option<&[f64]>, order: usize, out: &mut Derivatives) {
-        V::SPACE.with_inputs(
+        V::SPACE.differentiate(
             self.link(),
+            &Mean::<V>(PhantomData),
             Inputs::new(eta[0].len(), eta, None),
+            order,
             out,
-            |inputs, out| {
-                differentiate(&Mean::<V>(PhantomData), inputs, order, out);
-            },
         );
     }
 
     fn variance(&self, eta: &[&[f64]], weight: Option<&[f64]>, out: &mut [f64]) {
         let inputs = Inputs::new(eta[0].len(), eta, weight);
-        V::SPACE.with_inputs(self.link(), inputs, &mut Derivatives::default(), |inputs, _| {
-            inputs.map(
-                out,
-                #[inline(always)]
-                |data| [self.function.variance(data.mean(0.0)) / data.weight()],
-            );
-        });
+        V::SPACE.map(
+            self.link(),
+            inputs,
+            out,
+            #[inline(always)]
+            |data| [self.function.variance(data.mean(0.0)) / data.weight()],
+        );
     }
 
     fn unit_deviance(&self, rows: Rows, eta: &[&[f64]], out: &mut [f64]) -> bool {

@@ -1,21 +1,22 @@
 //! A variance function that the user writes, whose deviance is found by quadrature.
 
-use std::fmt;
+use std::{array::from_fn, fmt};
 
-use loglik_distributions::Real;
+use loglik_distributions::{Real, integrate};
 
 use super::VarianceFunction;
-use crate::engine::linked::Space;
+use crate::engine::{lanes::wide, linked::Space};
 
-/// The positive nodes of the eight-point Gauss-Legendre rule, with their weights.
-const RULE: [(f64, f64); 4] = [
-    (0.183_434_642_495_649_8, 0.362_683_783_378_362),
-    (0.525_532_409_916_329, 0.313_706_645_877_887_3),
-    (0.796_666_477_413_626_7, 0.222_381_034_453_374_48),
-    (0.960_289_856_497_536_3, 0.101_228_536_290_376_26),
-];
+/// An integral that grows from its start as a lower power of the distance is taken to diverge.
+const LEAST_ORDER: f64 = 0.04;
+/// How far from a zero of the variance a divergent integral starts.
+const STANDOFF: f64 = 1e-4;
+const TOLERANCE: f64 = 1e-10;
 
-pub(crate) struct UserVariance(pub(crate) Box<dyn Fn(f64) -> f64 + Send + Sync>);
+/// Replaces each mean by its variance.
+type Function = dyn Fn(&mut [f64]) + Send + Sync;
+
+pub(crate) struct UserVariance(pub(crate) Box<Function>);
 
 impl fmt::Debug for UserVariance {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
@@ -23,56 +24,97 @@ impl fmt::Debug for UserVariance {
     }
 }
 
-fn gauss(f: &dyn Fn(f64) -> f64, a: f64, b: f64) -> f64 {
-    let (middle, half) = (0.5 * (a + b), 0.5 * (b - a));
-    half * RULE.iter().map(|(x, w)| w * (f(middle - half * x) + f(middle + half * x))).sum::<f64>()
-}
-
-/// The integral from `a` to `b`, whose estimate by one rule is `whole`, by halving until it holds.
-fn refine(f: &dyn Fn(f64) -> f64, (a, b): (f64, f64), whole: f64, budget: &mut u32) -> f64 {
-    let middle = 0.5 * (a + b);
-    let (left, right) = (gauss(f, a, middle), gauss(f, middle, b));
-    // Halving gains sixteen bits on a smooth integrand, so the sum is far better than this test.
-    let unsettled = (left + right - whole).abs() > 1e-9 * whole.abs();
-    if unsettled && *budget > 0 && (b - a).abs() > 1e-9 {
-        *budget -= 1;
-        refine(f, (middle, b), right, budget) + refine(f, (a, middle), left, budget)
-    } else {
-        left + right
-    }
+/// NaN unless the variance is positive, since the mean is then outside the domain.
+fn positive(variance: f64) -> f64 {
+    if variance > 0.0 { variance } else { f64::NAN }
 }
 
 impl UserVariance {
-    /// The variance; NaN where it is not positive, which is outside the domain.
-    fn positive(&self, mean: f64) -> f64 {
-        Some(self.0(mean)).filter(|&variance| variance > 0.0).unwrap_or(f64::NAN)
+    fn at<const N: usize>(&self, mut means: [f64; N]) -> [f64; N] {
+        self.0(&mut means);
+        means
     }
 
-    /// Where the integral starts: at y, unless the variance vanishes there so fast that it
-    /// diverges, as mu² does at 0. Starting a little way off changes the value only by a constant.
-    fn origin(&self, y: f64, mean: f64) -> f64 {
-        let side = (mean - y).signum();
-        // A response beyond a zero of the variance cannot be integrated to, so that zero stands for it.
-        let y = if y * mean < 0.0 && self.positive(0.0).is_nan() { 0.0 } else { y };
-        let at = |distance: f64| self.0(y + side * distance);
-        if self.0(y) > 0.0 || at(1e-6) < 80.0 * at(1e-7) { y } else { y + side * 1e-4 }
-    }
-
+    /// The integral of (t - y) / V(t) from y to the mean.
+    ///
+    /// If the variance vanishes at y so fast that this diverges, as mu² does at 0, it starts a
+    /// little way off, which changes the value only by a constant.
     fn integral(&self, y: f64, mean: f64) -> f64 {
-        let origin = self.origin(y, mean);
-        // Nodes crowd towards the origin, where a vanishing variance makes the integrand steep.
-        let integrand = |s: f64| {
-            let t = origin + (mean - origin) * s * s;
-            if t == y { 0.0 } else { 2.0 * s * (t - y) / self.positive(t) }
+        // A response beyond a zero of the variance cannot be integrated to, so that zero stands for it.
+        let edge = if y * mean < 0.0 && positive(self.at([0.0])[0]).is_nan() { 0.0 } else { y };
+        if self.at([edge])[0] > 0.0 {
+            let one_sign = (mean / y).is_normal() && mean / y > 0.0;
+            return if one_sign {
+                self.geometric(y, 0.0, y, mean)
+            } else {
+                self.crowded(y, y, 2.0, mean)
+            };
+        }
+        // Over a short distance from the edge, the integral grows as that distance to this order.
+        let side = (mean - edge).signum();
+        let [far, near] = self.at([edge + side * 1e-6, edge + side * 1e-7]);
+        let order = if edge == y { 2.0 } else { 1.0 } - (far / near).log10();
+        // Higher terms of the variance blur a whole order, which alone leaves the integrand smooth.
+        let order = if (order - order.round()).abs() < 1e-3 { order.round() } else { order };
+        if order > LEAST_ORDER {
+            self.crowded(y, edge, 2.0 / order, mean)
+        } else {
+            self.geometric(y, edge, edge + side * STANDOFF, mean)
+        }
+    }
+
+    /// The integral from `start`, in the logarithm of the distance from a `pole`. A variance that
+    /// is near a power of that distance leaves a smooth integrand.
+    fn geometric(&self, y: f64, pole: f64, start: f64, mean: f64) -> f64 {
+        let distance = start - pole;
+        let change = (mean - start) / distance;
+        let end = if change > -0.5 { change.ln_1p() } else { ((mean - pole) / distance).ln() };
+        let integrand = |logarithms: [f64; 16]| {
+            let (mut points, mut numerators) = ([0.0; 16], [0.0; 16]);
+            wide(
+                #[inline(always)]
+                || {
+                    for (i, u) in logarithms.into_iter().enumerate() {
+                        let slope = distance * Real::exp(u);
+                        points[i] = pole + slope;
+                        numerators[i] = slope * (start - y + distance * Real::exp_m1(u));
+                    }
+                },
+            );
+            let variances = self.at(points);
+            from_fn(|i| numerators[i] / positive(variances[i]))
         };
-        (mean - origin) * refine(&integrand, (0.0, 1.0), gauss(&integrand, 0.0, 1.0), &mut 200)
+        integrate(integrand, 0.0, end, TOLERANCE)
+    }
+
+    /// The integral from `start`, in s with t = start + (mean - start) s^`power`. The nodes crowd
+    /// towards the start, where a vanishing variance makes the integrand steep.
+    fn crowded(&self, y: f64, start: f64, power: f64, mean: f64) -> f64 {
+        let integrand = |s: [f64; 16]| {
+            let (mut points, mut numerators) = ([0.0; 16], [0.0; 16]);
+            wide(
+                #[inline(always)]
+                || {
+                    for (i, s) in s.into_iter().enumerate() {
+                        let distance = (mean - start) * Real::exp(power * Real::ln(s));
+                        points[i] = start + distance;
+                        numerators[i] = power * distance / s * (points[i] - y);
+                    }
+                },
+            );
+            let variances = self.at(points);
+            from_fn(
+                |i| if numerators[i] == 0.0 { 0.0 } else { numerators[i] / positive(variances[i]) },
+            )
+        };
+        integrate(integrand, 0.0, 1.0, TOLERANCE)
     }
 
     /// The variance's first two derivatives, by differences over a step that it barely changes in.
     fn slopes(&self, mean: f64, variance: f64) -> (f64, f64) {
         let mut step = 1e-4 * if mean == 0.0 { 1.0 } else { mean.abs() };
         for _ in 0..12 {
-            let (below, above) = (self.0(mean - step), self.0(mean + step));
+            let [below, above] = self.at([mean - step, mean + step]);
             if (above - below).abs() < 1e-3 * variance {
                 let bend = (above - 2.0 * variance + below) / (step * step);
                 return ((above - below) / (2.0 * step), bend);
@@ -87,12 +129,12 @@ impl VarianceFunction for UserVariance {
     const SPACE: Space = Space::Real;
 
     fn variance(&self, [mean, _]: [f64; 2]) -> f64 {
-        self.positive(mean)
+        positive(self.at([mean])[0])
     }
 
     fn half_deviance<R: Real>(&self, y: f64, [mean, _]: [R; 2]) -> R {
         let mu = mean.value();
-        let variance = self.positive(mu);
+        let variance = positive(self.at([mu])[0]);
         if variance.is_nan() {
             // A mean that has reached a response on the edge fits it perfectly.
             return if mu == y { 0.0 } else { f64::NAN }.into();
@@ -105,7 +147,7 @@ impl VarianceFunction for UserVariance {
     }
 
     fn objection(&self, y: f64) -> Option<&'static str> {
-        let variance = self.0(y);
+        let [variance] = self.at([y]);
         (variance < 0.0 || variance.is_nan()).then_some(
             "--variance is negative or undefined at this response; give a variance that covers \
              the response's range",

@@ -285,9 +285,8 @@ impl Family for Zeros {
 
     fn quantile_at(&self, tails: Tails, eta: &[f64], weight: f64) -> Option<f64> {
         let (base, zero, factor) = self.row(eta, weight)?;
-        let left = tails.lower < tails.upper;
-        if if left { tails.lower <= zero.lower + 1e-13 } else { tails.upper >= zero.upper - 1e-13 }
-        {
+        // Equal infinities are the same point, though their difference is NaN.
+        if zero == tails || zero.beyond(tails) >= -1e-13 {
             return Some(0.0);
         }
         self.base.quantile_at(Tails::from_ln_lower(tails.upper - factor).swapped(), &base, weight)

@@ -38,18 +38,39 @@ fn log_likelihoods_and_deviances_are_those_of_r() {
     }
 }
 
+fn each(variance: fn(f64) -> f64) -> impl Fn(&mut [f64]) {
+    move |means| means.iter_mut().for_each(|mean| *mean = variance(*mean))
+}
+
+#[test]
+fn a_users_variance_gives_the_negative_binomial_deviance() {
+    let users = FamilySpec::new(Kind::Poisson).build_with_variance(each(|mu| mu + mu * mu / 2.0));
+    let (users, known) = (users.unwrap(), FamilySpec::new(Kind::Negbin).build().unwrap());
+    let rows = Rows::new(&[0.0, 1.0, 7.0, 400.0]);
+    for eta in [-20.0, -1.0, 3.0, 12.0] {
+        let (mut found, mut expected) = ([0.0; 4], [0.0; 4]);
+        users.unit_deviance(rows, &[&[eta; 4]], &mut found);
+        known.unit_deviance(rows, &[&[eta; 4], &[2f64.ln(); 4]], &mut expected);
+        found.into_iter().zip(expected).for_each(|(a, b)| assert_close(a, b, 1e-12, eta));
+    }
+}
+
 #[test]
 fn a_users_variance_gives_the_family_that_it_restates() {
     type Variance = fn(f64) -> f64;
-    let restated: [(Kind, Option<f64>, Variance, &[f64]); 4] = [
+    let restated: [(Kind, Option<f64>, Variance, &[f64]); 8] = [
         (Kind::Poisson, None, |mu| mu, &[0.0, 1.0, 5000.0]),
         (Kind::Gamma, None, |mu| mu * mu, &[1e-4, 0.4, 30.0]),
         (Kind::Binomial, None, |mu| mu * (1.0 - mu), &[0.0, 0.3, 1.0]),
         (Kind::Tweedie, Some(1.5), |mu| mu.powf(1.5), &[0.0, 2.0]),
+        (Kind::Tweedie, Some(1.2), |mu| mu.powf(1.2), &[0.0, 1e-12, 0.606_53]),
+        (Kind::Tweedie, Some(1.95), |mu| mu.powf(1.95), &[0.0, 1e9]),
+        (Kind::InverseGaussian, None, |mu| mu.powi(3), &[1e-6, 1e6]),
+        (Kind::Normal, None, |_| 1.0, &[-3.0, 0.0, 2.0]),
     ];
     for (kind, power, variance, y) in restated {
         let known = FamilySpec { power, ..FamilySpec::new(kind) }.build_quasi().unwrap();
-        let users = FamilySpec::new(kind).build_with_variance(variance).unwrap();
+        let users = FamilySpec::new(kind).build_with_variance(each(variance)).unwrap();
         let [known, users] =
             [known, users].map(|f| Case::new(String::new(), f).evaluate(y, &[-0.5], 3));
         for (indices, tolerance) in
@@ -65,7 +86,7 @@ fn a_users_variance_gives_the_family_that_it_restates() {
 #[test]
 fn a_variance_that_vanishes_fast_still_has_a_value_that_matches_its_score() {
     let family =
-        FamilySpec::new(Kind::Binomial).build_with_variance(|mu| (mu * (1.0 - mu)).powi(2));
+        FamilySpec::new(Kind::Binomial).build_with_variance(each(|mu| (mu * (1.0 - mu)).powi(2)));
     let case = Case::new(String::new(), family.unwrap());
     let [low, middle, high] =
         [-1.0001, -1.0, -0.9999].map(|eta| case.evaluate(&[0.0, 1.0], &[eta], 1));

@@ -1,52 +1,73 @@
-//! Compiles arithmetic on one name into a function of a number, for use a row at a time.
+//! Arithmetic on one name as a function of numbers, for callers that have no table.
+//!
+//! A quadrature calls it millions of times on a few points each, so it allocates nothing.
 
 use super::functions::scalar;
 use super::operators::power;
-use crate::error::{ErrorKind, Result};
+use crate::error::Result;
 use crate::expr::{BinaryOp, Expr, ExprKind, Sign, UnaryOp};
 
-type Curve = Box<dyn Fn(f64) -> f64 + Send + Sync>;
+/// The most points that go through a [`Curve`] together.
+const RUN: usize = 16;
+
+/// Replaces each of up to [`RUN`] points by its value.
+type Curve = Box<dyn Fn(&mut [f64]) + Send + Sync>;
 
 impl Expr {
-    /// The expression as a function of `name`, which must be the only name in it.
-    pub fn function_of(&self, name: &str) -> Result<impl Fn(f64) -> f64 + Send + Sync + use<>> {
-        compile(self, name)
+    /// The expression as a function of `name`, which must be the only name in it. The function
+    /// replaces each number in a slice by its value.
+    pub fn function_of(&self, name: &str) -> Result<impl Fn(&mut [f64]) + Send + Sync + use<>> {
+        let curve = compile(self, name)?;
+        Ok(move |points: &mut [f64]| points.chunks_mut(RUN).for_each(&curve))
     }
 }
 
 fn compile(expr: &Expr, name: &str) -> Result<Curve> {
-    let unary = |function: fn(f64) -> f64, operand: &Expr| {
-        let operand = compile(operand, name)?;
-        Ok(Box::new(move |x| function(operand(x))) as Curve)
-    };
+    let part = |expr| compile(expr, name);
     let refusal = || {
-        expr.error(ErrorKind::Usage, format!("`{expr}` is not arithmetic on `{name}`; use numbers, + - * / ^ and functions such as log()"))
+        let advice = "use numbers, + - * / ^ and functions such as log()";
+        expr.misuse(format!("`{expr}` is not arithmetic on `{name}`; {advice}"))
     };
     Ok(match &expr.kind {
-        &ExprKind::Number(value) => Box::new(move |_| value),
-        ExprKind::Name(own) if own == name => Box::new(|x| x),
-        ExprKind::Paren(inner) | ExprKind::Unary(UnaryOp::Plus, inner) => compile(inner, name)?,
-        ExprKind::Unary(UnaryOp::Minus, inner) => unary(|x| -x, inner)?,
+        &ExprKind::Number(value) => Box::new(move |points| points.fill(value)),
+        ExprKind::Name(own) if own == name => Box::new(|_| {}),
+        ExprKind::Paren(inner) | ExprKind::Unary(UnaryOp::Plus, inner) => part(inner)?,
+        ExprKind::Unary(UnaryOp::Minus, inner) => unary(part(inner)?, |x| -x),
         ExprKind::Sum(operands) => {
-            let signed = |(sign, operand): &(Sign, Expr)| {
-                Ok((if *sign == Sign::Plus { 1.0 } else { -1.0 }, compile(operand, name)?))
-            };
-            let operands = operands.iter().map(signed).collect::<Result<Vec<_>>>()?;
-            Box::new(move |x| operands.iter().map(|(sign, operand)| sign * operand(x)).sum())
+            let signed = operands.iter().map(|(sign, operand)| match sign {
+                Sign::Plus => part(operand),
+                Sign::Minus => Ok(unary(part(operand)?, |x| -x)),
+            });
+            fold(signed.collect::<Result<_>>()?, |a, b| a + b)
         }
-        ExprKind::Binary(operator, left, right) => {
-            let operation: fn(f64, f64) -> f64 = match operator {
-                BinaryOp::Multiply => |a, b| a * b,
-                BinaryOp::Divide => |a, b| a / b,
-                BinaryOp::Power => power,
-                _ => return Err(refusal()),
-            };
-            let (left, right) = (compile(left, name)?, compile(right, name)?);
-            Box::new(move |x| operation(left(x), right(x)))
-        }
+        ExprKind::Binary(BinaryOp::Multiply, a, b) => fold(vec![part(a)?, part(b)?], |a, b| a * b),
+        ExprKind::Binary(BinaryOp::Divide, a, b) => fold(vec![part(a)?, part(b)?], |a, b| a / b),
+        ExprKind::Binary(BinaryOp::Power, a, b) => fold(vec![part(a)?, part(b)?], power),
         ExprKind::Call(function, arguments) if arguments.len() == 1 => {
-            unary(scalar(function).ok_or_else(refusal)?, &arguments[0].value)?
+            let function = scalar(function).ok_or_else(refusal)?;
+            unary(part(&arguments[0].value)?, function)
         }
         _ => return Err(refusal()),
+    })
+}
+
+fn unary(operand: Curve, function: impl Fn(f64) -> f64 + Send + Sync + 'static) -> Curve {
+    Box::new(move |points| {
+        operand(points);
+        points.iter_mut().for_each(|x| *x = function(*x));
+    })
+}
+
+/// Combines two or more operands from the left.
+fn fold(operands: Vec<Curve>, combine: impl Fn(f64, f64) -> f64 + Send + Sync + 'static) -> Curve {
+    Box::new(move |points| {
+        let mut given = [0.0; RUN];
+        given[..points.len()].copy_from_slice(points);
+        operands[0](points);
+        for operand in &operands[1..] {
+            let mut values = given;
+            operand(&mut values[..points.len()]);
+            points.iter_mut().zip(values).for_each(|(a, b)| *a = combine(*a, b));
+        }
     })
 }
