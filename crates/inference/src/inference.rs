@@ -1,6 +1,6 @@
 //! A fit beside its model, and what every verb asks of the two.
 
-use loglik_likelihood::{Denominator, Error, Fit, Model, Result, Summary, Vcov};
+use loglik_likelihood::{Denominator, Error, Fit, Model, Result, Summary, Vcov, wald};
 use loglik_linalg::Matrix;
 
 /// A fit whose estimate exists, with its model. The verbs are its methods.
@@ -37,11 +37,7 @@ impl<'a> Inference<'a> {
 
     /// The confidence level in force.
     pub(crate) fn level(&self, asked: Option<f64>) -> Result<f64> {
-        let level = asked.unwrap_or(self.fit.level);
-        match level > 0.0 && level < 1.0 {
-            true => Ok(level),
-            false => Err(refused("--level is a probability between 0 and 1, such as 0.95")),
-        }
+        wald::check_level(asked.unwrap_or(self.fit.level))
     }
 
     /// The reference for the rows of `forms`. A method's own holds only for its own covariance.

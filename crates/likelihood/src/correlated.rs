@@ -337,7 +337,7 @@ impl ResidualCorrelation for Correlated {
 }
 
 fn softplus(x: f64) -> f64 {
-    x.max(0.0) + (-x.abs()).exp().ln_1p()
+    loglik_distributions::Real::ln_add_exp(x, 0.0)
 }
 
 fn signed_power(base: f64, exponent: f64) -> f64 {

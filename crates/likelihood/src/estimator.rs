@@ -1,7 +1,7 @@
 //! What a method offers while it still has its rows: fitting again.
 
 use loglik_linalg::Matrix;
-use loglik_optim::{Constraint, Solution, Sums};
+use loglik_optim::{Constraint, Options, Solution, Sums};
 
 use crate::{Frame, Problem, Result};
 
@@ -41,6 +41,14 @@ pub struct Refit<'a> {
     /// How many times each row of the frame counts, in place of its frequency. It is the same
     /// throughout a group, which then stands for that many independent groups.
     pub frequency: Option<&'a [f64]>,
+}
+
+impl Refit<'_> {
+    /// A method's `own` options with this request's constraints after its own, and no trace.
+    pub fn options(&self, own: &Options) -> Options {
+        let constraints = [&own.constraints, self.constraints].concat();
+        Options { constraints, trace: false, ..own.clone() }
+    }
 }
 
 /// The outcome of fitting again.

@@ -15,6 +15,7 @@
 //! # Ok::<(), loglik_likelihood::Error>(())
 //! ```
 
+mod choices;
 mod climb;
 mod constraints;
 mod correlated;
@@ -39,7 +40,7 @@ mod words;
 pub use climb::Summit;
 pub use constraints::{Constraints, find_coefficient};
 pub use correlated::Correlated;
-pub use covariance::{Sandwich, Units};
+pub use covariance::{FEW_UNITS, Sandwich, Units};
 pub use custom::{Custom, CustomModel, CustomSpec, RowLaws};
 pub use error::{Error, Result};
 pub use estimator::{Estimate, Estimator, Refit, Resampling};
@@ -49,7 +50,7 @@ pub use fit::{
     Method, Parameter, PathPoint, RandomEffect, Sample, SmoothTerm, Statistics, Summary, Vcov,
 };
 pub use frame::{Frame, RowChoice};
-pub use independent::{Independent, RowScores, no_start};
+pub use independent::{Independent, RowScores};
 pub use likelihood::{Likelihood, RowBlock};
 pub use model::{Denominator, Model, Network, RandomEffects, ResidualCorrelation};
 pub use problem::Problem;
@@ -59,4 +60,5 @@ pub use regression::{
 };
 pub use ridge::Ridged;
 pub use settings::Settings;
+pub use start::no_start;
 pub use words::{counted_noun, listed};

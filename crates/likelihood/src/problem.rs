@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use loglik_families::{Family, FamilySpec, Role};
+use loglik_families::{Dispersion, Family, FamilySpec, Link, Role};
 use loglik_formula::{DesignSpec, Encoded, Formula, Terms};
 use loglik_linalg::{Basis, Design};
-use loglik_optim::{Constraint, project};
+
 use loglik_table::Table;
 
 use crate::regression::build_family;
 use crate::{
     Criterion, Error, Fit, Formulas, Frame, Likelihood, Method, Observed, Part, Predictors,
-    Regression, ResponseSpec, Result, find_coefficient,
+    Regression, ResponseSpec, Result,
 };
 
 /// The information matrix of this many coefficients takes 800 MB.
@@ -112,7 +112,12 @@ impl Problem {
 
     /// Whether the response is normal and uncensored, with a linear mean and one variance.
     pub fn is_linear(&self) -> bool {
-        crate::independent::is_linear(self)
+        is_linear(self.family.as_ref()) && self.regression.scale.is_none()
+    }
+
+    /// Whether the mean minimises a deviance, whatever the dispersion is.
+    pub(crate) fn has_least_squares(&self) -> bool {
+        self.family.properties().dispersion.is_some() && self.regression.scale.is_none()
     }
 
     /// The likelihood of the rows taken as independent.
@@ -135,33 +140,15 @@ impl Problem {
     }
 }
 
-impl Fit {
-    /// Moves `start` as little as it can to give the named coefficients and parameters these values.
-    pub fn start_at(&self, start: &[f64], values: &[(String, f64)]) -> Result<Vec<f64>> {
-        let mut wanted = Vec::new();
-        for (name, value) in values {
-            let estimand = match self.parameters.iter().find(|parameter| parameter.label() == *name)
-            {
-                Some(parameter) => &parameter.estimand,
-                None => {
-                    &self.coefficients
-                        [find_coefficient(&loglik_formula::Expr::column(name), &self.coefficients)?]
-                    .estimand
-                }
-            };
-            let form = estimand.transform.predictor(*value) - estimand.constant;
-            if !form.is_finite() {
-                return Err(Error::Refused(format!(
-                    "--start {name}={value} is outside that parameter's range"
-                )));
-            }
-            if estimand.weights.iter().all(|&(index, _)| index < start.len()) {
-                wanted.push(Constraint::equality(estimand.dense_weights(start.len()), form));
-            }
-        }
-        project(start, &wanted)
-            .map_err(|_| Error::Refused("--start gives one coefficient two values".into()))
+impl Formulas {
+    /// Whether the whole distribution would be [linear](Problem::is_linear), before any row is read.
+    pub fn is_linear(&self) -> bool {
+        self.scale.is_none() && self.family.build().is_ok_and(|family| is_linear(family.as_ref()))
     }
+}
+
+fn is_linear(family: &dyn Family) -> bool {
+    family.properties().dispersion == Some(Dispersion::Sigma) && family.link() == Link::Identity
 }
 
 fn learn_basis(design: &Design) -> Result<Basis> {

@@ -1,10 +1,11 @@
-//! Starting values inside the domain, from the fit without covariates.
+//! Starting values: from the fit without covariates, or from the user.
 
 use loglik_families::Summary;
+use loglik_formula::Expr;
 use loglik_linalg::{Block, Cholesky, Conditioned, Pass};
-use loglik_optim::{Objective, Order};
+use loglik_optim::{Constraint, Objective, Order, project};
 
-use crate::Likelihood;
+use crate::{Error, Estimand, Fit, Likelihood, Result, find_coefficient};
 
 impl Likelihood<'_> {
     /// A point near the fit without covariates, at which the likelihood is finite if one is easily found.
@@ -46,6 +47,46 @@ impl Likelihood<'_> {
             }
         }
         theta
+    }
+}
+
+impl Fit {
+    /// Moves `start` as little as it can to give the named coefficients and parameters these values.
+    pub fn start_at(&self, start: &[f64], values: &[(String, f64)]) -> Result<Vec<f64>> {
+        let mut wanted = Vec::new();
+        for (name, value) in values {
+            let estimand = self.estimand_named(name)?;
+            let form = estimand.transform.predictor(*value) - estimand.constant;
+            if !form.is_finite() {
+                let message = format!("--start {name}={value} is outside that parameter's range");
+                return Err(Error::Refused(message));
+            }
+            if estimand.weights.iter().all(|&(index, _)| index < start.len()) {
+                wanted.push(Constraint::equality(estimand.dense_weights(start.len()), form));
+            }
+        }
+        project(start, &wanted)
+            .map_err(|_| Error::Refused("--start gives one coefficient two values".into()))
+    }
+
+    fn estimand_named(&self, name: &str) -> Result<&Estimand> {
+        if let Some(parameter) = self.parameters.iter().find(|own| own.label() == name) {
+            return Ok(&parameter.estimand);
+        }
+        let place = find_coefficient(&Expr::column(name), &self.coefficients)?;
+        Ok(&self.coefficients[place].estimand)
+    }
+}
+
+/// Explains a start at which some row is impossible.
+pub fn no_start(error: loglik_optim::Error) -> Error {
+    match error {
+        loglik_optim::Error::StartOutsideDomain { .. } => Error::Data(
+            "the starting values put the mean of some row outside its range; give --start, add an intercept, or \
+             use the family's default link"
+                .into(),
+        ),
+        other => other.into(),
     }
 }
 

@@ -2,6 +2,16 @@
 
 use loglik_distributions::{Fisher, StudentT, Univariate};
 
+use crate::{Error, Result};
+
+/// Refuses a confidence level that is not strictly between 0 and 1.
+pub fn check_level(level: f64) -> Result<f64> {
+    if level > 0.0 && level < 1.0 {
+        return Ok(level);
+    }
+    Err(Error::Refused("--level is a probability between 0 and 1, such as 0.95".into()))
+}
+
 fn reference(df: Option<f64>) -> StudentT<f64> {
     StudentT::with_df(df.unwrap_or(f64::INFINITY))
 }

@@ -9,6 +9,8 @@ use crate::{Error, Fitted, Result, Structure};
 
 /// More effects than this are too many to look at.
 const MOST_EFFECTS: usize = 24;
+/// More profiles than this are too many to look at.
+const MOST_PROFILES: usize = 12;
 /// Profiles take some hundreds of fits. They are drawn unasked while the work of one, counted as
 /// rows times squared parameters, is below this.
 const CHEAP_FIT: f64 = 2e6;
@@ -29,9 +31,6 @@ impl Default for PageOptions {
         Self { profiles: false, seed: ResidualOptions::default().seed }
     }
 }
-
-/// More profiles than this are too many to look at.
-const MOST_PROFILES: usize = 12;
 
 impl Fitted {
     /// The model's tables with every plot that has a meaning for it, from the rows of `table`.

@@ -51,10 +51,9 @@ impl Fitted {
         if model.custom().is_some() {
             return "custom model".into();
         }
-        if model.network().is_some() {
+        let Some(Regression { family, .. }) = model.regression() else {
             return "Ising network".into();
-        }
-        let Some(Regression { family, .. }) = model.regression() else { return "model".into() };
+        };
         let shape = match (self.fit.smooths.is_empty(), model.random_effects().is_some()) {
             (true, false) => "model",
             (true, true) => "mixed model",

@@ -4,7 +4,7 @@ use loglik_correlation::Dependence;
 use loglik_families::{FamilySpec, Kind, Link};
 use loglik_formula::Expr;
 use loglik_inference::Refinement;
-use loglik_likelihood::{Assumption, CustomSpec, Formulas, Method, RegressionSpec, Settings};
+use loglik_likelihood::{Assumption, CustomSpec, Formulas, Method, RegressionSpec, Settings, wald};
 use loglik_mixed::linear::Ddf;
 use loglik_penalized::Penalty;
 use loglik_table::{ReadOptions, Selection, Source, Table};
@@ -132,7 +132,7 @@ impl Spec {
     /// Fits the model to a table. An estimate that does not exist is no error: see
     /// [`Fit::failure`](crate::Fit::failure).
     pub fn fit(&self, table: &Table) -> Result<Fitted> {
-        check_level(&self.settings)?;
+        wald::check_level(self.settings.level)?;
         let (Estimated { mut fit, structure, estimator }, selection) =
             methods::estimate(self, table)?;
         let (model, seed) = (structure.model(), self.settings.seed);
@@ -175,11 +175,4 @@ impl Spec {
         };
         Ok(formulas)
     }
-}
-
-pub(crate) fn check_level(settings: &Settings) -> Result<()> {
-    if settings.level > 0.0 && settings.level < 1.0 {
-        return Ok(());
-    }
-    Err(Error::refused("--level is a probability between 0 and 1, such as 0.95"))
 }

@@ -79,7 +79,7 @@ fn check(fit: &Fit, family: &dyn Family) -> Result<()> {
         "has no formula for censored rows, since the model does not say how they came to be censored; \
          leave it out"
             .into()
-    } else if !free || fit.diagnostics.iter().any(|found| found.code == Code::Boundary) {
+    } else if !free || fit.has(Code::Boundary) {
         "holds only at a free maximum, not under a penalty, a constraint or at a boundary; leave it out"
             .into()
     } else {

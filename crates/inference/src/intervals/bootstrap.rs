@@ -2,7 +2,7 @@
 //! Source: Davison and Hinkley (1997), Bootstrap Methods and their Application, chapters 2 and 3.
 
 use loglik_likelihood::{
-    Error, Estimand, Estimator, Fit, Frame, Interval, Refit, Resampling, Result,
+    Error, Estimand, Estimator, FEW_UNITS, Fit, Frame, Interval, Refit, Resampling, Result,
 };
 use loglik_linalg::{Matrix, axpy, sum};
 use rand::{Rng, RngExt};
@@ -17,8 +17,6 @@ const FEWEST_RESAMPLES: usize = 10;
 /// The estimates of all the resamples are kept, which this holds to 1 GB.
 const MOST_VALUES: usize = 1 << 27;
 const MOST_RESAMPLES: usize = 1_000_000;
-/// Below this, resampled standard errors are known to be too small.
-const FEW_UNITS: usize = 30;
 
 /// The estimates of the resamples that have one.
 pub(super) struct Resamples {
@@ -36,7 +34,7 @@ pub(super) fn resample(
     seed: u64,
 ) -> Result<Resamples> {
     let (theta, asked) = (&inference.fit.theta, options.resamples);
-    let units = Units::of(estimator)?;
+    let urn = Urn::of(estimator)?;
     inference.covariance("a bootstrap")?;
     let most = MOST_RESAMPLES.min(MOST_VALUES / theta.len().max(1));
     if !(FEWEST_RESAMPLES..=most).contains(&asked) {
@@ -44,7 +42,7 @@ pub(super) fn resample(
         return Err(Error::Limit(message));
     }
     let estimate = |number: usize| {
-        let counts = units.draw(&mut stream(seed, &[number]));
+        let counts = urn.draw(&mut stream(seed, &[number]));
         let request = Refit { start: theta, constraints: &[], frequency: Some(&counts) };
         let estimate = estimator.refit(&request).ok().filter(|estimate| estimate.converged)?;
         estimate.theta.iter().all(|value| value.is_finite()).then_some(estimate.theta)
@@ -57,19 +55,19 @@ pub(super) fn resample(
             asked - estimates.len()
         )));
     }
-    let groups = units.groups.map(|(_, count)| count);
-    Ok(Resamples { estimates, asked, noun: units.noun, groups })
+    let groups = urn.groups.map(|(_, count)| count);
+    Ok(Resamples { estimates, asked, noun: urn.noun, groups })
 }
 
 /// What is drawn with replacement.
-struct Units<'a> {
+struct Urn<'a> {
     frame: &'a Frame,
     noun: &'static str,
     /// Each row's group, and the number of groups.
     groups: Option<(&'a [u32], usize)>,
 }
 
-impl<'a> Units<'a> {
+impl<'a> Urn<'a> {
     fn of(estimator: &'a dyn Estimator) -> Result<Self> {
         let frame = estimator.frame();
         let (noun, codes): (_, Option<&[u32]>) = match (estimator.resampling(), &frame.clusters[..])

@@ -7,8 +7,7 @@ mod terms;
 mod types;
 mod wald;
 
-use loglik_distributions::{Fisher, Univariate};
-use loglik_likelihood::{Estimator, Result};
+use loglik_likelihood::{Estimator, Result, wald::joint_p};
 
 use equations::Equations;
 pub use types::{Hypothesis, TermsType, Test, TestKind, Tests};
@@ -66,7 +65,7 @@ impl Test {
     pub(crate) fn new(term: String, chi_squared: f64, df: f64, denominator: Option<f64>) -> Self {
         let (chi_squared, denominator) =
             (chi_squared.max(0.0), denominator.filter(|x| x.is_finite()));
-        let p_value = Fisher::new(df, denominator.unwrap_or(f64::INFINITY)).sf(chi_squared / df);
+        let p_value = joint_p(chi_squared, df, denominator);
         let statistic = if denominator.is_some() { chi_squared / df } else { chi_squared };
         Self {
             term,

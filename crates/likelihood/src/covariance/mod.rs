@@ -10,8 +10,8 @@ pub use units::Units;
 
 use crate::{Error, Fit, Method, Result, Vcov};
 
-/// Below this, clustered standard errors are known to be too small.
-const FEW_CLUSTERS: usize = 30;
+/// With fewer groups or clusters than this, standard errors from their spread tend to be too small.
+pub const FEW_UNITS: usize = 30;
 
 /// What a covariance is made from, at the estimate.
 #[derive(Clone, Copy)]
@@ -89,7 +89,7 @@ impl Sandwich<'_> {
                 "--cluster has one cluster among the rows used, and needs at least two".into(),
             ));
         }
-        if fewest < FEW_CLUSTERS {
+        if fewest < FEW_UNITS {
             fit.notes.push(format!(
                 "With only {fewest} clusters, clustered standard errors tend to be too small."
             ));

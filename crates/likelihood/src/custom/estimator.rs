@@ -9,8 +9,9 @@ use super::blame::Blame;
 use super::compiler::{Function, Graph, Node, Summand};
 use super::language::{Meaning, Names};
 use super::objective::{Profiled, Total};
+use super::spec::parameter_names;
 use super::terms::{Pairs, Terms};
-use super::{CustomModel, CustomSpec, parameter_names};
+use super::{CustomModel, CustomSpec};
 use crate::{
     Coefficient, Constraints, Criterion, Error, Estimand, Estimate, Estimator, Fit, Frame, Method,
     Refit, Resampling, Result, RowChoice, Settings, listed,
@@ -30,7 +31,7 @@ pub struct Custom {
     /// The log-likelihood, or minus half the squared residual.
     summand: Summand,
     bonus: Option<Summand>,
-    options: Options,
+    pub(super) options: Options,
     dimension: usize,
 }
 
@@ -64,7 +65,9 @@ impl Custom {
             Ok(drop_missing(meaning.inputs.iter().map(|input| &input.expr).chain(&groups), table)?)
         })?;
         let (model, mut terms) = CustomModel::learn(
-            (spec, &parameters, rows.weights.as_ref()),
+            spec,
+            &parameters,
+            rows.weights.as_ref(),
             &names,
             &meaning,
             &frame.table,
@@ -146,10 +149,6 @@ impl Custom {
             Custom { frame, terms, constraints, squares, summand, bonus, options, dimension },
             outputs,
         ))
-    }
-
-    pub(super) fn options(&self) -> &Options {
-        &self.options
     }
 
     /// The objective with its exact curvature, counting each row `frequency` times if that is given.
@@ -247,13 +246,13 @@ impl Estimator for Custom {
     }
 
     fn refit(&self, request: &Refit<'_>) -> Result<Estimate> {
-        let mut options = Options { trace: false, ..self.options.clone() };
+        let options = request.options(&self.options);
         if let Some(squares) = &self.squares
             && request.constraints.iter().any(|x| x.weights[squares.profiled.sigma] != 0.0)
         {
             return refused(SIGMA_FOLLOWS);
         }
-        options.constraints.extend_from_slice(request.constraints);
+
         let total = self.working(request.frequency);
         let solution = match maximise(&total, request.start, &options) {
             Ok(solution) => self.finished(solution, request.frequency, &options),

@@ -5,58 +5,14 @@ use loglik_optim::{Constraint, Order, Search, Solution, Status};
 use super::objective::Scores;
 use super::{Custom, CustomSpec, edges};
 use crate::{
-    Code, Criterion, Error, Fit, Frame, Grouping, Method, Result, RowChoice, Sandwich, Vcov,
-    Verdict, counted_noun, listed,
+    Code, Criterion, FEW_UNITS, Fit, Grouping, Result, Sandwich, Vcov, Verdict, counted_noun,
+    listed,
 };
 
 /// An estimate this many standard errors from zero is resolved only by rounding error.
 const UNRESOLVED: f64 = 1e14;
 /// Log-likelihoods this close are equal for any purpose.
 const SAME_HEIGHT: f64 = 1e-4;
-/// Below this, standard errors from the scores of groups are known to be too small.
-const FEW_GROUPS: usize = 30;
-
-impl CustomSpec {
-    pub(super) fn method(&self, asked: Option<Method>, rows: &RowChoice) -> Result<Method> {
-        let by_row =
-            rows.weights.is_some() || rows.frequency.is_some() || !rows.clusters.is_empty();
-        let message = match (asked, &self.pairs) {
-            (_, Some(_)) if by_row => {
-                "--weights, --frequency and --cluster are for single rows; with --pairs, write a \
-                 weight into the expression"
-            }
-            (None | Some(Method::Ml | Method::Pairwise), Some(_)) => return Ok(Method::Pairwise),
-            (_, Some(_)) => "--pairs maximises the sum as it is written; leave out --method",
-            (None | Some(Method::Ml), None) => return Ok(Method::Ml),
-            (Some(Method::LeastSquares), None) if self.subtract.is_some() => {
-                "--subtract is taken from a log-likelihood; use it with --method ml"
-            }
-            (Some(Method::LeastSquares), None) => return Ok(Method::LeastSquares),
-            _ => "`custom` takes --method ml or ls; for a composite likelihood use --pairs",
-        };
-        Err(Error::Refused(message.into()))
-    }
-
-    pub(super) fn vcov(&self, method: Method, asked: Option<Vcov>, frame: &Frame) -> Result<Vcov> {
-        let message = match (method, asked) {
-            (Method::Pairwise, None) => return Ok(Vcov::Robust),
-            (Method::Pairwise, Some(kind @ (Vcov::Robust | Vcov::Hc0 | Vcov::Bootstrap))) => {
-                return Ok(kind);
-            }
-            (Method::Pairwise, Some(_)) => {
-                "pairs that share a row are not independent, so --pairs takes only --vcov robust \
-                 (Godambe's, the default) or bootstrap"
-            }
-            (Method::LeastSquares, _) => return frame.vcov(asked, Vcov::Expected),
-            (_, Some(Vcov::Expected)) => {
-                "a custom likelihood has no formula for its expected information; use --vcov \
-                 observed or opg"
-            }
-            _ => return frame.vcov(asked, Vcov::Observed),
-        };
-        Err(Error::Refused(message.into()))
-    }
-}
 
 impl Custom {
     /// Fills in `fit`, whose `theta` is still the start.
@@ -111,7 +67,7 @@ impl Custom {
     /// The maximum on the edge of the domain if the climb stalled there, with its constraints.
     fn along_edges(&self, solution: Solution, fit: &mut Fit) -> (Solution, Vec<Constraint>) {
         let own = &self.constraints.on_theta;
-        let followed = edges::follow(&self.exact(None), &solution, &fit.theta, self.options());
+        let followed = edges::follow(&self.exact(None), &solution, &fit.theta, &self.options);
         let Some((solution, constraints)) = followed else { return (solution, own.clone()) };
         let edges = solution.active.iter().filter(|&&index| index >= own.len());
         let held: Vec<usize> =
@@ -143,7 +99,7 @@ impl Custom {
         let (terms, groups) = (counted_noun(pairs.count(), "pair"), counted_noun(paired, "group"));
         let caveat = match paired {
             1 => " Standard errors need several independent groups.",
-            ..FEW_GROUPS => " With so few groups, standard errors tend to be too small.",
+            ..FEW_UNITS => " With so few groups, standard errors tend to be too small.",
             _ => "",
         };
         fit.notes.push(format!("The sum is over {terms} in {groups}.{caveat}"));
@@ -187,13 +143,7 @@ fn report_rivals(search: &Search, fit: &mut Fit) {
         return;
     }
     if values.len() > 1 {
-        let message = format!(
-            "The likelihood has at least {} maxima, and the highest is reported. A larger --starts \
-             searches further.",
-            values.len()
-        );
-        fit.diagnose(Code::MultipleMaxima, message, Vec::new());
-        fit.maxima = values;
+        fit.note_maxima(values);
     } else if found > 1 {
         fit.notes.push(
             "Other values of the parameters fit exactly as well, as when labels or signs switch; \

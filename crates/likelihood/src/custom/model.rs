@@ -44,7 +44,9 @@ impl RowLaws {
 impl CustomModel {
     /// Learns the columns of `meaning` from complete rows.
     pub(super) fn learn(
-        (spec, parameters, weights): (&CustomSpec, &[String], Option<&String>),
+        spec: &CustomSpec,
+        parameters: &[String],
+        weights: Option<&String>,
         names: &Names,
         meaning: &Meaning,
         table: &Table,

@@ -39,7 +39,7 @@ impl Compiled {
         let names = Names::new(&spec, &parameters, table.names()).unwrap();
         let mut meaning = Meaning::new(&names, None).unwrap();
         let (_, mut terms) =
-            CustomModel::learn((&spec, &parameters, None), &names, &meaning, table).unwrap();
+            CustomModel::learn(&spec, &parameters, None, &names, &meaning, table).unwrap();
         terms.pairs = pairs.then(|| Pairs::new("g", &table.factor("g").unwrap()).unwrap());
         terms.store(&mut meaning.graph, &[meaning.loglik]);
         Self { summand: Summand::new(&mut meaning.graph, meaning.loglik).unwrap(), terms }

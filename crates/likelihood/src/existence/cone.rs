@@ -7,6 +7,7 @@
 use std::collections::HashSet;
 
 use loglik_blocks::fold;
+use loglik_linalg::dot;
 use microlp::{ComparisonOp, OptimizationDirection};
 
 /// A form is zero within this, for a direction and a form whose largest entries are 1.
@@ -74,25 +75,28 @@ pub(super) struct Cone {
     /// The forms that have mattered so far.
     working: Vec<usize>,
     seen: HashSet<Vec<(u32, i64)>>,
+    /// Directions known to lie in the cone, which answer many questions without a pass.
+    members: Vec<Vec<f64>>,
 }
 
 impl Cone {
     /// `guess` is a direction thought to be near the cone, whose tightest forms are likely to matter.
     pub(super) fn new(forms: Forms, guess: &[f64]) -> Self {
         let all: Vec<usize> = (0..forms.len()).collect();
-        let tightest = forms.values(&all, &normalised(guess), |_| true);
+        let guess = normalised(guess);
+        let values = forms.values(&all, &guess, |_| true);
+        let dimension = guess.len();
+        let members = Vec::from_iter(values.iter().all(|form| form.0 >= -ZERO).then_some(guess));
         let mut cone =
-            Self { forms, dimension: guess.len(), all, working: Vec::new(), seen: HashSet::new() };
-        cone.admit(tightest);
+            Self { forms, dimension, all, working: Vec::new(), seen: HashSet::new(), members };
+        cone.admit(values);
         cone
     }
 
     /// The forms that are zero throughout the cone, unless all are: the cone is then trivial.
-    pub(super) fn tight_forms(&mut self, guess: &[f64]) -> Option<Vec<&[(u32, f64)]>> {
+    pub(super) fn tight_forms(&mut self) -> Option<Vec<&[(u32, f64)]>> {
         let mut tight = self.all.clone();
-        let guess = normalised(guess);
-        let mut found =
-            self.forms.values(&tight, &guess, |value| value < -ZERO).is_empty().then_some(guess);
+        let mut found = self.members.first().cloned();
         // A large multiple of a direction already found outweighs any harm to the forms that it
         // makes positive, so each round need respect only the rest.
         while !tight.is_empty() {
@@ -114,10 +118,14 @@ impl Cone {
 
     /// Whether some direction of the cone makes this linear function positive.
     pub(super) fn can_raise(&mut self, weights: &[f64]) -> bool {
+        let weights = normalised(weights);
+        if self.members.iter().any(|direction| dot(direction, &weights) > POSITIVE) {
+            return true;
+        }
         let all = std::mem::take(&mut self.all);
-        let raised = self.maximise(weights, &all).is_some();
+        let found = self.maximise(&weights, &all);
         self.all = all;
-        raised
+        found.map(|direction| self.members.push(direction)).is_some()
     }
 
     fn total(&self, among: &[usize]) -> Vec<f64> {

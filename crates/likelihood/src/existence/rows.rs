@@ -2,10 +2,24 @@
 
 use loglik_families::{Derivatives, Form};
 use loglik_linalg::{Cholesky, Matrix};
-use loglik_optim::Order;
+use loglik_optim::{Order, Solution, Status};
 
-use super::{Conditions, Recession};
-use crate::{Likelihood, RowBlock};
+use super::{Conditions, Recession, Separation};
+use crate::{Likelihood, RowBlock, Summit};
+
+impl Likelihood<'_> {
+    /// The separation of the rows, if the climb that ended at `summit` ran into one.
+    pub fn separation(&self, summit: &Summit) -> Option<Separation> {
+        let Solution { theta, status, .. } = &summit.solution;
+        // Only a climb that went astray gives cause, so that ordinary fits do not pay for the proof.
+        if *status == Status::Converged {
+            return None;
+        }
+        let finished = matches!(status, Status::Diverging | Status::Singular);
+        let recession = RowRecession { likelihood: self, theta, finished };
+        Separation::find(&recession, theta, &summit.constraints)
+    }
+}
 
 /// A likelihood, at the end of a climb.
 pub struct RowRecession<'a> {

@@ -116,7 +116,7 @@ impl Separation {
         let guess: Vec<f64> = pivots.iter().map(|&pivot| theta[pivot]).collect();
         let mut cone = Cone::new(conditions.forms, &guess);
         let mut gram = Matrix::zeros(guess.len(), guess.len());
-        for form in cone.tight_forms(&guess)? {
+        for form in cone.tight_forms()? {
             for (&(i, a), &(j, b)) in form.iter().flat_map(|a| form.iter().map(move |b| (a, b))) {
                 gram[(i as usize, j as usize)] += a * b;
             }

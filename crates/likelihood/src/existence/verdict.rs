@@ -1,12 +1,12 @@
 //! Turns the end of a climb into diagnostics, and into the directions that have no variance.
 
-use loglik_families::{Limit, Role};
+use loglik_families::{Limit, Predictor};
 use loglik_linalg::Matrix;
 use loglik_optim::{Constraint, Solution, Status, restricted_covariance};
 
 use super::Separation;
-use super::rows::RowRecession;
-use crate::{Code, Divergence, Estimand, Fit, Likelihood, Summit, listed};
+
+use crate::{Code, Divergence, Estimand, Fit, Likelihood, Problem, Summit, listed};
 
 /// A solver's drift and flat directions are good to about this share of their size.
 const APPROXIMATE: f64 = 1e-4;
@@ -38,7 +38,7 @@ impl<'a> Verdict<'a> {
     }
 
     /// Judges the likelihood of independent rows, whose climb began at `start`.
-    pub fn of_rows(
+    pub(crate) fn of_rows(
         likelihood: &Likelihood<'_>,
         summit: &'a Summit,
         start: &[f64],
@@ -80,13 +80,12 @@ impl<'a> Verdict<'a> {
             let Some(j) = coordinates.clone().find(|&j| drifts(j) || moved(j)) else { continue };
             let rising = if drifts(j) { self.drift[j] > 0.0 } else { theta[j] > start[j] };
             let constant = likelihood.predictors.design(k).is_constant();
-            let (limit, name) =
-                (if rising { predictor.upper } else { predictor.lower }, predictor.name);
+            let name = predictor.name;
             let rises_forever =
                 !matches!(self.solution.status, Status::Diverging | Status::Singular);
-            let vanishes = predictor.role == Role::Zero && !rising;
-            let collapses =
-                limit == Limit::Unbounded || !constant && predictor.lower == Limit::Unbounded;
+
+            let collapses = limit(predictor, rising) == Limit::Unbounded
+                || !constant && predictor.lower == Limit::Unbounded;
             // A family that stops a parameter short of its extreme makes the likelihood flat beyond.
             if collapses && (rises_forever || constant && self.solution.status == Status::Singular)
             {
@@ -96,7 +95,7 @@ impl<'a> Verdict<'a> {
                 );
                 fit.diagnose(Code::Unbounded, message, vec![name.to_owned()]);
                 self.explained = true;
-            } else if constant && (limit == Limit::Boundary || vanishes) {
+            } else if likelihood.has_boundary(k, rising) {
                 let mut direction = vec![0.0; theta.len()];
                 direction[j] = if rising { 1.0 } else { -1.0 };
                 let terms = mark(fit, |estimand| heading(estimand, &direction));
@@ -160,11 +159,7 @@ impl<'a> Verdict<'a> {
     /// The inverse of `information` in the directions that are determined and that the constraints
     /// leave free. None where the fit has not come to rest, so that no error would be valid.
     pub fn inverse(&self, information: &Matrix, fit: &Fit) -> Option<Matrix> {
-        if fit
-            .diagnostics
-            .iter()
-            .any(|found| matches!(found.code, Code::Unbounded | Code::NotConverged))
-        {
+        if fit.has(Code::Unbounded) || fit.has(Code::NotConverged) {
             return None;
         }
         let active = self.solution.active.iter().map(|&index| self.constraints[index].clone());
@@ -180,17 +175,27 @@ impl<'a> Verdict<'a> {
 }
 
 impl Likelihood<'_> {
-    /// The separation of the rows, if the climb that ended at `summit` ran into one.
-    pub fn separation(&self, summit: &Summit) -> Option<Separation> {
-        let Solution { theta, status, .. } = &summit.solution;
-        // Only a climb that went astray gives cause, so that ordinary fits do not pay for the proof.
-        if *status == Status::Converged {
-            return None;
-        }
-        let finished = matches!(status, Status::Diverging | Status::Singular);
-        let recession = RowRecession { likelihood: self, theta, finished };
-        Separation::find(&recession, theta, &summit.constraints)
+    /// Whether predictor `k` is a constant whose limit, as it is `rising` or not, is a proper model.
+    fn has_boundary(&self, k: usize, rising: bool) -> bool {
+        let predictor = &self.family.predictors()[k];
+        self.predictors.design(k).is_constant() && limit(predictor, rising) == Limit::Boundary
     }
+}
+
+impl Problem {
+    /// Whether a climb reached a maximum, or a limit at which only a boundary parameter still moves.
+    pub fn has_come_to_rest(&self, solution: &Solution) -> bool {
+        let settled = |k: usize| {
+            let mut drift = solution.drift[self.predictors.coordinates(k)].iter();
+            drift.all(|&drift| drift == 0.0 || self.likelihood().has_boundary(k, drift > 0.0))
+        };
+        solution.converged()
+            || solution.status == Status::Diverging && (0..self.predictors.count()).all(settled)
+    }
+}
+
+fn limit(predictor: &Predictor, rising: bool) -> Limit {
+    if rising { predictor.upper } else { predictor.lower }
 }
 
 fn heading(estimand: &Estimand, direction: &[f64]) -> Option<Divergence> {

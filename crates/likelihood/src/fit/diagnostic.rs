@@ -2,24 +2,24 @@
 
 use serde::{Deserialize, Serialize};
 
-/// The kind of a [`Diagnostic`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Code {
-    /// Some coefficients go to infinity as the likelihood rises to its limit.
-    Separation,
-    /// The likelihood rises without limit.
-    Unbounded,
-    /// The solver stopped before a maximum.
-    NotConverged,
-    /// Some parameters can move without changing the likelihood.
-    NotIdentified,
-    /// Some columns were dropped, being combinations of others.
-    Collinear,
-    /// The maximum is on the edge of the parameters' range.
-    Boundary,
-    /// The likelihood has more than one maximum.
-    MultipleMaxima,
+crate::choices! {
+    /// The kind of a [`Diagnostic`].
+    Code {
+        /// Some coefficients go to infinity as the likelihood rises to its limit.
+        Separation = "separation",
+        /// The likelihood rises without limit.
+        Unbounded = "unbounded",
+        /// The solver stopped before a maximum.
+        NotConverged = "not-converged",
+        /// Some parameters can move without changing the likelihood.
+        NotIdentified = "not-identified",
+        /// Some columns were dropped, being combinations of others.
+        Collinear = "collinear",
+        /// The maximum is on the edge of the parameters' range.
+        Boundary = "boundary",
+        /// The likelihood has more than one maximum.
+        MultipleMaxima = "multiple-maxima",
+    }
 }
 
 impl Code {

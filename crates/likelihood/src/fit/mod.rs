@@ -147,6 +147,11 @@ impl Fit {
         }
     }
 
+    /// Whether there is a diagnostic of this kind.
+    pub fn has(&self, code: Code) -> bool {
+        self.diagnostics.iter().any(|diagnostic| diagnostic.code == code)
+    }
+
     /// The reason why the estimate does not exist or was not reached, if there is one.
     pub fn failure(&self) -> Option<&Diagnostic> {
         self.diagnostics.iter().find(|diagnostic| diagnostic.code.is_failure())

@@ -8,11 +8,10 @@ use loglik_families::{Dispersion, Family, Transform};
 use loglik_linalg::{Cholesky, Matrix};
 use loglik_optim::{Objective, Options, Order, Solution, Starts, maximise};
 
-use super::maximum::no_start;
-use super::{Independent, RowScores, is_linear};
+use super::{Independent, RowScores};
 use crate::{
     Change, Code, Criterion, Estimand, Estimate, Fit, Likelihood, Method, Parameter, Predictors,
-    Result, Sandwich, Summit, Vcov,
+    Result, Sandwich, Summit, Vcov, no_start,
 };
 
 /// The mean alone, whose objective is minus half the deviance.
@@ -72,7 +71,7 @@ impl Independent {
         MeanModel {
             family: self.problem.family.quasi().unwrap_or_else(|| self.problem.family.clone()),
             predictors: self.problem.predictors.changed(1, &[], |_| Change::Keep),
-            information: is_linear(&self.problem).then(OnceLock::new),
+            information: self.problem.is_linear().then(OnceLock::new),
         }
     }
 

@@ -1,11 +1,11 @@
 //! Maximum likelihood for every parameter at once.
 
-use loglik_families::{Information, Limit, Role};
-use loglik_optim::{Solution, Status};
+use loglik_families::Information;
+use loglik_optim::Solution;
 
-use super::{Independent, RowScores, has_least_squares};
+use super::{Independent, RowScores};
 use crate::{
-    Code, Criterion, Error, Fit, Likelihood, Problem, Result, Sandwich, Summit, Vcov, Verdict,
+    Code, Criterion, Error, Fit, Likelihood, Result, Sandwich, Summit, Vcov, Verdict, no_start,
 };
 
 impl Independent {
@@ -21,7 +21,7 @@ impl Independent {
                     .into(),
             ));
         }
-        let start = match has_least_squares(&self.problem) {
+        let start = match self.problem.has_least_squares() {
             true => self.least_squares_start(fit)?,
             false => Some(fit.start_at(&likelihood.start(), &self.settings.start)?),
         };
@@ -32,7 +32,7 @@ impl Independent {
         let Solution { theta, value, information, .. } = &summit.solution;
         fit.theta.clone_from(theta);
         let verdict = self.judge(&likelihood, &summit, &start, fit);
-        if !fit.diagnostics.iter().any(|found| found.code == Code::Unbounded) {
+        if !fit.has(Code::Unbounded) {
             fit.criterion =
                 Criterion::Likelihood { loglik: *value, parameters: verdict.free() as f64 };
             self.problem.measure_fit(
@@ -76,38 +76,5 @@ impl Independent {
         }
         fit.note_maxima(summit.maxima.clone());
         Verdict::of_rows(likelihood, summit, start, fit)
-    }
-}
-
-impl Problem {
-    /// Whether a climb reached a maximum, or a limit at which only a boundary parameter still moves.
-    pub fn has_come_to_rest(&self, solution: &Solution) -> bool {
-        let settled = |(k, predictor): (usize, &loglik_families::Predictor)| {
-            let drift = &solution.drift[self.predictors.coordinates(k)];
-            let harmless = |drift: &f64| match drift.partial_cmp(&0.0) {
-                Some(std::cmp::Ordering::Greater) => predictor.upper == Limit::Boundary,
-                Some(std::cmp::Ordering::Less) => {
-                    predictor.lower == Limit::Boundary || predictor.role == Role::Zero
-                }
-                _ => true,
-            };
-            drift.iter().all(|drift| *drift == 0.0)
-                || self.predictors.design(k).is_constant() && drift.iter().all(harmless)
-        };
-        solution.converged()
-            || solution.status == Status::Diverging
-                && self.family.predictors().iter().enumerate().all(settled)
-    }
-}
-
-/// Explains a start at which some row is impossible.
-pub fn no_start(error: loglik_optim::Error) -> Error {
-    match error {
-        loglik_optim::Error::StartOutsideDomain { .. } => Error::Data(
-            "the starting values put the mean of some row outside its range; give --start, add an intercept, or \
-             use the family's default link"
-                .into(),
-        ),
-        other => other.into(),
     }
 }

@@ -5,10 +5,9 @@ mod maximum;
 mod scores;
 mod statistics;
 
-use loglik_families::Link;
+use loglik_families::Information;
 use loglik_optim::{Objective, Options, Order, Starts, Sums};
 
-pub use maximum::no_start;
 pub use scores::RowScores;
 
 use crate::{
@@ -30,7 +29,7 @@ pub struct Independent {
 impl Independent {
     /// Least squares for the families whose tables users know from it, and otherwise maximum likelihood.
     pub fn default_method(problem: &Problem) -> Method {
-        if has_least_squares(problem) { Method::LeastSquares } else { Method::Ml }
+        if problem.has_least_squares() { Method::LeastSquares } else { Method::Ml }
     }
 
     /// Fits `problem`. [`Method::Quasi`] is for one that assumes only a variance.
@@ -88,8 +87,7 @@ impl Estimator for Independent {
     }
 
     fn refit(&self, request: &Refit<'_>) -> Result<Estimate> {
-        let mut options = Options { trace: false, ..self.options() };
-        options.constraints.extend_from_slice(request.constraints);
+        let options = request.options(&self.options());
         let mut likelihood = self.problem.likelihood();
         likelihood.frequency = request.frequency.or(likelihood.frequency);
         let width = self.problem.predictors.coordinates(0).end;
@@ -107,8 +105,7 @@ impl Estimator for Independent {
     fn score(&self, theta: &[f64]) -> Option<Sums> {
         let likelihood = Some(self.problem.likelihood())
             .filter(|_| self.problem.family.properties().likelihood)?;
-        let closed =
-            likelihood.family.properties().information == loglik_families::Information::Closed;
+        let closed = likelihood.family.properties().information == Information::Closed;
         Some(match closed {
             true => Sums {
                 information: Some(likelihood.expected(theta)),
@@ -123,22 +120,12 @@ impl Estimator for Independent {
     }
 }
 
-fn has_least_squares(problem: &Problem) -> bool {
-    problem.family.properties().dispersion.is_some() && problem.regression.scale.is_none()
-}
-
-/// Whether the mean is linear and the variance constant, so that the sum of squares is quadratic.
-pub(crate) fn is_linear(problem: &Problem) -> bool {
-    let normal = problem.family.properties().dispersion == Some(loglik_families::Dispersion::Sigma);
-    normal && problem.family.link() == Link::Identity && has_least_squares(problem)
-}
-
 fn check_method(problem: &Problem, method: Method) -> Result<()> {
     let way_out = match method {
         Method::Quasi if !problem.family.properties().likelihood => return Ok(()),
         Method::Ml if problem.family.properties().likelihood => return Ok(()),
-        Method::LeastSquares if has_least_squares(problem) => return Ok(()),
-        Method::Reml if is_linear(problem) => return Ok(()),
+        Method::LeastSquares if problem.has_least_squares() => return Ok(()),
+        Method::Reml if problem.is_linear() => return Ok(()),
         Method::LeastSquares => {
             "is for uncensored normal, gamma and inverse-gaussian responses without --scale; use --method ml, or \
              --method quasi to assume only a mean and a variance"

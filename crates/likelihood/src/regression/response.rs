@@ -75,20 +75,14 @@ impl ResponseSpec {
     fn learn_single(expr: &Expr, kind: Kind, table: &Table) -> Result<Self> {
         let (frozen, column) = Frozen::learn(expr, table)?;
         let bare = expr.unwrapped().as_name().is_some();
-        let states_order = expr.to_string().contains("levels")
-            || expr.names().iter().all(|name| is_numeric(table, name));
+        let states_order =
+            lists_levels(expr) || expr.names().iter().all(|name| is_numeric(table, name));
         match (kind.labels(), column) {
             (Labels::Ordered, Column::Text(factor)) if bare || !states_order => {
                 Err(Error::Refused(format!(
                     "`{expr}` is text, which has no order of its own; give its levels from lowest to highest, as in \
                  factor({expr}, levels = c(\"{}\"))",
-                    factor
-                        .levels
-                        .iter()
-                        .take(6)
-                        .map(String::as_str)
-                        .collect::<Vec<_>>()
-                        .join("\", \"")
+                    factor.levels[..factor.levels.len().min(6)].join("\", \"")
                 )))
             }
             (Labels::Ordered | Labels::Unordered, Column::Text(_)) => Ok(Self::Levels(frozen)),
@@ -211,6 +205,15 @@ impl ResponseSpec {
         };
         Pass::over(table.rows()).costing(16, 0).fold(|| None, check, Option::or).map_or(Ok(()), Err)
     }
+}
+
+fn lists_levels(expr: &Expr) -> bool {
+    let mut found = false;
+    expr.walk(&mut |part| {
+        let arguments = part.as_call().map_or(&[][..], |(_, arguments)| arguments);
+        found |= arguments.iter().any(|argument| argument.name.as_deref() == Some("levels"));
+    });
+    found
 }
 
 fn is_numeric(table: &Table, name: &str) -> bool {

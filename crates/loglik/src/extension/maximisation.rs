@@ -3,14 +3,14 @@
 use loglik_families::Transform;
 use loglik_likelihood::{
     Code, Coefficient, Constraints, Criterion, Error as ModelError, Estimand, Fit, Method,
-    Parameter, Problem, Sample, Sandwich, Settings, Units, Vcov, Verdict,
+    Parameter, Problem, Sample, Sandwich, Settings, Units, Vcov, Verdict, wald,
 };
 use loglik_linalg::Matrix;
 use loglik_optim::{Objective, Options, Starts, maximise_from_several};
 use loglik_report::tables::Description;
 
 use super::Estimates;
-use crate::{Error, Result, spec::check_level};
+use crate::{Error, Result};
 
 /// Nothing says that the objective is concave, so several starts are tried.
 const DEFAULT_STARTS: usize = 5;
@@ -99,7 +99,7 @@ impl Maximisation {
         scores: impl FnOnce(&[f64]) -> U,
     ) -> Result<Estimates> {
         let (settings, mut fit) = (&self.settings, self.blank.clone());
-        check_level(settings)?;
+        wald::check_level(settings.level)?;
         self.check_dimension("the objective", objective.dimension())?;
         let start = fit.start_at(&fit.theta, &settings.start)?;
         let constraints =
@@ -117,7 +117,7 @@ impl Maximisation {
         fit.note_maxima(maxima.map(|maximum| maximum.value).collect());
         let mut verdict = Verdict::new(solution, &options.constraints);
         verdict.conclude(&mut fit);
-        if fit.failure().is_none_or(|failure| failure.code != Code::Unbounded) {
+        if !fit.has(Code::Unbounded) {
             fit.criterion = Criterion::Objective { value: solution.value };
         }
         if let Some(bread) = verdict.inverse(&solution.information, &fit) {

@@ -1,10 +1,10 @@
 //! Decides which crate fits a model, and refuses the options that it would ignore.
 
-use loglik_families::{Censoring, Kind, Link};
+use loglik_correlation::Dependence;
+use loglik_families::Kind;
 use loglik_likelihood::{Formulas, Method};
 use loglik_penalized::Penalty;
 
-use crate::correlation::Dependence;
 use crate::{Error, Result, Spec};
 
 /// The ways to fit a formula.
@@ -36,7 +36,7 @@ impl<'a> Route<'a> {
             (_, Some(_), _) => Self::Linear,
             _ if !random => Self::Independent,
             (_, _, Some(method @ (Method::Pseudo | Method::PseudoMl))) => Self::Linearised(method),
-            _ if is_linear(formulas) => Self::Linear,
+            _ if formulas.is_linear() => Self::Linear,
             _ => Self::Generalised,
         };
         route.fault(spec, random).map_or(Ok(route), |fault| Err(Error::refused(fault)))
@@ -90,12 +90,4 @@ impl<'a> Route<'a> {
             _ => return None,
         })
     }
-}
-
-fn is_linear(formulas: &Formulas) -> bool {
-    let family = &formulas.family;
-    (family.kind, family.link()) == (Kind::Normal, Link::Identity)
-        && family.censoring == Censoring::None
-        && family.zero.is_none()
-        && !family.scale
 }

@@ -111,10 +111,8 @@ impl<'a> Lowering<'a> {
     }
 
     fn name(&mut self, name: &str, expr: &Expr) -> Node {
-        if let Some(locals) = &self.locals {
-            let bound = locals.iter().find(|(local, _)| *local == name);
-            return bound
-                .map_or_else(|| self.graph.constant(std::f64::consts::PI), |local| local.1);
+        if let Some((_, node)) = self.locals.iter().flatten().find(|(local, _)| *local == name) {
+            return *node;
         }
         match self.names.referent(name) {
             Some(Referent::Parameter(index)) => self.graph.push(Op::Parameter(*index), &[]),
