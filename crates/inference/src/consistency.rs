@@ -1,6 +1,7 @@
 //! Checks that a fit and its model belong together, as they may not after a file was edited.
 
-use loglik_likelihood::{Estimand, Fit, Model, Regression, Summary};
+use loglik_families::Censoring;
+use loglik_likelihood::{Estimand, Fit, Model, Regression, ResponseSpec, Summary};
 
 /// The first way in which a fit contradicts itself or its model. No verb can panic on one that passes.
 pub fn check_consistency(fit: &Fit, model: &dyn Model) -> Result<(), String> {
@@ -47,12 +48,9 @@ fn check_regression(regression: &Regression, size: usize) -> Result<(), String> 
     let parts = spec.scale == regression.scale.is_some()
         && spec.zero.is_some() == regression.zero.is_some();
     require(parts, "the family and the formulas have different parts")?;
-    let bounded = matches!(
-        regression.response,
-        loglik_likelihood::ResponseSpec::Survival(..)
-            | loglik_likelihood::ResponseSpec::Interval(..)
-    );
-    let censoring = bounded == (spec.censoring == loglik_families::Censoring::Intervals);
+    let bounded =
+        matches!(regression.response, ResponseSpec::Survival(..) | ResponseSpec::Interval(..));
+    let censoring = bounded == (spec.censoring == Censoring::Intervals);
     require(censoring, "the family and the response are censored differently")?;
     let suits = regression.parts().all(|part| part.basis.suits(part.design.width()));
     require(suits, "a formula and its coordinates have different columns")?;

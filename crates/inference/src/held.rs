@@ -46,6 +46,18 @@ pub(crate) fn numbers(name: &str, table: &Table) -> Result<Buffer<f64>> {
     Ok(Frozen::learn_numbers(&Expr::column(name), table)?.1.values().clone())
 }
 
+/// A column as a predictor of a model that has no formula. It reads `labels` as categories.
+pub(crate) fn input_of(name: &String, labels: &[String], table: &Table) -> Result<Input> {
+    let kind = match table.column(name)? {
+        Column::Numeric(_) => InputKind::Numeric,
+        Column::Logical(_) => InputKind::Logical,
+        Column::Text(_) => InputKind::Text,
+    };
+    let categorical = kind != InputKind::Numeric || labels.contains(name);
+    let levels = categorical.then(|| table.factor(name)).transpose()?;
+    Ok(Input { name: name.clone(), kind, levels: levels.map(|factor| factor.levels.to_vec()) })
+}
+
 /// The input that `name` stands for. `place` is where the user wrote it.
 pub(crate) fn find_input<'a>(inputs: &[&'a Input], name: &str, place: &str) -> Result<&'a Input> {
     let inner = name.strip_prefix("factor(").and_then(|rest| rest.strip_suffix(')'));

@@ -3,6 +3,9 @@
 use loglik_likelihood::{Denominator, Error, Fit, Model, Result, Summary, Vcov, wald};
 use loglik_linalg::Matrix;
 
+/// The rows of one parallel task. Draws are seeded by the task, so a change here changes them.
+pub(crate) const TASK_ROWS: usize = 16 * loglik_blocks::BLOCK_ROWS;
+
 /// A fit whose estimate exists, with its model. The verbs are its methods.
 #[derive(Clone, Copy)]
 pub struct Inference<'a> {
@@ -64,4 +67,9 @@ impl<'a> Inference<'a> {
 /// A request without meaning; the message names one that has.
 pub(crate) fn refused(message: impl Into<String>) -> Error {
     Error::Refused(message.into())
+}
+
+/// NaN is the one mark of a value that does not exist.
+pub(crate) fn finite_or_nan(value: f64) -> f64 {
+    if value.is_finite() { value } else { f64::NAN }
 }

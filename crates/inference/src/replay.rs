@@ -3,15 +3,15 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use loglik_blocks::{Buffer, fold};
+use loglik_blocks::{Buffer, blocks, fold};
 use loglik_families::{Family, Link, Weights};
 use loglik_formula::{Encoded, Unseen};
 use loglik_likelihood::{Method, Predictors, RandomEffects, Regression, ResponseSpec, Result};
-use loglik_linalg::{Basis, Columns, Conditioned, Design};
+use loglik_linalg::{Basis, Block, Columns, Conditioned, Design};
 use loglik_table::Table;
 
 use crate::held::numbers;
-use crate::inference::refused;
+use crate::inference::{TASK_ROWS, refused};
 use crate::{GroupEffects, Inference};
 
 /// The step, in `theta`, over which the spread of random effects is differenced.
@@ -211,12 +211,29 @@ pub(crate) fn is_estimable(basis: &Basis, row: &[f64]) -> bool {
     basis.aliases().iter().all(|alias| alias.holds_for(row))
 }
 
+/// The rows of `design` that are not estimable.
 fn inestimable(basis: &Basis, design: &Design) -> Vec<u32> {
+    if basis.aliases().is_empty() {
+        return Vec::new();
+    }
+    let plain = Basis::plain(design);
+    let (conditioned, columns) =
+        (Conditioned::new(design, &plain), Vec::from_iter(plain.columns()));
     let leaf = |rows: Range<usize>| {
-        rows.filter(|&row| !is_estimable(basis, &design.row(row))).map(|row| row as u32).collect()
+        let (mut block, mut written, mut found) =
+            (Block::default(), vec![0.0; design.width], Vec::new());
+        for rows in blocks(rows) {
+            conditioned.load(rows.clone(), &mut block);
+            for (place, row) in rows.enumerate() {
+                // Only a row's own entries are written and erased, since a factor's are few.
+                block.entries(place).for_each(|(index, value)| written[columns[index]] += value);
+                found.extend((!is_estimable(basis, &written)).then_some(row as u32));
+                block.entries(place).for_each(|(index, _)| written[columns[index]] = 0.0);
+            }
+        }
+        found
     };
-    let rows = if basis.aliases().is_empty() { 0 } else { design.rows };
-    fold(rows, 4096, leaf, |left: Vec<u32>, right| [left, right].concat())
+    fold(design.rows, TASK_ROWS, leaf, |left, right| [left, right].concat())
 }
 
 /// The values of the predictors in one row of a block.

@@ -1,16 +1,15 @@
 //! New responses drawn from a fitted model, with new random effects.
 
-use loglik_blocks::{BLOCK_ROWS, Buffer, blocks, fill};
+use loglik_blocks::{Buffer, blocks, fill};
 use loglik_distributions::Standard;
 use loglik_formula::Unseen;
 use loglik_likelihood::{Loaded, Network, ResponseSpec, Result, RowLaws};
 use loglik_table::Table;
 
+use crate::inference::TASK_ROWS;
 use crate::random::stream;
 use crate::replay::{Replay, Replayed, row_of};
 use crate::{GroupEffects, Inference};
-
-const TASK_ROWS: usize = 16 * BLOCK_ROWS;
 
 /// Draws for the rows of a table, made one at a time. The same seed and number give the same draw.
 pub struct Simulation<'a> {
@@ -127,7 +126,7 @@ impl Responses<'_> {
             return None;
         }
         let y = match error {
-            Some(z) => family.quantile(Standard::Normal.log_tails(z).lower.exp(), eta, weight)?,
+            Some(z) => family.quantile_at(Standard::Normal.log_tails(z), eta, weight)?,
             None => family.draw(eta, weight, rng)?,
         };
         let trials = matches!(self.replay.regression.response, ResponseSpec::Trials(..));

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use loglik_correlation::{Dependence, Kind as Corr};
 use loglik_families::{Kind, ZeroPart};
+use loglik_formula::{BinaryOp, Expr, ExprKind};
 use loglik_likelihood::{Fit, Part, Regression};
 
 use super::span::lies_within;
@@ -87,12 +88,11 @@ fn families(small: &Regression, large: &Regression) -> Result<bool, &'static str
     };
     let ordered = from.kind != Kind::Ordinal || small.response.levels() == large.response.levels();
     let latent = small.scale.is_some() && large.scale.is_none() && !is_constant(&small.scale);
-    if !ordered || latent {
-        return Err(if ordered {
-            "only the smaller models its scale"
-        } else {
-            "their levels are in different orders"
-        });
+    if !ordered {
+        return Err("their levels are in different orders");
+    }
+    if latent {
+        return Err("only the smaller models its scale");
     }
     Ok(on_boundary)
 }
@@ -104,7 +104,6 @@ fn squeezed(constraints: &[String]) -> BTreeSet<String> {
 fn constraints(smaller: &Candidate, larger: &Candidate) -> Result<(), Reason> {
     let (small, large) = (squeezed(smaller.constraints), squeezed(larger.constraints));
     let is_inequality = |text: &String| {
-        use loglik_formula::{BinaryOp, Expr, ExprKind};
         let kind = Expr::parse(text).map(|expr| expr.unwrapped().kind.clone());
         !matches!(kind, Ok(ExprKind::Binary(BinaryOp::Assign | BinaryOp::Equal, ..)))
     };

@@ -1,10 +1,10 @@
 //! Average marginal effects of a custom likelihood, as differences of its average mean.
 
-use loglik_formula::{Input, InputKind, Unseen};
+use loglik_formula::{Input, Unseen};
 use loglik_likelihood::{CustomModel, Frame, Result, Summary};
-use loglik_table::{Column, Table};
+use loglik_table::Table;
 
-use crate::held::{Value, describe_held, hold, numbers, parse_held};
+use crate::held::{Value, describe_held, hold, input_of, numbers, parse_held};
 use crate::inference::refused;
 use crate::margins::{deviation, effect_names, levels_of, slope_step};
 use crate::{Effect, Inference, Margins, MarginsOptions};
@@ -55,7 +55,7 @@ impl Inference<'_> {
             .names()
             .iter()
             .filter(is_read)
-            .map(|name| describe(name, &read.labels, &frame.table));
+            .map(|name| input_of(name, &read.labels, &frame.table));
         let inputs = inputs.collect::<Result<Vec<Input>>>()?;
         let held = parse_held(&Vec::from_iter(&inputs), &options.at)?;
         let (table, nobs) = (hold(&frame.table, &held)?, frame.nobs());
@@ -119,15 +119,4 @@ impl Inference<'_> {
         let gradient = (0..theta.len()).map(slope).collect::<Result<Vec<f64>>>()?;
         Ok(Some(self.summary(total(&at_estimate), &gradient, level)))
     }
-}
-
-fn describe(name: &String, labels: &[String], table: &Table) -> Result<Input> {
-    let kind = match table.column(name)? {
-        Column::Numeric(_) => InputKind::Numeric,
-        Column::Logical(_) => InputKind::Logical,
-        Column::Text(_) => InputKind::Text,
-    };
-    let categorical = kind != InputKind::Numeric || labels.contains(name);
-    let levels = categorical.then(|| table.factor(name)).transpose()?;
-    Ok(Input { name: name.clone(), kind, levels: levels.map(|factor| factor.levels.to_vec()) })
 }

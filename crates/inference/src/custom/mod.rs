@@ -2,22 +2,21 @@
 
 mod margins;
 
-use loglik_blocks::{BLOCK_ROWS, fill};
+use loglik_blocks::fill;
 use loglik_distributions::{Named, Tails};
 use loglik_families::Link;
 use loglik_formula::Unseen;
 use loglik_likelihood::{CustomModel, Frame, Result, RowLaws, wald};
 use loglik_table::Table;
 
-use crate::inference::refused;
+use crate::inference::{TASK_ROWS, finite_or_nan, refused};
+use crate::predict::around;
 use crate::random::stream;
 use crate::residuals::{JUMPS, normal_score};
 use crate::{
     Band, Inference, Limits, PredictOptions, Predictions, ResidualKind, ResidualOptions, Residuals,
     Scale,
 };
-
-const TASK_ROWS: usize = 16 * BLOCK_ROWS;
 
 impl Inference<'_> {
     pub(crate) fn predict_custom(
@@ -33,7 +32,7 @@ impl Inference<'_> {
         let (theta, level) = (&self.fit.theta, self.level(options.level)?);
         let covariance = options.interval.map(|_| self.covariance("--interval")).transpose()?;
         let means = model.means(theta, covariance, table, unseen)?;
-        let estimate = means.iter().map(|&(mean, _)| finite(mean)).collect();
+        let estimate = means.iter().map(|&(mean, _)| finite_or_nan(mean)).collect();
         let (Some(band), Some(law)) = (options.interval, model.law()) else {
             return Ok(Predictions { levels: Vec::new(), estimate, limits: None });
         };
@@ -48,10 +47,14 @@ impl Inference<'_> {
         for (row, &(mean, variance)) in means.iter().enumerate() {
             let arguments = laws.arguments(row);
             let own = if band == Band::Prediction { law.variance(&arguments) } else { 0.0 };
-            let [low, high] = around(law, &arguments, mean, critical * (variance + own).sqrt());
-            limits.std_error.push(finite(variance.sqrt() + 0.0 * mean));
-            limits.conf_low.push(finite(low));
-            limits.conf_high.push(finite(high));
+            let (low, high) = limits_of(law, &arguments, mean, critical * (variance + own).sqrt());
+            limits.std_error.push(if mean.is_finite() {
+                finite_or_nan(variance.sqrt())
+            } else {
+                f64::NAN
+            });
+            limits.conf_low.push(finite_or_nan(low));
+            limits.conf_high.push(finite_or_nan(high));
         }
         Ok(Predictions { levels: Vec::new(), estimate, limits: Some(limits) })
     }
@@ -71,7 +74,11 @@ impl Inference<'_> {
             fitted: nothing.clone(),
             residual: nothing,
             loglik: Some(
-                model.logliks(&self.most_likely(model), table)?.into_iter().map(finite).collect(),
+                model
+                    .logliks(&self.most_likely(model), table)?
+                    .into_iter()
+                    .map(finite_or_nan)
+                    .collect(),
             ),
             leverage: None,
             cooks_distance: None,
@@ -90,16 +97,16 @@ impl Inference<'_> {
         let (laws, y) = (model.laws(theta, table, Unseen::Refuse, true)?, model.responses(table)?);
         for row in 0..table.rows() {
             let (arguments, y) = (&laws.arguments(row)[..], y[row]);
-            residuals.fitted[row] = finite(law.mean(arguments));
+            residuals.fitted[row] = finite_or_nan(law.mean(arguments));
             let error = y - residuals.fitted[row];
-            residuals.residual[row] = finite(match kind {
+            residuals.residual[row] = finite_or_nan(match kind {
                 ResidualKind::Quantile => {
                     let after = law.log_tails(y, arguments);
                     let before: Tails =
                         if law.is_discrete() { law.log_tails(y - 1.0, arguments) } else { after };
                     normal_score(before, after, options.seed, table.row_number(row))
                 }
-                ResidualKind::Pearson => error / finite(law.variance(arguments)).sqrt(),
+                ResidualKind::Pearson => error / finite_or_nan(law.variance(arguments)).sqrt(),
                 _ => error,
             });
         }
@@ -129,30 +136,24 @@ pub(crate) fn draw(laws: &RowLaws, rows: usize, seed: u64, number: usize) -> Vec
         for (row, value) in (start..).zip(out) {
             let arguments = laws.arguments(row);
             if arguments.iter().all(|argument| argument.is_finite()) {
-                *value = finite(laws.law.draw(&arguments, rng));
+                *value = finite_or_nan(laws.law.draw(&arguments, rng));
             }
         }
     });
     values
 }
 
-/// `mean` less and plus `margin`, on the scale that keeps both within the range of a mean.
-fn around(law: Named, arguments: &[f64], mean: f64, margin: f64) -> [f64; 2] {
+/// `mean` less and plus `margin`, within the range of a mean of `law`.
+fn limits_of(law: Named, arguments: &[f64], mean: f64, margin: f64) -> (f64, f64) {
     let (link, size) = match law {
         Named::Normal | Named::Logistic | Named::Cauchy | Named::StudentT | Named::Uniform => {
-            return [mean - margin, mean + margin];
+            (Link::Identity, 1.0)
         }
-        _ if margin == 0.0 => return [mean; 2],
+        _ if margin == 0.0 => return (mean, mean),
         Named::Binomial => (Link::Logit, arguments[0]),
         Named::Bernoulli | Named::Beta => (Link::Logit, 1.0),
         _ => (Link::Log, 1.0),
     };
-    let share = mean / size;
-    let odds_part = if link == Link::Logit { 1.0 - share } else { 1.0 };
-    let (centre, margin) = ((share / odds_part).ln(), margin / (mean * odds_part));
-    [centre - margin, centre + margin].map(|end| size * link.inverse(end))
-}
-
-fn finite(value: f64) -> f64 {
-    if value.is_finite() { value } else { f64::NAN }
+    let (low, high) = around(link, mean / size, margin / size);
+    (size * low, size * high)
 }

@@ -7,12 +7,11 @@ mod types;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use loglik_likelihood::{Coefficient, Estimator, Fit, Interval, Model, Result, Vcov};
+use loglik_likelihood::{Estimator, Fit, Interval, Model, Result, Vcov};
 
-pub use types::{Profile, Ratio, Refinement};
+pub use types::{Profile, Refinement};
 
 use crate::Inference;
-use crate::inference::refused;
 
 /// The limits of each coefficient and then each parameter; none where the Wald ones stay.
 type NewLimits = Vec<Option<(Option<f64>, Option<f64>)>>;
@@ -54,8 +53,10 @@ impl Refinement {
                 resamples.replace_covariance(fit);
             }
         }
-        if corrected.is_some() || fit.vcov == Vcov::Bootstrap {
-            fit.theta = corrected.unwrap_or_else(|| fit.theta.clone());
+        if let Some(theta) = corrected {
+            fit.theta = theta;
+        }
+        if self.bias_correct || fit.vcov == Vcov::Bootstrap {
             fit.summarise(fit.level);
         }
         let coefficients = fit.coefficients.iter_mut().map(|x| &mut x.summary);
@@ -80,31 +81,4 @@ impl Refinement {
             result
         })
     }
-}
-
-/// The exponential of each coefficient with its limits, or none for one that is no ratio's
-/// logarithm, as a threshold is not. Refuses a model whose link gives no ratios.
-pub fn ratios(fit: &Fit, model: &dyn Model) -> Result<Vec<Option<Ratio>>> {
-    if model.network().is_some() {
-        return Ok(fit.coefficients.iter().map(|own| Some(ratio_of(own))).collect());
-    }
-    let regression = model.regression().ok_or_else(|| {
-        refused("--exponentiate needs a log or logit link, and this model has none; `test 'exp(b)'` gives one ratio")
-    })?;
-    let family = regression.build_family()?;
-    if family.properties().ratio.is_none() {
-        return Err(refused(format!(
-            "--exponentiate needs a log or logit link: the exponential of a coefficient means nothing \
-             under the {} link; `margins` gives effects on the response's scale",
-            family.link()
-        )));
-    }
-    let multinomial = regression.family.kind.labels() == loglik_families::Labels::Unordered;
-    let ratio = |own: &Coefficient| (multinomial || own.part != "threshold").then(|| ratio_of(own));
-    Ok(fit.coefficients.iter().map(ratio).collect())
-}
-
-fn ratio_of(Coefficient { summary, .. }: &Coefficient) -> Ratio {
-    let exp = |value: Option<f64>| value.map(f64::exp).filter(|ratio| ratio.is_finite());
-    Ratio { ratio: exp(summary.estimate), low: exp(summary.conf_low), high: exp(summary.conf_high) }
 }

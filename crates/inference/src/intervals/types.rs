@@ -25,17 +25,6 @@ impl Default for Refinement {
     }
 }
 
-/// The exponential of a coefficient and of its limits.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Ratio {
-    /// The odds, rate or time ratio.
-    pub ratio: Option<f64>,
-    /// Its lower limit.
-    pub low: Option<f64>,
-    /// Its upper limit.
-    pub high: Option<f64>,
-}
-
 /// The profile of a fit's criterion along one coefficient or parameter.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Profile {

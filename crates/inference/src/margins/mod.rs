@@ -14,7 +14,7 @@ use loglik_likelihood::{Frame, Result, Summary, listed};
 
 pub(crate) use moves::{deviation, effect_names, levels_of, slope_step};
 use pass::Total;
-use plan::{Change, Plan};
+use plan::{Motion, Plan};
 pub use types::{Effect, Margins, MarginsOptions};
 
 use crate::held::{describe_held, hold, parse_held};
@@ -76,8 +76,8 @@ fn explain(replay: &Replay, plans: &[Plan], effects: &[Effect]) -> Vec<String> {
         plans.iter().filter(|plan| wanted(plan)).map(|plan| &plan.input.name).collect()
     };
     let mut notes = Vec::new();
-    let reference = |plan: &Plan| match &plan.change {
-        Change::Levels(values) => {
+    let reference = |plan: &Plan| match &plan.motion {
+        Motion::Levels(values) => {
             Some(format!("{} = `{}`", plan.input.name, values.first()?.label()))
         }
         _ => None,
@@ -86,7 +86,7 @@ fn explain(replay: &Replay, plans: &[Plan], effects: &[Effect]) -> Vec<String> {
     if !references.is_empty() {
         notes.push(format!("Differences are from {}.", references.join(", ")));
     }
-    let stepped = named(&|plan| matches!(plan.change, Change::Steps));
+    let stepped = named(&|plan| matches!(plan.motion, Motion::Steps));
     if !stepped.is_empty() {
         notes.push(format!(
             "The model changes with {} only in steps, which have no slope; use `means` with --at.",

@@ -8,7 +8,7 @@ use loglik_likelihood::{Error, Frame, Loaded, Predictors, Result};
 use loglik_linalg::{axpy, dot};
 use loglik_table::Table;
 
-use super::plan::{Change, Plan};
+use super::plan::{Motion, Plan};
 use super::scenario::Mover;
 use crate::held::Value;
 use crate::outcome::Outcome;
@@ -83,10 +83,10 @@ pub(super) struct Batch<'a> {
 }
 
 /// The running sums of a task.
-struct Sums {
+struct Running {
     /// For each outcome and then each predictor, the average slope of the one in the other.
     slopes: Vec<Total>,
-    /// For each plan, each of its settings and then each outcome.
+    /// For each plan, each of its effects and then each outcome.
     plans: Vec<Vec<Total>>,
 }
 
@@ -99,9 +99,9 @@ pub(super) fn totals(
     frame: &Frame,
 ) -> Result<Vec<Vec<Total>>> {
     let (outcomes, zero) = (replay.classes().len().max(1), Total::zero(replay, predictors.count()));
-    let size = |plan: &Plan| match &plan.change {
-        Change::Plain => 0,
-        Change::Levels(values) => values.len() * outcomes,
+    let size = |plan: &Plan| match &plan.motion {
+        Motion::Plain => 0,
+        Motion::Levels(values) => values.len().saturating_sub(1) * outcomes,
         _ => outcomes,
     };
     let entries = plans.iter().map(size).sum::<usize>().saturating_mul(replay.theta.len());
@@ -114,7 +114,7 @@ pub(super) fn totals(
     let task = |rows: Range<usize>| {
         let slopes = vec![zero.clone(); outcomes * predictors.count()];
         let plan_sums = plans.iter().map(|plan| vec![zero.clone(); size(plan)]).collect();
-        let (mut sums, mut loaded) = (Sums { slopes, plans: plan_sums }, Loaded::default());
+        let (mut sums, mut loaded) = (Running { slopes, plans: plan_sums }, Loaded::default());
         for start in rows.clone().step_by(BATCH_ROWS) {
             let rows = start..rows.end.min(start + BATCH_ROWS);
             predictors.load(rows.clone(), replay.theta, &mut loaded);
@@ -134,13 +134,13 @@ pub(super) fn totals(
     };
     let tasks = (MOST_ENTRIES / entries.max(1)).clamp(1, MOST_TASKS);
     let grain = table.rows().div_ceil(tasks).next_multiple_of(BATCH_ROWS);
-    let sums = fold(table.rows(), grain, task, |a: Result<Sums>, b| Ok(a?.merge(b?)))?;
-    let finish = |(plan, totals): (&Plan, Vec<Total>)| match plan.change {
-        Change::Plain => {
+    let sums = fold(table.rows(), grain, task, |a: Result<Running>, b| Ok(a?.merge(b?)))?;
+    let finish = |(plan, totals): (&Plan, Vec<Total>)| match plan.motion {
+        Motion::Plain => {
             let effect = |slopes| plain_effect(plan, slopes, &coefficients, zero.clone());
             sums.slopes.chunks(predictors.count()).map(effect).collect()
         }
-        Change::Levels(_) => differences(totals, outcomes),
+
         _ => totals,
     };
     Ok(plans.iter().zip(sums.plans).map(finish).collect())
@@ -175,14 +175,7 @@ fn plain_effect(
     total
 }
 
-/// Each later level's totals minus the first's.
-fn differences(mut totals: Vec<Total>, outcomes: usize) -> Vec<Total> {
-    let mut later = totals.split_off(outcomes.min(totals.len()));
-    later.iter_mut().zip(totals.iter().cycle()).for_each(|(total, first)| total.add(-1.0, first));
-    later
-}
-
-/// Adds the means at each of a column's values to that value's totals.
+/// Adds the effect of each of a column's later `values` to its totals.
 fn add_levels(
     batch: &Batch,
     plan: &Plan,
@@ -197,29 +190,23 @@ fn add_levels(
     }
     let share = if alike { loglik_linalg::sum(batch.weights) } else { 1.0 };
     let weights: Vec<f64> = batch.weights.iter().map(|weight| weight / share).collect();
-    let (mover, outcomes) = (Mover::new(batch, plan, table)?, batch.replay.classes().len().max(1));
-    for (value, totals) in values.iter().zip(totals.chunks_mut(outcomes)) {
-        match mover.at(value.repeated(plan.input, batch.rows.len())) {
-            Ok(setting) => mover.add_means(&setting, &weights, totals),
-            Err(_) => totals.iter_mut().for_each(|total| total.value = f64::NAN),
-        }
-    }
+    Mover::new(batch, plan, table)?.add_levels(values, &weights, totals);
     Ok(())
 }
 
-impl Sums {
+impl Running {
     fn add(&mut self, batch: &Batch, plans: &[Plan], table: &Table) -> Result<()> {
-        if plans.iter().any(|plan| matches!(plan.change, Change::Plain)) {
+        if plans.iter().any(|plan| matches!(plan.motion, Motion::Plain)) {
             self.add_slopes(batch);
         }
         for (plan, totals) in plans.iter().zip(&mut self.plans) {
-            let moved = match &plan.change {
-                Change::Plain => continue,
-                Change::Steps => false,
-                Change::Slope(deviation) => {
+            let moved = match &plan.motion {
+                Motion::Plain => continue,
+                Motion::Steps => false,
+                Motion::Slope(deviation) => {
                     Mover::new(batch, plan, table)?.add_slopes(*deviation, totals).is_ok()
                 }
-                Change::Levels(values) => {
+                Motion::Levels(values) => {
                     add_levels(batch, plan, values, table, totals)?;
                     true
                 }

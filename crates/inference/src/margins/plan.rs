@@ -11,7 +11,7 @@ use crate::held::{Value, numbers};
 use crate::replay::Replay;
 
 /// How a column is moved.
-pub(super) enum Change {
+pub(super) enum Motion {
     /// Not at all: it is a term of its own in each part that has it, so its slope has a formula.
     Plain,
     /// A little either way; this is its standard deviation.
@@ -35,7 +35,7 @@ pub(super) struct Reach<'a> {
 
 pub(super) struct Plan<'a> {
     pub(super) input: &'a Input,
-    pub(super) change: Change,
+    pub(super) motion: Motion,
     pub(super) reaches: Vec<Reach<'a>>,
     /// Whether the spread of the random effects depends on the column.
     pub(super) spreads: bool,
@@ -65,16 +65,16 @@ impl<'a> Plan<'a> {
             columns.extend(random.iter().filter(|_| spreads).cloned());
             columns.sort();
             columns.dedup();
-            let change = change(input, &reaches, spreads, table)?;
-            plans.push(Self { input, change, reaches, spreads, columns });
+            let motion = motion(input, &reaches, spreads, table)?;
+            plans.push(Self { input, motion, reaches, spreads, columns });
         }
         Ok(plans)
     }
 
     /// The name of each effect.
     pub(super) fn names(&self) -> Vec<String> {
-        match &self.change {
-            Change::Levels(values) => effect_names(self.input, Some(values)),
+        match &self.motion {
+            Motion::Levels(values) => effect_names(self.input, Some(values)),
             _ => effect_names(self.input, None),
         }
     }
@@ -119,9 +119,9 @@ fn reaches<'a>(replay: &Replay<'a>) -> HashMap<&'a str, Vec<Reach<'a>>> {
     all
 }
 
-fn change(input: &Input, reaches: &[Reach], spreads: bool, table: &Table) -> Result<Change> {
+fn motion(input: &Input, reaches: &[Reach], spreads: bool, table: &Table) -> Result<Motion> {
     if let Some(levels) = levels_of(input, table)? {
-        return Ok(Change::Levels(levels));
+        return Ok(Motion::Levels(levels));
     }
     let variables = || reaches.iter().flat_map(Reach::variables);
     let is_plain = |reach: &Reach| {
@@ -130,10 +130,10 @@ fn change(input: &Input, reaches: &[Reach], spreads: bool, table: &Table) -> Res
     let mut reading =
         variables().filter(|variable| variable.columns().contains(&input.name.as_str()));
     Ok(if reading.all(|variable| variable.levels().is_some()) {
-        Change::Steps
+        Motion::Steps
     } else if !spreads && reaches.iter().all(is_plain) {
-        Change::Plain
+        Motion::Plain
     } else {
-        Change::Slope(deviation(&numbers(&input.name, table)?))
+        Motion::Slope(deviation(&numbers(&input.name, table)?))
     })
 }

@@ -8,6 +8,7 @@ use loglik_table::{Column, Table};
 use super::moves::slope_step;
 use super::pass::{Batch, Total};
 use super::plan::{Plan, Reach};
+use crate::held::{Value, numbers};
 use crate::outcome::Outcome;
 use crate::replay::Spread;
 
@@ -24,9 +25,15 @@ struct Piece {
 }
 
 /// All that reads the column, at one setting of it.
-pub(super) struct Setting {
+struct Setting {
     pieces: Vec<Piece>,
     spread: Option<Spread>,
+}
+
+/// A setting, with each outcome's means there and their slopes in the predictors.
+struct End {
+    setting: Setting,
+    means: Vec<Derivatives>,
 }
 
 /// One column of one batch, about to be moved.
@@ -47,7 +54,7 @@ impl<'a> Mover<'a> {
         Ok(Self { batch, plan, table, base })
     }
 
-    pub(super) fn at(&self, column: Column) -> Result<Setting> {
+    fn at(&self, column: Column) -> Result<Setting> {
         encode(
             self.batch,
             self.plan,
@@ -55,9 +62,24 @@ impl<'a> Mover<'a> {
         )
     }
 
+    /// Adds the change from the first of `values` to each later one, to the total of each outcome.
+    pub(super) fn add_levels(&self, values: &[Value], weights: &[f64], totals: &mut [Total]) {
+        let end = |value: &Value| {
+            self.at(value.repeated(self.plan.input, weights.len())).ok().map(|own| self.end(own))
+        };
+        let Some((first, later)) = values.split_first() else { return };
+        let (reference, outcomes) = (end(first), self.batch.replay.classes().len().max(1));
+        for (value, totals) in later.iter().zip(totals.chunks_mut(outcomes)) {
+            match reference.as_ref().zip(end(value)) {
+                Some((from, to)) => self.add_change([from, &to], weights, totals),
+                None => totals.iter_mut().for_each(|total| total.value = f64::NAN),
+            }
+        }
+    }
+
     /// Adds each row's slope to the total of each outcome.
     pub(super) fn add_slopes(&self, deviation: f64, totals: &mut [Total]) -> Result<()> {
-        let values: &[f64] = &crate::held::numbers(&self.plan.input.name, &self.table)?;
+        let values: &[f64] = &numbers(&self.plan.input.name, &self.table)?;
         let step = |x: f64| slope_step(x, deviation);
         let mut ends =
             [-1.0, 1.0].map(|sign| Vec::from_iter(values.iter().map(|&x| x + sign * step(x))));
@@ -75,13 +97,12 @@ impl<'a> Mover<'a> {
             jumps.into_iter().for_each(|(row, side)| ends[side][row] = values[row]);
             settings = both(&ends)?;
         }
-        for (setting, sign) in settings.iter().zip([-1.0, 1.0]) {
-            let weight = |row: usize| {
-                let width = ends[1][row] - ends[0][row];
-                if values[row].is_nan() { 0.0 } else { sign * self.batch.weights[row] / width }
-            };
-            self.add_means(setting, &Vec::from_iter((0..values.len()).map(weight)), totals);
-        }
+        let weight = |row: usize| {
+            let width = ends[1][row] - ends[0][row];
+            if values[row].is_nan() { 0.0 } else { self.batch.weights[row] / width }
+        };
+        let weights = Vec::from_iter((0..values.len()).map(weight));
+        self.add_change(settings.map(|setting| self.end(setting)).each_ref(), &weights, totals);
         Ok(())
     }
 
@@ -97,28 +118,43 @@ impl<'a> Mover<'a> {
         distances
     }
 
-    /// Adds the weighted sum of the rows' means at `setting` to the total of each outcome.
-    pub(super) fn add_means(&self, setting: &Setting, weights: &[f64], totals: &mut [Total]) {
-        let eta = self.predictors(setting);
+    fn end(&self, setting: Setting) -> End {
+        let eta = self.predictors(&setting);
         let eta: Vec<&[f64]> = eta.iter().map(Vec::as_slice).collect();
-        let Batch { replay, loaded, predictors, .. } = self.batch;
-        let mut mean = Derivatives::default();
-        for (outcome, total) in Outcome::all(replay.family.as_ref()).iter().zip(totals) {
+        let mean = |outcome: Outcome| {
+            let mut mean = Derivatives::default();
             outcome.evaluate(&eta, 1, &mut mean);
-            total.value += dot(weights, mean.value());
-            for k in (0..eta.len()).filter(|&k| !mean.is_zero(&[k])) {
-                let slopes: Vec<f64> =
-                    mean.first(k).iter().zip(weights).map(|(a, b)| a * b).collect();
-                let own = &mut total.unmoved[predictors.coordinates(k)];
-                match setting.spread.as_ref().filter(|_| k == replay.coordinates.len()) {
-                    Some(spread) => {
-                        own.iter_mut()
-                            .zip(&spread.slopes)
-                            .for_each(|(sum, x)| *sum += dot(x, &slopes));
+            mean
+        };
+        let means = Outcome::all(self.batch.replay.family.as_ref()).into_iter().map(mean).collect();
+        End { setting, means }
+    }
+
+    /// Adds the weighted change of the rows' means between two `ends` to the total of each outcome.
+    fn add_change(&self, ends: [&End; 2], weights: &[f64], totals: &mut [Total]) {
+        let Batch { replay, loaded, predictors, .. } = self.batch;
+        for (outcome, total) in totals.iter_mut().enumerate() {
+            let [from, to] = ends.map(|end| &end.means[outcome]);
+            total.value += dot(weights, to.value()) - dot(weights, from.value());
+            for k in (0..predictors.count()).filter(|&k| !(from.is_zero(&[k]) && to.is_zero(&[k])))
+            {
+                // The ends share the unmoved design, so one product with it serves both.
+                let mut shared = vec![0.0; weights.len()];
+                for (End { setting, means }, sign) in ends.into_iter().zip([-1.0, 1.0]) {
+                    let slopes = means[outcome].first(k).iter().zip(weights);
+                    let slopes: Vec<f64> =
+                        slopes.map(|(slope, weight)| sign * slope * weight).collect();
+                    match setting.spread.as_ref().filter(|_| k == replay.coordinates.len()) {
+                        Some(spread) => {
+                            let own = total.unmoved[predictors.coordinates(k)].iter_mut();
+                            own.zip(&spread.slopes).for_each(|(sum, x)| *sum += dot(x, &slopes));
+                        }
+                        None => axpy(1.0, &slopes, &mut shared),
                     }
-                    None => loaded.block(k).add_transposed_times(&slopes, own),
+                    self.add_moved(setting, k, &slopes, total);
                 }
-                self.add_moved(setting, k, &slopes, total);
+                let own = &mut total.unmoved[predictors.coordinates(k)];
+                loaded.block(k).add_transposed_times(&shared, own);
             }
         }
     }

@@ -4,7 +4,7 @@
 
 use loglik_likelihood::{Frame, Result, wald};
 
-use super::Sorted;
+use super::{Ranked, Sorted};
 use crate::{Inference, PredictOptions};
 
 const MOST_GROUPS: f64 = 10.0;
@@ -75,14 +75,14 @@ fn groups(
     let cuts: Vec<f64> =
         (1..number as usize).map(|cut| sorted.quantile(cut as f64 / number)).collect();
     let place = |chance: f64| cuts.partition_point(|&cut| cut < chance);
-    let summary = |rows: &[(f64, usize, f64)]| {
-        let size: f64 = rows.iter().map(|row| counts[row.1]).sum();
-        let fitted = rows.iter().map(|row| counts[row.1] * row.0).sum::<f64>() / size;
-        let observed = rows.iter().map(|row| counts[row.1] * seen(row.1)).sum::<f64>() / size;
+    let summary = |rows: &[Ranked]| {
+        let size: f64 = rows.iter().map(|own| counts[own.row]).sum();
+        let fitted = rows.iter().map(|own| counts[own.row] * own.value).sum::<f64>() / size;
+        let observed = rows.iter().map(|own| counts[own.row] * seen(own.row)).sum::<f64>() / size;
         let pull = critical * critical / size;
         let margin = (pull * (observed * (1.0 - observed) + pull / 4.0)).sqrt();
         let end = |margin: f64| (observed + pull / 2.0 + margin) / (1.0 + pull);
         CalibrationGroup { fitted, observed, limits: (end(-margin), end(margin)) }
     };
-    sorted.rows.chunk_by(|a, b| place(a.0) == place(b.0)).map(summary).collect()
+    sorted.rows.chunk_by(|a, b| place(a.value) == place(b.value)).map(summary).collect()
 }

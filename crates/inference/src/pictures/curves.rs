@@ -5,12 +5,12 @@
 use std::collections::{BTreeMap, HashSet};
 
 use loglik_families::Censoring;
-use loglik_formula::{Input, InputKind};
+use loglik_formula::Input;
 use loglik_likelihood::{Frame, Regression, Result};
 use loglik_table::{Column, Selection, Table};
 
 use super::Sorted;
-use crate::held::{Value, numbers};
+use crate::held::{Value, input_of, numbers};
 use crate::rows::inputs;
 use crate::{Band, GroupEffects, Inference, PredictOptions, Unseen};
 
@@ -51,7 +51,7 @@ pub struct Curve {
 }
 
 /// The values at which a predictor is shown.
-struct Spread<'a> {
+struct Axis<'a> {
     input: &'a Input,
     /// The median, or the commonest level.
     typical: Value,
@@ -65,11 +65,11 @@ impl Inference<'_> {
     pub fn effect_curves(&self, frame: &Frame, most: usize) -> Result<Vec<EffectCurves>> {
         let ((response, y), counts) = (self.responses(frame)?, self.counts(frame)?);
         let inputs = self.predictors(&frame.table)?;
-        let spreads = loglik_blocks::map(inputs.len(), |index| {
-            Spread::new(&inputs[index], &frame.table, &counts)
+        let axes = loglik_blocks::map(inputs.len(), |index| {
+            Axis::new(&inputs[index], &frame.table, &counts)
         });
-        let spreads: Vec<Spread> = spreads.into_iter().collect::<Result<_>>()?;
-        let spread = |name: &str| spreads.iter().find(|spread| spread.input.name == name);
+        let axes: Vec<Axis> = axes.into_iter().collect::<Result<_>>()?;
+        let axis = |name: &str| axes.iter().find(|axis| axis.input.name == name);
         let regression = self.model.regression();
         let categorical = regression.is_some_and(|own| own.family.kind.is_categorical());
         let outcome = match regression.map_or(&[][..], |own| own.response.levels()) {
@@ -82,21 +82,18 @@ impl Inference<'_> {
         let all = || vec![inputs.iter().map(|input| input.name.as_str()).collect()];
         let terms = regression.map_or_else(all, |own| self.active_terms(own));
         let mut seen = HashSet::new();
-        let predictors = terms
-            .iter()
-            .flatten()
-            .filter(|name| seen.insert(**name))
-            .filter_map(|name| spread(name));
-        let curves = |along: &Spread| {
+        let predictors =
+            terms.iter().flatten().filter(|name| seen.insert(**name)).filter_map(|name| axis(name));
+        let curves = |along: &Axis| {
             let own = along.input.name.as_str();
             let partner = terms
                 .iter()
                 .filter(|term| term.contains(&own))
                 .flatten()
                 .find(|&&name| name != own);
-            let by = partner.filter(|_| !categorical).and_then(|name| spread(name));
+            let by = partner.filter(|_| !categorical).and_then(|name| axis(name));
             // Typical values may not go together, as in log(a - b); such a predictor has no picture.
-            Some(along.with_curves(&outcome, by, self.curves(&spreads, along, by).ok()?))
+            Some(along.with_curves(&outcome, by, self.curves(&axes, along, by).ok()?))
         };
         let mut effects: Vec<EffectCurves> = predictors.take(most).filter_map(curves).collect();
         let is_exact = regression.is_none_or(|own| own.family.censoring == Censoring::None);
@@ -116,20 +113,7 @@ impl Inference<'_> {
             return Ok(inputs(regression).into_iter().cloned().collect());
         }
         let Selection { columns, labels } = self.prediction_columns(&PredictOptions::default());
-        let input = |name: &String| {
-            let column = table.column(name)?;
-            let kind = match column {
-                Column::Numeric(_) => InputKind::Numeric,
-                Column::Logical(_) => InputKind::Logical,
-                Column::Text(_) => InputKind::Text,
-            };
-            let has_levels = kind != InputKind::Numeric || labels.contains(name);
-            Ok(Input {
-                name: name.clone(),
-                kind,
-                levels: has_levels.then(|| column.to_factor().levels.to_vec()),
-            })
-        };
+        let input = |name| input_of(name, &labels, table);
         let mut seen = HashSet::new();
         columns.iter().chain(&labels).filter(|name| seen.insert(*name)).map(input).collect()
     }
@@ -156,24 +140,19 @@ impl Inference<'_> {
         terms
     }
 
-    fn curves(
-        &self,
-        spreads: &[Spread],
-        along: &Spread,
-        by: Option<&Spread>,
-    ) -> Result<Vec<Curve>> {
+    fn curves(&self, axes: &[Axis], along: &Axis, by: Option<&Axis>) -> Result<Vec<Curve>> {
         let steps = along.many.len();
         let rows = steps * by.map_or(1, |by| by.few.len());
-        let column = |spread: &Spread| {
+        let column = |axis: &Axis| {
             let (values, run) = match by {
-                _ if spread.input == along.input => (&spread.many, 1),
-                Some(by) if spread.input == by.input => (&spread.few, steps),
-                _ => return spread.typical.repeated(spread.input, rows),
+                _ if axis.input == along.input => (&axis.many, 1),
+                Some(by) if axis.input == by.input => (&axis.few, steps),
+                _ => return axis.typical.repeated(axis.input, rows),
             };
             let labels: Vec<String> = values.iter().map(Value::label).collect();
-            spread.input.column((0..rows).map(|row| labels[row / run % labels.len()].as_str()))
+            axis.input.column((0..rows).map(|row| labels[row / run % labels.len()].as_str()))
         };
-        let grid = Table::new(spreads.iter().map(|spread| (&spread.input.name, column(spread))))?;
+        let grid = Table::new(axes.iter().map(|axis| (&axis.input.name, column(axis))))?;
         let options = PredictOptions {
             interval: self.fit.covariance.as_ref().map(|_| Band::Confidence),
             effects: GroupEffects::Population,
@@ -210,7 +189,7 @@ impl Inference<'_> {
     }
 }
 
-impl<'a> Spread<'a> {
+impl<'a> Axis<'a> {
     fn new(input: &'a Input, table: &Table, counts: &[f64]) -> Result<Self> {
         match &input.levels {
             Some(levels) => Ok(Self::of_levels(input, levels, table.column(&input.name)?, counts)),
@@ -250,13 +229,13 @@ impl<'a> Spread<'a> {
         Self { input, typical: Value::Number(sorted.quantile(0.5)), many, few }
     }
 
-    fn with_curves(&self, outcome: &str, by: Option<&Spread>, curves: Vec<Curve>) -> EffectCurves {
+    fn with_curves(&self, outcome: &str, by: Option<&Axis>, curves: Vec<Curve>) -> EffectCurves {
         let is_discrete = self.input.levels.is_some() || self.many.len() <= 2;
         let place = |(place, value): (usize, &Value)| {
             if is_discrete { place as f64 } else { value.number() }
         };
-        let exceeds = |spread: &Spread, most| {
-            spread.input.levels.as_ref().is_some_and(|levels| levels.len() > most)
+        let exceeds = |axis: &Axis, most| {
+            axis.input.levels.as_ref().is_some_and(|levels| levels.len() > most)
         };
         EffectCurves {
             predictor: self.input.name.clone(),

@@ -107,12 +107,9 @@ impl Laws {
         let family = replay.family.clone();
         let Properties { support, censoring, likelihood, .. } = *family.properties();
         let is_count = support == Support::Count;
-        let limits = match censoring {
-            _ if !likelihood || (support.is_discrete() && !is_count) => return Ok(None),
-            Censoring::Intervals => return Ok(None),
-            Censoring::Limits { below, above } => (below, above),
-            Censoring::None => (None, None),
-        };
+        if !likelihood || support.is_discrete() && !is_count || censoring == Censoring::Intervals {
+            return Ok(None);
+        }
         let rows = replay.over(&frame.table, GroupEffects::Predicted, Unseen::Refuse)?;
         let eta: Vec<_> =
             (0..rows.predictors.count()).map(|k| rows.predictors.values(k, replay.theta)).collect();
@@ -131,7 +128,7 @@ impl Laws {
         Ok(Some(Self {
             place,
             below: Box::new(below),
-            limits: (limits.0.unwrap_or(f64::NEG_INFINITY), limits.1.unwrap_or(f64::INFINITY)),
+            limits: censoring.limits(),
             is_count,
             smooth: is_continuous && censoring == Censoring::None,
         }))
@@ -142,11 +139,11 @@ impl Laws {
 fn components(place: &[f64], counts: &[f64]) -> Vec<(usize, f64)> {
     let sorted = Sorted::new(place, counts);
     if sorted.rows.len() <= COMPONENTS {
-        return sorted.rows.iter().map(|row| (row.1, counts[row.1] / sorted.total())).collect();
+        return sorted.rows.iter().map(|own| (own.row, counts[own.row] / sorted.total())).collect();
     }
     let share = 1.0 / COMPONENTS as f64;
     let middles = (0..COMPONENTS).filter_map(|slice| sorted.reaching((slice as f64 + 0.5) * share));
-    middles.map(|row| (row.1, share)).collect()
+    middles.map(|own| (own.row, share)).collect()
 }
 
 /// The first edge lies just below `low`, so that the first bin holds it.

@@ -44,39 +44,46 @@ impl Inference<'_> {
 
 /// Rows in the order of a value, without those where it is NaN.
 struct Sorted {
-    /// Each row's value, its index, and the count of the observations up to and with it.
-    rows: Vec<(f64, usize, f64)>,
+    rows: Vec<Ranked>,
+}
+
+struct Ranked {
+    value: f64,
+    row: usize,
+    /// The count of the observations up to and with this row.
+    so_far: f64,
 }
 
 impl Sorted {
     fn new(values: &[f64], counts: &[f64]) -> Self {
         let usable = (0..values.len()).filter(|&row| !values[row].is_nan() && counts[row] > 0.0);
-        let mut rows: Vec<_> = usable.map(|row| (values[row], row, 0.0)).collect();
-        rows.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let mut rows: Vec<_> =
+            usable.map(|row| Ranked { value: values[row], row, so_far: 0.0 }).collect();
+        rows.sort_by(|a, b| a.value.total_cmp(&b.value));
         let mut total = 0.0;
-        for (_, row, so_far) in &mut rows {
-            total += counts[*row];
-            *so_far = total;
+        for ranked in &mut rows {
+            total += counts[ranked.row];
+            ranked.so_far = total;
         }
         Self { rows }
     }
 
     fn total(&self) -> f64 {
-        self.rows.last().map_or(0.0, |last| last.2)
+        self.rows.last().map_or(0.0, |last| last.so_far)
     }
 
     /// The first row that reaches this share of the observations.
-    fn reaching(&self, share: f64) -> Option<&(f64, usize, f64)> {
-        self.rows.get(self.rows.partition_point(|row| row.2 < share * self.total()))
+    fn reaching(&self, share: f64) -> Option<&Ranked> {
+        self.rows.get(self.rows.partition_point(|own| own.so_far < share * self.total()))
     }
 
     fn quantile(&self, share: f64) -> f64 {
-        self.reaching(share).map_or(f64::NAN, |row| row.0)
+        self.reaching(share).map_or(f64::NAN, |own| own.value)
     }
 
     /// The share of the observations that are at most `value`.
     fn share_to(&self, value: f64) -> f64 {
-        let within = &self.rows[..self.rows.partition_point(|row| row.0 <= value)];
-        within.last().map_or(0.0, |last| last.2 / self.total())
+        let within = &self.rows[..self.rows.partition_point(|own| own.value <= value)];
+        within.last().map_or(0.0, |last| last.so_far / self.total())
     }
 }

@@ -1,3 +1,5 @@
+//! The numbers behind each picture, on models simple enough to work out.
+
 use loglik_distributions::{Normal, Univariate};
 use loglik_families::{FamilySpec, Kind};
 use loglik_likelihood::{Fit, Frame, Independent, Method, Problem, RegressionSpec, Settings};

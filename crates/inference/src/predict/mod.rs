@@ -1,5 +1,6 @@
 //! Predictions for new rows, with standard errors by the delta method.
 
+mod network;
 mod new_response;
 mod types;
 mod uncertainty;
@@ -16,10 +17,9 @@ pub use types::{Band, GroupEffects, Limits, PredictOptions, Predictions, Scale, 
 use uncertainty::{Uncertainty, delta_errors};
 
 use crate::Inference;
+use crate::inference::{TASK_ROWS, finite_or_nan};
 use crate::outcome::Outcome;
 use crate::replay::{Replay, Replayed};
-
-const TASK_ROWS: usize = 16 * BLOCK_ROWS;
 
 impl Inference<'_> {
     /// Predicts every row of `table`. A row's values do not depend on the others, so a large file
@@ -109,12 +109,12 @@ impl Job<'_> {
         let band = self.band.as_ref().map(|band| (band, band.of_block(loaded, rows.clone())));
         let width = out.len() / (rows.len() * targets.len());
         let usable = || (0..rows.len()).filter(|row| self.rows.usable[rows.start + row]);
-        let finite = |value: f64| if value.is_finite() { value } else { f64::NAN };
+
         for (place, &target) in targets.iter().enumerate() {
             let errors =
                 self.evaluate(target, loaded, band.as_ref().map(|x| &x.1[..]), derivatives);
             let cell = |row: usize| (row * targets.len() + place) * width;
-            usable().for_each(|row| out[cell(row)] = finite(derivatives.value()[row]));
+            usable().for_each(|row| out[cell(row)] = finite_or_nan(derivatives.value()[row]));
             let Some((band, covariances)) = &band else { continue };
             let through_first =
                 |row: usize| (1..eta.len()).all(|k| derivatives.get(&[k])[row] == 0.0);
@@ -133,7 +133,7 @@ impl Job<'_> {
                     (None, _) => self.within_range(estimate, margin),
                 };
                 out[cell(row) + 1..cell(row) + 4]
-                    .copy_from_slice(&[errors[row], low, high].map(finite));
+                    .copy_from_slice(&[errors[row], low, high].map(finite_or_nan));
             }
         }
     }
@@ -201,11 +201,16 @@ impl Job<'_> {
             Support::Positive | Support::NonNegative | Support::Count => Link::Log,
             _ => Link::Logit,
         };
-        let eta = link.apply(estimate);
-        if eta.is_infinite() {
-            return (estimate, estimate);
-        }
-        let margin = margin / link.inverse_derivatives(eta)[1];
-        (link.inverse(eta - margin), link.inverse(eta + margin))
+        around(link, estimate, margin)
     }
+}
+
+/// `estimate` less and plus `margin`, by the delta method on the scale of `link`.
+pub(crate) fn around(link: Link, estimate: f64, margin: f64) -> (f64, f64) {
+    let eta = link.apply(estimate);
+    if eta.is_infinite() {
+        return (estimate, estimate);
+    }
+    let margin = margin / link.inverse_derivatives(eta)[1];
+    (link.inverse(eta - margin), link.inverse(eta + margin))
 }

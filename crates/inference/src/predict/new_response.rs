@@ -1,7 +1,7 @@
 //! Prediction intervals: the quantiles of a new response, allowing for the error of its mean.
 
 use loglik_blocks::Buffer;
-use loglik_families::{Censoring, Derivatives, Dispersion, Family, Support};
+use loglik_families::{Censoring, Derivatives, Family, Kind, Support};
 use loglik_likelihood::Result;
 use loglik_optim::find_root_from;
 use loglik_table::Table;
@@ -39,8 +39,7 @@ impl<'a> NewResponse<'a> {
         }
         let unknown = replay.effects().filter(|_| effects != GroupEffects::Predicted);
         let spec = &replay.regression.family;
-        let normal = replay.family.properties().dispersion == Some(Dispersion::Sigma)
-            || spec.kind == loglik_families::Kind::Normal && spec.censoring == Censoring::None;
+        let normal = spec.kind == Kind::Normal && spec.censoring == Censoring::None;
         Ok(Self {
             family: replay.family.as_ref(),
             weights: replay.weights(table)?,
@@ -76,9 +75,18 @@ impl<'a> NewResponse<'a> {
         let steepness = mean.first(0)[0].abs() * (variance / own[0]).sqrt();
         // Without a finite variance the tails are so heavy that the plain rule resolves them.
         let steepness = if steepness > 0.0 { steepness } else { 1.0 };
-        let law = Mixture { family: self.family, eta, weight, error: variance.sqrt(), steepness };
-        let tail = 0.5 * (1.0 - level);
-        (law.quantile(tail).unwrap_or(f64::NAN), law.quantile(1.0 - tail).unwrap_or(f64::NAN))
+        let probabilities = [0.5 * (1.0 - level), 1.0 - 0.5 * (1.0 - level)];
+        let [low, high] =
+            probabilities.map(|p| self.family.quantile(p, &eta, weight).unwrap_or(f64::NAN));
+        if steepness < NEGLIGIBLE {
+            return (low, high);
+        }
+        let rule = normal_rule(steepness, 0.0);
+        let law =
+            Mixture { family: self.family, eta, weight, error: variance.sqrt(), steepness, rule };
+        let quantile =
+            |probability, plain| law.quantile(probability, plain, high - low).unwrap_or(f64::NAN);
+        (quantile(probabilities[0], low), quantile(probabilities[1], high))
     }
 }
 
@@ -90,37 +98,28 @@ struct Mixture<'a> {
     error: f64,
     /// The error of the mean over the standard deviation of the response.
     steepness: f64,
+    rule: Vec<(f64, f64)>,
 }
 
 impl Mixture<'_> {
-    fn quantile(&self, probability: f64) -> Option<f64> {
-        let plain = self.family.quantile(probability, &self.eta, self.weight)?;
-        if self.steepness < NEGLIGIBLE {
-            return Some(plain);
+    /// The quantile, sought from the `plain` one of the unmixed distribution, whose interval has this `width`.
+    fn quantile(&self, probability: f64, plain: f64, width: f64) -> Option<f64> {
+        let (support, share) = (self.family.properties().support, self.steepness.min(1.0));
+        let ((least, most), gap) = (support.range(), |y: f64| self.lower_tail(y) - probability);
+        if support.is_discrete() {
+            let steps = if support == Support::Proportion { self.weight } else { 1.0 };
+            // Variances add, so a small error moves a limit by its square.
+            let stride = (0.25 * width * steps * share * share).floor().max(1.0);
+            let count = least_count(|count| gap(count / steps), (plain * steps).round(), stride)?;
+            return Some((count / steps).min(most));
         }
-        let other = self.family.quantile(1.0 - probability, &self.eta, self.weight)?;
-        let support = self.family.properties().support;
-        // A discrete response is searched for among its steps, the root being where one rises.
-        let steps = match support {
-            Support::Count => Some(1.0),
-            Support::Proportion => Some(self.weight),
-            _ => None,
-        };
-        let rule = normal_rule(self.steepness, 0.0);
-        let gap = |y: f64| {
-            let y = steps.map_or(y, |steps| (y * steps + 0.5).floor() / steps);
-            self.lower_tail(y, &rule) - probability
-        };
-        let width = (other - plain).abs().max(steps.map_or(0.0, f64::recip)).max(1e-9);
-        let step = width * self.steepness.min(1.0) * if gap(plain) < 0.0 { 0.25 } else { -0.25 };
-        let tolerance = steps.map_or(1e-9 * width, |steps| 0.25 / steps);
-        let root = find_root_from(gap, plain, step, 200, tolerance)?;
-        let (least, most) = support.range();
-        let root = steps.map_or(root, |steps| (root * steps).ceil() / steps);
-        Some(if root < least + tolerance { least } else { root.min(most) })
+        let width = width.max(1e-9);
+        let step = width * share * if gap(plain) < 0.0 { 0.25 } else { -0.25 };
+        let root = find_root_from(gap, plain, step, 200, 1e-9 * width)?;
+        Some(if root < least + 1e-9 * width { least } else { root.min(most) })
     }
 
-    fn lower_tail(&self, y: f64, rule: &[(f64, f64)]) -> f64 {
+    fn lower_tail(&self, y: f64) -> f64 {
         let (least, most) = self.family.properties().support.range();
         if y < least || y >= most {
             return f64::from(y >= most);
@@ -130,6 +129,37 @@ impl Mixture<'_> {
             eta[0] = (self.eta[0] + z * self.error).max(low).min(high);
             weight * self.family.tails(y, &eta, self.weight).map_or(f64::NAN, |x| x.lower.exp())
         };
-        rule.iter().map(at_node).sum()
+        self.rule.iter().map(at_node).sum()
+    }
+}
+
+/// The least whole number at which a rising `gap` is not negative, in doubling strides from
+/// `start`. If that is the answer, it takes two evaluations.
+fn least_count(gap: impl Fn(f64) -> f64, start: f64, mut stride: f64) -> Option<f64> {
+    let (mut short, mut reached, mut count) = (-1.0, f64::INFINITY, start);
+    while short < count && count < reached {
+        let side = if gap(count).partial_cmp(&0.0)?.is_ge() { &mut reached } else { &mut short };
+        *side = count;
+        let middle = (0.5 * (short + reached)).floor();
+        count =
+            if count == short { middle.min(short + stride) } else { middle.max(reached - stride) };
+        stride *= 2.0;
+    }
+    reached.is_finite().then_some(reached)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::least_count;
+
+    #[test]
+    fn the_least_count_is_found_from_any_start() {
+        for answer in [0.0, 1.0, 2.0, 37.0, 1e12] {
+            for (start, stride) in [(0.0, 1.0), (1.0, 1.0), (37.0, 5.0), (1e15, 1.0)] {
+                assert_eq!(least_count(|count| count - answer, start, stride), Some(answer));
+            }
+        }
+        assert_eq!(least_count(|_| -1.0, 0.0, 1.0), None);
+        assert_eq!(least_count(|_| f64::NAN, 0.0, 1.0), None);
     }
 }

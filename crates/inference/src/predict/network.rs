@@ -8,7 +8,7 @@ use crate::inference::refused;
 use crate::{Band, Inference, Limits, PredictOptions, Predictions, Scale};
 
 impl Inference<'_> {
-    pub(crate) fn predict_nodes(
+    pub(super) fn predict_nodes(
         &self,
         network: &dyn Network,
         table: &Table,
