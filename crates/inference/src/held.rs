@@ -1,9 +1,9 @@
 //! Columns held at one value, as `--at` asks.
 
 use loglik_blocks::Buffer;
-use loglik_formula::{Expr, Frozen, Input, InputKind, near_miss};
+use loglik_formula::{Expr, Frozen, Input, InputKind};
 use loglik_likelihood::{Result, listed};
-use loglik_table::{Column, Factor, Table, number_label};
+use loglik_table::{Column, Factor, Table, nearest, number_label};
 
 use crate::inference::refused;
 
@@ -64,7 +64,7 @@ pub(crate) fn find_input<'a>(inputs: &[&'a Input], name: &str, place: &str) -> R
     let named = |name: &str| inputs.iter().find(|input| input.name == name).copied();
     named(name).or_else(|| named(inner.unwrap_or(name).trim_matches('`'))).ok_or_else(|| {
         let names: Vec<&str> = inputs.iter().map(|input| input.name.as_str()).collect();
-        let advice = match near_miss(name, names.iter().copied()) {
+        let advice = match nearest(name, names.iter().copied()) {
             Some(near) => format!("did you mean `{near}`?"),
             None if names.is_empty() => "it has none".into(),
             None => format!("they are {}", listed(&names)),

@@ -9,6 +9,9 @@ use loglik_optim::Constraint;
 use crate::Inference;
 use crate::inference::refused;
 
+/// Two maxima whose falls are this close are the same one.
+const SAME_FALL: f64 = 1e-5;
+
 /// A fit whose criterion can be compared between estimates, as a likelihood can.
 pub(crate) struct Refitting<'a> {
     pub(crate) fit: &'a Fit,
@@ -67,6 +70,19 @@ impl Refitting<'_> {
     ) -> Result<Option<Estimate>> {
         let estimate = self.estimator.refit(&Refit { start, constraints, frequency: None })?;
         Ok(Some(estimate).filter(|estimate| estimate.converged))
+    }
+
+    /// Another maximum under the same constraints, if a search finds one whose fall is less than that `found`.
+    pub(crate) fn rival(&self, constraints: &[Constraint], found: f64) -> Option<Estimate> {
+        let request = Refit { start: &self.top.theta, constraints, frequency: None };
+        let rival = self.estimator.search(&request).filter(|rival| rival.converged)?;
+        (self.fall(&rival)? < found - SAME_FALL).then_some(rival)
+    }
+
+    /// The estimate under further constraints, or a [`rival`](Self::rival) that is higher.
+    pub(crate) fn best_under(&self, constraints: &[Constraint], start: &[f64]) -> Option<Estimate> {
+        let estimate = self.under(constraints, start).ok()??;
+        self.rival(constraints, self.fall(&estimate)?).or(Some(estimate))
     }
 
     /// Twice the fall of the log-likelihood from its maximum. Where a dispersion is estimated apart,

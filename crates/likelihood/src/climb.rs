@@ -44,9 +44,8 @@ impl Likelihood<'_> {
                 (search.best, search.maxima.iter().map(|maximum| maximum.value).collect())
             }
         };
-        let mut summit = Summit { solution, constraints: options.constraints.clone(), maxima };
-        self.follow_edge(&mut summit, options)?;
-        Ok(summit)
+        let summit = Summit { solution, constraints: options.constraints.clone(), maxima };
+        Ok(self.follow_edge(summit, options))
     }
 
     fn climb_from_sample(
@@ -101,24 +100,21 @@ impl Likelihood<'_> {
     }
 
     /// Where the climb stalled against the edge of the mean's range, goes on along that edge.
-    fn follow_edge(&self, summit: &mut Summit, options: &Options) -> Result<(), Error> {
+    fn follow_edge(&self, mut summit: Summit, options: &Options) -> Summit {
         for _ in 0..20 + 4 * self.dimension() {
-            let stuck = matches!(summit.solution.status, Status::Stalled | Status::IterationLimit);
-            let edges = if stuck {
-                self.edges(&summit.solution.theta, &summit.constraints)
-            } else {
-                Vec::new()
-            };
+            if !matches!(summit.solution.status, Status::Stalled | Status::IterationLimit) {
+                break;
+            }
+            let edges = self.edges(&summit.solution.theta, &summit.constraints);
             if edges.is_empty() {
                 break;
             }
             summit.constraints.extend(edges);
             let options = Options { constraints: summit.constraints.clone(), ..options.clone() };
-            let Ok(mut further) = maximise(self, &summit.solution.theta, &options) else { break };
-            further.iterations += summit.solution.iterations;
-            summit.solution = further;
+            let Ok(further) = maximise(self, &summit.solution.theta, &options) else { break };
+            summit.solution = further.after(summit.solution);
         }
-        Ok(())
+        summit
     }
 
     /// New constraints for a few of the rows whose first predictor has all but reached its limit.

@@ -1,8 +1,9 @@
 //! Linear constraints on named coefficients, such as `a + 2 * b <= 1`.
 
 use loglik_families::Transform;
-use loglik_formula::{BinaryOp, ErrorKind, Expr, ExprKind, Sign, UnaryOp, near_miss};
+use loglik_formula::{BinaryOp, ErrorKind, Expr, ExprKind, Sign, UnaryOp};
 use loglik_optim::{Constraint, Solution};
+use loglik_table::nearest;
 
 use crate::{Coefficient, Error, Fit, Result, listed};
 
@@ -74,7 +75,7 @@ pub fn find_coefficient(name: &Expr, coefficients: &[Coefficient]) -> Result<usi
     let advice = match in_parts[..] {
         [only] => return Ok(only),
         [first, ..] => format!("name its part too, as in `{}`", names[first]),
-        [] => match near_miss(&wanted, names.iter().map(String::as_str)) {
+        [] => match nearest(&wanted, names.iter().map(String::as_str)) {
             Some(near) => format!("did you mean `{near}`?"),
             None => format!(
                 "the coefficients are {}; one that is not a plain name goes in backticks",

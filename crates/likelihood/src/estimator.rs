@@ -15,6 +15,11 @@ pub trait Estimator: Send + Sync {
     /// Fits again, under the model's own constraints and those of the request.
     fn refit(&self, request: &Refit<'_>) -> Result<Estimate>;
 
+    /// The best that several starts reach; none if the criterion is known to have one maximum.
+    fn search(&self, _request: &Refit<'_>) -> Option<Estimate> {
+        None
+    }
+
     /// The independent units that a bootstrap may resample.
     fn resampling(&self) -> Resampling<'_> {
         Resampling::Rows

@@ -2,7 +2,7 @@
 
 use loglik_families::Summary;
 use loglik_formula::Expr;
-use loglik_linalg::{Block, Cholesky, Conditioned, Pass};
+use loglik_linalg::{Block, Cholesky, Conditioned, Pass, added};
 use loglik_optim::{Constraint, Objective, Order, project};
 
 use crate::{Error, Estimand, Fit, Likelihood, Result, find_coefficient};
@@ -104,10 +104,7 @@ fn unit_coordinates(design: &Conditioned) -> Vec<f64> {
             design.load(rows, block);
             block.add_transposed_times(&ones[..block.rows()], totals);
         },
-        |(mut left, block), (right, _)| {
-            loglik_linalg::axpy(1.0, &right, &mut left);
-            (left, block)
-        },
+        |(left, block), (right, _)| (added(left, right), block),
     );
     Cholesky::new(&design.gram()).map_or(unit, |factor| factor.solve(&totals))
 }

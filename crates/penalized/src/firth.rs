@@ -11,6 +11,9 @@ use loglik_likelihood::{
 use loglik_linalg::{Cholesky, Matrix};
 use loglik_optim::{Objective, Options, Order, Solution, Sums, maximise};
 
+/// The multiples of the estimate from which other maxima are sought.
+const STEEPNESS: [f64; 5] = [0.0, 1.0, 2.0, 4.0, 8.0];
+
 /// A binomial or Poisson regression under Firth's penalty.
 pub struct Firth {
     problem: Problem,
@@ -96,11 +99,20 @@ impl Estimator for Firth {
     }
 
     fn refit(&self, request: &Refit<'_>) -> Result<Estimate> {
-        let mut options = Options { trace: false, ..self.options.clone() };
-        options.constraints.extend_from_slice(request.constraints);
         let mut likelihood = self.problem.likelihood();
         likelihood.frequency = request.frequency.or(likelihood.frequency);
-        Ok(self.solve(likelihood, request.start, &options)?.into())
+        Ok(self.solve(likelihood, request.start, &request.options(&self.options))?.into())
+    }
+
+    /// Near separation, steeper fits leave the information to other rows, and each has its own maximum.
+    fn search(&self, request: &Refit<'_>) -> Option<Estimate> {
+        let ends = loglik_blocks::map(STEEPNESS.len(), |index| {
+            let start = Vec::from_iter(request.start.iter().map(|x| STEEPNESS[index] * x));
+            self.refit(&Refit { start: &start, ..*request }).ok().filter(|end| end.converged)
+        });
+        ends.into_iter()
+            .flatten()
+            .reduce(|best, end| if end.value > best.value { end } else { best })
     }
 }
 

@@ -75,6 +75,16 @@ fn families_and_random_effects_nest_on_a_boundary() {
 }
 
 #[test]
+fn an_exponential_model_lies_within_a_gamma_one_unless_rows_have_weights() {
+    for (weights, nested) in [(None, true), (Some("carb"), false)] {
+        let options = json!({"method": "ml", "regression.rows.weights": weights});
+        let [small, large] = ["exponential", "gamma"]
+            .map(|family| fit_with("mtcars", "mpg ~ wt", family, options.clone()));
+        expect(&small, &large, nested, true, if nested { "" } else { "families differ" });
+    }
+}
+
+#[test]
 fn nothing_is_ranked_across_other_rows_responses_or_measures() {
     let model = fit("warpbreaks", "breaks ~ wool", "normal");
     expect(

@@ -1,5 +1,6 @@
 //! Profiles, the bootstrap, ratios and the correction of bias.
 
+use loglik::inference::{Hypothesis, TestKind};
 use loglik::likelihood::Summary;
 use serde_json::json;
 
@@ -38,6 +39,22 @@ fn profile_limits_are_the_roots_of_the_likelihood_ratio() {
     let curves = normal.profiles(&example("mtcars"), 3).unwrap();
     assert!(curves[2].name == "sigma" && curves[2].points.is_sorted_by(|a, b| a.0 < b.0));
     assert!(curves[2].points.iter().all(|&(sigma, found)| (found - fall(sigma)).abs() < 1e-6));
+}
+
+/// The limits are by uniroot() on the best of 60 runs of nlminb(). The nearest maximum ends at 1.562.
+#[test]
+fn a_profile_moves_to_a_maximum_that_overtakes_its_own() {
+    let a = [-1, 1, 0, -3, 8, -2, 3, -2, -1, 9, -6, 3, -1, 3].map(f64::from);
+    let b = [5, -3, 3, 3, -1, -7, 2, -9, 7, 7, 7, -9, 9, 9].map(f64::from);
+    let y = Vec::from_iter(a.iter().zip(&b).map(|(a, b)| f64::from(a + b > 0.0)));
+    let table = Table::new([("y", y.into()), ("a", a[..].into()), ("b", b[..].into())]).unwrap();
+    let options = json!({"penalty": "firth", "refinement.interval": "profile"});
+    let model = spec("y ~ a + b", "binomial", options).fit(&table).unwrap();
+    assert_close(limits(&model, "a"), &[-0.121245471, 1.744445410], 1e-6);
+
+    let at_limit = Hypothesis::joint(&["a = 1.744445410"]);
+    let test = model.test(&at_limit, TestKind::Lr, Some(&table)).unwrap();
+    assert_close([test.tests[0].p_value], &[0.05], 1e-6);
 }
 
 #[test]

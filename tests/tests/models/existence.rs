@@ -163,6 +163,20 @@ fn underdispersed_counts_are_poisson_at_a_boundary() {
 }
 
 #[test]
+fn counts_without_zeros_have_no_excess_of_them_and_no_hurdle() {
+    let (plain, cars) = (|| Spec::new("carb ~ wt").family(Kind::Poisson), example("mtcars"));
+    let inflated =
+        with(plain(), |spec| spec.regression.zero = Some("~ 1".into())).fit(&cars).unwrap();
+    assert_eq!(codes(&inflated), [Code::Boundary], "{inflated}");
+    assert_close(&estimated(&inflated, "wt"), &estimated(&plain().fit(&cars).unwrap(), "wt"), 1e-6);
+
+    let hurdle =
+        with(plain(), |spec| spec.regression.hurdle = Some("~ 1".into())).fit(&cars).unwrap();
+    assert_eq!(codes(&hurdle), [Code::Separation]);
+    assert!(hurdle.fit.diagnostics[0].message.contains("--hurdle"), "{hurdle}");
+}
+
+#[test]
 fn a_scale_that_can_vanish_is_unbounded() {
     let table = level_set_to(&simulated::table(30, 6), "real", 2.0);
     let model = with(Spec::new("real ~ f"), |spec| spec.regression.scale = Some("~ f".into()))

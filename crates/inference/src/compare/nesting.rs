@@ -75,6 +75,8 @@ fn families(small: &Regression, large: &Regression) -> Result<bool, &'static str
     let mut on_boundary = match (from.kind, to.kind) {
         (one, other) if one == other && (to.power.is_none() || from.power == to.power) => false,
         (Kind::Exponential, Kind::Weibull) => false,
+        // A weight multiplies an exponential row's log-likelihood, but a gamma row's shape.
+        (Kind::Exponential, Kind::Gamma) if small.weights.is_none() => false,
         (Kind::Normal, Kind::StudentT) => true,
         (Kind::Poisson, Kind::Negbin) if is_constant(&large.scale) => true,
         (Kind::Poisson, Kind::Negbin) => return Err(unidentified),

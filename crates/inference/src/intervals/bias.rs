@@ -3,7 +3,7 @@
 
 use loglik_families::{Censoring, Derivatives, Family, Rows, Transform, Weights};
 use loglik_likelihood::{Code, Criterion, Estimator, Fit, Method, Parameter, Result, RowBlock};
-use loglik_linalg::{Cholesky, Matrix, axpy, dot};
+use loglik_linalg::{Cholesky, Matrix, added, dot};
 
 use crate::inference::refused;
 use crate::replay::row_of;
@@ -41,16 +41,7 @@ pub(super) fn corrected(
             block.loaded.block(k).add_transposed_times(values, own);
         }
     };
-    let total = likelihood.fold(
-        theta,
-        true,
-        || vec![0.0; theta.len()],
-        visit,
-        |mut left, right| {
-            axpy(1.0, &right, &mut left);
-            left
-        },
-    );
+    let total = likelihood.fold(theta, true, || vec![0.0; theta.len()], visit, added);
     let bias = covariance.times(&total);
     let mut corrected: Vec<f64> = theta.iter().zip(&bias).map(|(x, bias)| x - bias).collect();
     for parameter in &fit.parameters {

@@ -1,6 +1,7 @@
 //! The bootstrap of rows, groups or clusters. A resample is a count for each row, not a copy.
 //! Source: Davison and Hinkley (1997), Bootstrap Methods and their Application, chapters 2 and 3.
 
+use loglik_blocks::is_nested;
 use loglik_likelihood::{
     Error, Estimand, Estimator, FEW_UNITS, Fit, Frame, Interval, Refit, Resampling, Result,
 };
@@ -70,12 +71,15 @@ struct Urn<'a> {
 impl<'a> Urn<'a> {
     fn of(estimator: &'a dyn Estimator) -> Result<Self> {
         let frame = estimator.frame();
+        let count = |codes: &[u32]| codes.iter().max().map_or(0, |&last| last as usize + 1);
         let (noun, codes): (_, Option<&[u32]>) = match (estimator.resampling(), &frame.clusters[..])
         {
             (Resampling::Refused(reason), _) => return Err(refused(reason)),
             (Resampling::Rows, []) => ("rows", None),
             (Resampling::Groups(groups), []) => ("groups", Some(groups)),
-            (Resampling::Groups(groups), [clusters]) if !lie_within(groups, &clusters.codes) => {
+            (Resampling::Groups(groups), [clusters])
+                if !is_nested(groups, count(groups), &clusters.codes) =>
+            {
                 return Err(refused(
                     "a bootstrap needs each of the model's groups within one cluster; leave out --cluster",
                 ));
@@ -88,7 +92,7 @@ impl<'a> Urn<'a> {
                 ));
             }
         };
-        let count = |codes: &[u32]| codes.iter().max().map_or(0, |&last| last as usize + 1);
+
         let groups = codes.map(|codes| (codes, count(codes)));
         if groups.is_some_and(|(_, count)| count < 2) {
             return Err(Error::Data(format!("a bootstrap needs at least two {noun} to draw from")));
@@ -113,14 +117,6 @@ impl<'a> Urn<'a> {
             }
         }
     }
-}
-
-fn lie_within(groups: &[u32], clusters: &[u32]) -> bool {
-    let mut homes = std::collections::HashMap::new();
-    groups
-        .iter()
-        .zip(clusters)
-        .all(|(group, cluster)| *homes.entry(group).or_insert(cluster) == cluster)
 }
 
 fn tally(units: usize, rng: &mut impl Rng) -> Vec<f64> {

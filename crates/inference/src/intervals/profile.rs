@@ -13,6 +13,10 @@ use crate::refitting::Refitting;
 const TOLERANCE: f64 = 1e-7;
 /// The search doubles its step, so this reaches thousands of standard errors.
 const MOST_STEPS: usize = 24;
+/// A limit within this share of Wald's shows a profile too near a parabola to hide another maximum.
+const QUADRATIC: f64 = 0.1;
+/// The most times that a limit moves out to follow a higher maximum.
+const MOST_RIVALS: usize = 5;
 /// The points of a curve on each side of the estimate.
 const CURVE_POINTS: usize = 8;
 
@@ -164,6 +168,10 @@ impl<'a> Walk<'a> {
         self.centre + distance * self.unit
     }
 
+    fn held_at(&self, distance: f64) -> [Constraint; 1] {
+        [Constraint::equality(self.weights.clone(), self.form(distance) - self.estimand.constant)]
+    }
+
     /// The root of the fall at `distance`; NaN where no estimate is found.
     fn root(&mut self, distance: f64) -> f64 {
         let gap = |point: &&Point| (point.distance - distance).abs();
@@ -173,8 +181,7 @@ impl<'a> Walk<'a> {
         if nearest.distance == distance {
             return nearest.root;
         }
-        let level = self.form(distance) - self.estimand.constant;
-        let constraint = [Constraint::equality(self.weights.clone(), level)];
+        let constraint = self.held_at(distance);
         let mut guess = nearest.theta.clone();
         axpy(distance - nearest.distance, &self.direction, &mut guess);
         let outcome = match self.refitting.under(&constraint, &guess) {
@@ -202,6 +209,32 @@ impl<'a> Walk<'a> {
             }
             _ => (0.0, 0.5 * target),
         };
+        let mut end = self.crossing(target, start, step);
+        // A walk follows one maximum, and another may have overtaken it on the way.
+        for _ in 0..MOST_RIVALS {
+            let distance = (end - self.centre) / self.unit;
+            let is_crossing =
+                distance.is_finite() && self.points.iter().any(|x| x.root > target - 1e-3);
+            let is_bent = is_crossing && (distance / target - 1.0).abs() > QUADRATIC;
+            let Some(rival) = is_bent.then(|| self.rival(distance, target)).flatten() else {
+                break;
+            };
+            self.points.retain(|point| point.distance == 0.0);
+            self.points.push(rival);
+            end = self.crossing(target, distance, 0.2 * distance);
+        }
+        end
+    }
+
+    /// A point at `distance` whose root of the fall is below `target`.
+    fn rival(&self, distance: f64, target: f64) -> Option<Point> {
+        let estimate = self.refitting.rival(&self.held_at(distance), target * target)?;
+        let root = self.refitting.fall(&estimate)?.max(0.0).sqrt();
+        Some(Point { distance, root, theta: estimate.theta })
+    }
+
+    /// The [`end`](Self::end) along the maximum that the walk is on, sought from `start` in the direction of `step`.
+    fn crossing(&mut self, target: f64, start: f64, step: f64) -> f64 {
         // A line through two points errs by about the product of their gaps, so the search ends early.
         let mut nearest = target;
         let gap = |distance: f64| {

@@ -65,7 +65,7 @@ impl Tester<'_> {
             };
             let Ok(gaps) = equations.gaps(&theta) else { break };
             let tangents: Vec<Constraint> = gaps.into_iter().map(tangent).collect();
-            let Ok(Some(estimate)) = self.refitting.under(&tangents, &theta) else { break };
+            let Some(estimate) = self.refitting.best_under(&tangents, &theta) else { break };
             let before =
                 std::mem::replace(&mut fall, self.refitting.fall(&estimate).unwrap_or(f64::NAN));
             if equations.is_linear() || (fall - before).abs() <= SETTLED * (1.0 + fall.abs()) {
@@ -81,7 +81,7 @@ impl Tester<'_> {
         let all: Vec<Constraint> =
             hypothesis.given.iter().chain(&hypothesis.tested).map(zero).collect();
         let (given, top) = (&all[..hypothesis.given.len()], &self.refitting.top);
-        let under = |constraints| self.refitting.under(constraints, &top.theta).ok().flatten();
+        let under = |constraints| self.refitting.best_under(constraints, &top.theta);
         let larger = if given.is_empty() { Some(top.clone()) } else { under(given) };
         let Some((smaller, larger)) = under(&all).zip(larger) else { return Ok(None) };
         let (name, df) = (hypothesis.name.clone(), hypothesis.tested.len() as f64);

@@ -41,7 +41,7 @@ pub trait Units: Sync {
             meat.add_scaled(1.0, &scores.product_transposed(&scores));
         };
         let pass = Pass::over(self.count()).costing(200 + size * size, size * size);
-        pass.fold(|| Matrix::zeros(size, size), add, added)
+        pass.fold(|| Matrix::zeros(size, size), add, Matrix::plus)
     }
 
     /// The same with each term divided by (1 - leverage) to the `power`.
@@ -71,7 +71,7 @@ pub trait Units: Sync {
             self.count(),
             grain.min(self.count().div_ceil(2).max(16 * BLOCK_ROWS)),
             totals,
-            added,
+            Matrix::plus,
         );
         totals.product_transposed(&totals)
     }
@@ -90,9 +90,4 @@ impl Units for Matrix {
     fn scores(&self, units: Range<usize>) -> Matrix {
         Matrix::from_fn(self.rows(), units.len(), |i, j| self[(i, units.start + j)])
     }
-}
-
-fn added(mut left: Matrix, right: Matrix) -> Matrix {
-    left.add_scaled(1.0, &right);
-    left
 }

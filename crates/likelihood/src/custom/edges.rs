@@ -64,7 +64,7 @@ pub(super) fn follow(
         options.constraints.push(edge.bound(objective, theta));
         met.push(edge);
         let further = maximise(objective, theta, &options).ok()?;
-        solution = Solution { iterations: solution.iterations + further.iterations, ..further };
+        solution = further.after(solution);
     }
     let first = options.constraints.len() - met.len();
     let holds = |(place, edge): (usize, &Probe)| {

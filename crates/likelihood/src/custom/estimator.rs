@@ -219,15 +219,13 @@ impl Custom {
         if self.squares.is_none() || solution.converged() {
             return solution;
         }
-        let Ok(mut further) = maximise(&self.exact(frequency), &solution.theta, options) else {
+        let Ok(further) = maximise(&self.exact(frequency), &solution.theta, options) else {
             return solution;
         };
         if further.value < solution.value + 1e-6 && solution.status == Status::Singular {
             return solution;
         }
-        further.iterations += solution.iterations;
-        further.trace.splice(..0, solution.trace);
-        further
+        further.after(solution)
     }
 
     /// The residual sum of squares, the log-likelihood, and `theta` with the standard deviation that

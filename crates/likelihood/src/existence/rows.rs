@@ -38,6 +38,12 @@ impl RowRecession<'_> {
             .filter(|&row| block.frequency.is_none_or(|times| times[row] > 0.0))
         {
             self.likelihood.family.recession(block.response.row(row), &mut forms);
+            // A limit that is a proper model, as that of no excess zeros is, is a boundary and no failure.
+            for form in &mut forms {
+                if let (None, Some(k)) = (form.plus, form.minus) {
+                    form.equality |= self.likelihood.has_boundary(k, false);
+                }
+            }
             visit(row, &forms);
         }
     }

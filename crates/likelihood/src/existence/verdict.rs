@@ -23,6 +23,8 @@ pub struct Verdict<'a> {
     /// What is left of the solver's drift once the known limits are taken out.
     drift: Vec<f64>,
     explained: bool,
+    /// Whether the model could take a penalty, which is then a way out of separation.
+    independent: bool,
 }
 
 impl<'a> Verdict<'a> {
@@ -34,6 +36,7 @@ impl<'a> Verdict<'a> {
             held: Vec::new(),
             drift: solution.drift.clone(),
             explained: false,
+            independent: false,
         }
     }
 
@@ -44,7 +47,8 @@ impl<'a> Verdict<'a> {
         start: &[f64],
         fit: &mut Fit,
     ) -> Self {
-        let mut verdict = Self::new(&summit.solution, &summit.constraints);
+        let mut verdict =
+            Self { independent: true, ..Self::new(&summit.solution, &summit.constraints) };
         if let Some(separation) = likelihood.separation(summit) {
             verdict.separate(separation, fit);
         }
@@ -58,7 +62,7 @@ impl<'a> Verdict<'a> {
     /// Records a separation that linear programming has proved.
     pub fn separate(&mut self, mut separation: Separation, fit: &mut Fit) {
         let terms = mark(fit, |estimand| separation.fate(estimand));
-        report_separation(fit, terms);
+        self.report_separation(fit, terms);
         self.held.extend_from_slice(separation.directions());
         for direction in separation.directions() {
             self.drift
@@ -123,7 +127,7 @@ impl<'a> Verdict<'a> {
                 if !self.explained || self.drift.iter().any(|drift| *drift != 0.0) =>
             {
                 let terms = mark(fit, |estimand| heading(estimand, &self.drift));
-                report_separation(fit, terms);
+                self.report_separation(fit, terms);
                 self.held.push(self.drift.clone());
             }
             _ if self.explained => {}
@@ -156,6 +160,30 @@ impl<'a> Verdict<'a> {
         }
     }
 
+    fn report_separation(&self, fit: &mut Fit, terms: Vec<String>) {
+        let named = fit.coefficients.iter().filter(|own| own.diverges.is_some());
+        let parts: Vec<&str> = named.map(|own| own.part.as_str()).collect();
+        let has_flag = |part: &&str| ["scale", "zero", "hurdle"].contains(part);
+        let way_out = match parts.first() {
+            None => "Simplify the model".into(),
+            Some(part) if parts.iter().all(has_flag) => {
+                format!("Simplify the formula of --{part}, or leave it out")
+            }
+            Some(_) if self.independent => {
+                "Merge or drop the levels or columns concerned, or use --penalty firth \
+                 (binomial and Poisson) or --penalty ridge"
+                    .into()
+            }
+            Some(_) => "Merge or drop the levels or columns concerned".into(),
+        };
+        let message = format!(
+            "No finite estimate exists for {}: some rows are fitted ever better as they go to infinity. Any other \
+             terms are shown at their limits. {way_out}.",
+            listed(&terms)
+        );
+        fit.diagnose(Code::Separation, message, terms);
+    }
+
     /// The inverse of `information` in the directions that are determined and that the constraints
     /// leave free. None where the fit has not come to rest, so that no error would be valid.
     pub fn inverse(&self, information: &Matrix, fit: &Fit) -> Option<Matrix> {
@@ -176,9 +204,9 @@ impl<'a> Verdict<'a> {
 
 impl Likelihood<'_> {
     /// Whether predictor `k` is a constant whose limit, as it is `rising` or not, is a proper model.
-    fn has_boundary(&self, k: usize, rising: bool) -> bool {
+    pub(super) fn has_boundary(&self, k: usize, rising: bool) -> bool {
         let predictor = &self.family.predictors()[k];
-        self.predictors.design(k).is_constant() && limit(predictor, rising) == Limit::Boundary
+        limit(predictor, rising) == Limit::Boundary && self.predictors.design(k).is_constant()
     }
 }
 
@@ -219,14 +247,4 @@ fn mark(fit: &mut Fit, mut fate: impl FnMut(&Estimand) -> Option<Divergence>) ->
         }
     }
     terms
-}
-
-fn report_separation(fit: &mut Fit, terms: Vec<String>) {
-    let message = format!(
-        "No finite estimate exists for {}: some rows are fitted ever better as they go to infinity. Any other \
-         terms are shown at their limits. Merge or drop the levels or columns concerned, or use --penalty firth \
-         (binomial and Poisson) or --penalty ridge.",
-        listed(&terms)
-    );
-    fit.diagnose(Code::Separation, message, terms);
 }

@@ -241,12 +241,12 @@ impl Independent {
         &self,
         rows: &Likelihood<'_>,
         start: &[f64],
+        starts: &Starts,
         options: Options,
     ) -> Result<Estimate> {
         let model = self.mean_model();
-        let solution = model
-            .climb(rows, &start[..model.predictors.dimension()], &Starts::default(), options)?
-            .solution;
+        let solution =
+            model.climb(rows, &start[..model.predictors.dimension()], starts, options)?.solution;
         let residuals = self.residuals(rows, &model, &solution);
         let df = nobs(rows) - (solution.theta.len() - solution.active.len()) as f64;
         let theta =

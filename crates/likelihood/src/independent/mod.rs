@@ -6,7 +6,7 @@ mod scores;
 mod statistics;
 
 use loglik_families::Information;
-use loglik_optim::{Objective, Options, Order, Starts, Sums};
+use loglik_optim::{Constraint, Objective, Options, Order, Starts, Sums};
 
 pub use scores::RowScores;
 
@@ -59,6 +59,19 @@ impl Independent {
         Options { constraints: self.constraints.on_theta.clone(), ..self.settings.options() }
     }
 
+    fn refit_from(&self, request: &Refit<'_>, starts: &Starts) -> Result<Estimate> {
+        let options = request.options(&self.options());
+        let mut likelihood = self.problem.likelihood();
+        likelihood.frequency = request.frequency.or(likelihood.frequency);
+        let width = self.problem.predictors.coordinates(0).end;
+        let fixes_scale = |given: &Constraint| given.weights.iter().skip(width).any(|w| *w != 0.0);
+        if self.method != Method::Ml && !options.constraints.iter().any(fixes_scale) {
+            return self.refit_least_squares(&likelihood, request.start, starts, options);
+        }
+        let solution = likelihood.climb(request.start, starts, &options)?.solution;
+        Ok(Estimate { converged: self.problem.has_come_to_rest(&solution), ..solution.into() })
+    }
+
     /// Concave likelihoods pay nothing for the search; others start up to about a standard
     /// deviation of each predictor away.
     fn starts(&self, likelihood: &Likelihood<'_>, start: &[f64]) -> Starts {
@@ -87,19 +100,12 @@ impl Estimator for Independent {
     }
 
     fn refit(&self, request: &Refit<'_>) -> Result<Estimate> {
-        let options = request.options(&self.options());
-        let mut likelihood = self.problem.likelihood();
-        likelihood.frequency = request.frequency.or(likelihood.frequency);
-        let width = self.problem.predictors.coordinates(0).end;
-        let fixes_scale = options
-            .constraints
-            .iter()
-            .any(|given| given.weights.iter().skip(width).any(|w| *w != 0.0));
-        if self.method != Method::Ml && !fixes_scale {
-            return self.refit_least_squares(&likelihood, request.start, options);
-        }
-        let solution = likelihood.climb(request.start, &Starts::default(), &options)?.solution;
-        Ok(Estimate { converged: self.problem.has_come_to_rest(&solution), ..solution.into() })
+        self.refit_from(request, &Starts::default())
+    }
+
+    fn search(&self, request: &Refit<'_>) -> Option<Estimate> {
+        let starts = self.starts(&self.problem.likelihood(), request.start);
+        (starts.count > 1).then(|| self.refit_from(request, &starts).ok())?
     }
 
     fn score(&self, theta: &[f64]) -> Option<Sums> {

@@ -1,6 +1,7 @@
 //! The functions that may take parameters, by R's names.
 
-use loglik_formula::{Argument, ErrorKind, Expr, near_miss};
+use loglik_formula::{Argument, ErrorKind, Expr};
+use loglik_table::nearest;
 
 use super::laws;
 use super::lower::{Lowering, misuse};
@@ -144,7 +145,7 @@ fn unknown(call: &Expr, function: &str) -> Error {
         };
         format!("{function}() cannot take parameters; {way_out}")
     } else {
-        let near = near_miss(function, names.iter().map(String::as_str));
+        let near = nearest(function, names.iter().map(String::as_str));
         let guess = near.map(|near| format!("; did you mean {near}()?")).unwrap_or_default();
         format!("there is no function {function}(){guess}")
     };

@@ -1,7 +1,8 @@
 //! Distributions: after `~`, and as R's `d`, `p` and `q` functions.
 
 use loglik_distributions::Named;
-use loglik_formula::{Argument, ErrorKind, Expr, ExprKind, near_miss};
+use loglik_formula::{Argument, ErrorKind, Expr, ExprKind};
+use loglik_table::nearest;
 
 use super::calls::{bind, lacks};
 use super::lower::{Lowering, misuse};
@@ -68,7 +69,7 @@ impl Lowering<'_> {
         let Some((law, (_, arguments))) = name.and_then(named).zip(call.as_call()) else {
             let mut known: Vec<&str> = Named::ALL.iter().map(|law| law.names().0).collect();
             known.dedup();
-            let message = match name.and_then(|name| near_miss(name, known.iter().copied())) {
+            let message = match name.and_then(|name| nearest(name, known.iter().copied())) {
                 Some(near) => format!("this is no distribution; did you mean {near}()?"),
                 None => format!(
                     "after `~` comes a distribution, as in y ~ normal(a + b * x, sigma): one of {}",

@@ -1,7 +1,8 @@
 //! The parsed texts of a custom likelihood, and what each name in them stands for.
 
 use foldhash::HashMap;
-use loglik_formula::{BinaryOp, ErrorKind, Expr, ExprKind, near_miss};
+use loglik_formula::{BinaryOp, ErrorKind, Expr, ExprKind};
+use loglik_table::nearest;
 
 use super::Side;
 use crate::custom::CustomSpec;
@@ -114,7 +115,7 @@ impl Names {
         }
         let mut known: Vec<&str> = self.referents.keys().map(String::as_str).collect();
         known.sort_unstable();
-        let near = near_miss(name, scope.available.iter().map(String::as_str).chain(known));
+        let near = nearest(name, scope.available.iter().map(String::as_str).chain(known));
         let guess = near.map(|near| format!("did you mean `{near}`? If not, ")).unwrap_or_default();
         format!(
             "`{name}` is not a column, a parameter or an earlier --let; {guess}give its starting \
