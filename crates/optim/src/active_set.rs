@@ -7,10 +7,8 @@ use loglik_linalg::dot;
 
 use crate::Constraint;
 use crate::curvature::Metric;
-use crate::objective::along;
-
-/// A unit normal this close to the span of others depends on them.
-const DEPENDENT: f64 = 1e-10;
+use crate::span::{DEPENDENT, Span};
+use crate::vector::along;
 
 /// A proposed step.
 pub(crate) struct Direction {
@@ -29,53 +27,6 @@ pub(crate) enum Conflict {
     Ignore,
 }
 
-/// An orthonormal basis that grows by Gram-Schmidt.
-#[derive(Default)]
-pub(crate) struct Basis {
-    pub vectors: Vec<Vec<f64>>,
-    /// The columns of the triangular factor.
-    triangle: Vec<Vec<f64>>,
-}
-
-impl Basis {
-    /// The coordinates of `vector` in the basis, and what is left of it.
-    fn split(&self, vector: &[f64]) -> (Vec<f64>, Vec<f64>) {
-        let mut coordinates = vec![0.0; self.vectors.len()];
-        let mut rest = vector.to_vec();
-        // A second sweep removes what rounding left of the first.
-        for _ in 0..2 {
-            for (coordinate, axis) in coordinates.iter_mut().zip(&self.vectors) {
-                let share = dot(axis, &rest);
-                *coordinate += share;
-                rest.iter_mut().zip(axis).for_each(|(x, a)| *x -= share * a);
-            }
-        }
-        (coordinates, rest)
-    }
-
-    /// Adds `vector`, unless it depends on the earlier ones.
-    pub(crate) fn push(&mut self, vector: &[f64]) {
-        let (mut coordinates, rest) = self.split(vector);
-        let length = dot(&rest, &rest).sqrt();
-        if length > 0.1 * DEPENDENT * dot(vector, vector).sqrt() {
-            coordinates.push(length);
-            self.triangle.push(coordinates);
-            self.vectors.push(rest.iter().map(|x| x / length).collect());
-        }
-    }
-
-    /// Turns coordinates in the basis into weights of the vectors that were pushed.
-    fn weights(&self, mut coordinates: Vec<f64>) -> Vec<f64> {
-        for (k, column) in self.triangle.iter().enumerate().rev() {
-            coordinates[k] /= column[k];
-            for i in 0..k {
-                coordinates[i] -= column[i] * coordinates[k];
-            }
-        }
-        coordinates
-    }
-}
-
 /// One side of a constraint in whitened coordinates: `normal . point >= level`.
 struct Face {
     index: usize,
@@ -89,7 +40,7 @@ struct Face {
 struct Projection {
     point: Vec<f64>,
     faces: Vec<Face>,
-    basis: Basis,
+    span: Span,
 }
 
 impl Projection {
@@ -97,8 +48,8 @@ impl Projection {
     /// contradict it.
     fn enter(&mut self, mut face: Face) -> Result<(), Vec<usize>> {
         loop {
-            let (coordinates, free) = self.basis.split(&face.normal);
-            let shares = self.basis.weights(coordinates);
+            let (coordinates, free) = self.span.split(&face.normal);
+            let shares = self.span.weights(coordinates);
             let freedom = dot(&free, &free);
             let gap = (face.level - dot(&face.normal, &self.point)).max(0.0);
             let to_face = (freedom > DEPENDENT * DEPENDENT).then(|| gap / freedom);
@@ -119,13 +70,13 @@ impl Projection {
             }
             face.multiplier += length;
             let Some((released, _)) = to_release else {
-                self.basis.push(&face.normal);
+                self.span.push(&face.normal);
                 self.faces.push(face);
                 return Ok(());
             };
             self.faces.remove(released);
-            self.basis = Basis::default();
-            self.faces.iter().for_each(|held| self.basis.push(&held.normal));
+            self.span = Span::default();
+            self.faces.iter().for_each(|held| self.span.push(&held.normal));
         }
     }
 }
@@ -149,7 +100,7 @@ pub(crate) fn solve(
 ) -> Result<Direction, Vec<usize>> {
     let point = metric.whiten(gradient);
     let mut step = metric.unwhiten(&point);
-    let mut projection = Projection { point, faces: Vec::new(), basis: Basis::default() };
+    let mut projection = Projection { point, faces: Vec::new(), span: Span::default() };
     let mut skipped = vec![false; constraints.len()];
     // Each entry lengthens the projection, so only rounding error could make faces recur.
     for _ in 0..constraints.len() * 20 {

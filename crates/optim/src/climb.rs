@@ -5,9 +5,9 @@ use loglik_linalg::Matrix;
 use crate::constraint::{moved, project};
 use crate::curvature::{Precision, scales};
 use crate::differences::differenced_information;
-use crate::objective::all_finite;
 use crate::solution::check_size;
 use crate::stopping::{Idleness, Levels};
+use crate::vector::all_finite;
 use crate::{Error, Objective, Options, Order, Solution, Status, Sums};
 
 /// A point inside the domain.

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use crate::Error;
 use crate::active_set::{self, Conflict};
 use crate::curvature::Metric;
-use crate::objective::{all_finite, along};
 use crate::solution::check_size;
+use crate::vector::{all_finite, along};
 
 /// A constraint is met, or tight, within this fraction of the size of its terms.
 const SLACK: f64 = 1e-12;
@@ -93,6 +93,11 @@ impl From<Stored> for Constraint {
         let (lower, upper) = (lower.unwrap_or(f64::NEG_INFINITY), upper.unwrap_or(f64::INFINITY));
         Constraint { weights, lower, upper }
     }
+}
+
+/// The indices of the equalities.
+pub(crate) fn equalities(constraints: &[Constraint]) -> Vec<usize> {
+    (0..constraints.len()).filter(|&index| constraints[index].is_equality()).collect()
 }
 
 /// The point nearest to `theta` that meets every constraint.

@@ -6,7 +6,7 @@
 use loglik_linalg::{Cholesky, Matrix, SymmetricEigen, dot};
 
 use crate::Constraint;
-use crate::active_set::Basis;
+use crate::span::Span;
 
 /// A positive definite matrix with its Cholesky factor.
 pub(crate) struct Metric {
@@ -65,7 +65,7 @@ impl Restricted {
         if held.is_empty() {
             return Restricted { scale, matrix, free: None };
         }
-        let mut normals = Basis::default();
+        let mut normals = Span::default();
         for constraint in held.iter().filter_map(|&index| constraints.get(index)) {
             normals.push(&divided(&constraint.weights, &scale));
         }

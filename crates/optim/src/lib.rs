@@ -44,9 +44,11 @@ mod root;
 mod scoring;
 mod secant;
 mod solution;
+mod span;
 mod starts;
 mod stopping;
 mod trust_region;
+mod vector;
 
 pub use constraint::{Constraint, project};
 pub use curvature::{covariance_holding, restricted_covariance};

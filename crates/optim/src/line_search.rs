@@ -7,8 +7,7 @@ use loglik_linalg::dot;
 
 use crate::climb::{Climb, Point};
 use crate::constraint::room;
-use crate::objective::{along, difference};
-use crate::stopping::within;
+use crate::vector::{difference, within};
 use crate::{Order, Step};
 
 /// A step must gain this fraction of what its slope promises.
@@ -69,7 +68,7 @@ impl Climb<'_> {
             let deepening = 0.25_f64.powi(attempt.saturating_sub(3).min(12) as i32);
             failed = length;
             length *= if cut.is_nan() { 0.5 } else { cut.clamp(0.1, 0.5) } * deepening;
-            let step = along(&vec![0.0; line.step.len()], length, line.step);
+            let step: Vec<f64> = line.step.iter().map(|change| length * change).collect();
             if within(&step, f64::EPSILON, &self.point.theta)
                 || length * line.slope < 1e-3 * self.levels().converged
             {

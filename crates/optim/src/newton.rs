@@ -7,15 +7,19 @@ use loglik_linalg::{Matrix, dot};
 
 use crate::active_set::Direction;
 use crate::climb::{Climb, Point};
-use crate::constraint::room;
+use crate::constraint::{equalities, room};
 use crate::curvature::{Repaired, scales};
 use crate::executor::{self, Advance, Method, Taken};
 use crate::line_search::Line;
 use crate::secant::{Secant, updated};
 use crate::solution::check_size;
-use crate::stopping::{Drift, Idleness, within};
+use crate::stopping::{Drift, Idleness};
 use crate::trust_region::TrustRegion;
+use crate::vector::within;
 use crate::{Error, Objective, Options, Order, Solution, Solver, Status, StepKind};
+
+/// A step that the line search cuts to less than this came from a poor curvature.
+const SHORT: f64 = 0.1;
 
 /// Climbs from `start` to a maximum of `objective`.
 ///
@@ -40,6 +44,7 @@ pub fn maximise(
         region: options.trust_region.then(TrustRegion::default),
         drift: Drift::default(),
         checks: 0,
+        trusts_scoring: true,
         flat: Vec::new(),
     };
     if let Some(curvature) = &options.curvature {
@@ -57,6 +62,9 @@ struct Newton<'a> {
     drift: Drift,
     /// The steps taken only to confirm an apparent maximum.
     checks: usize,
+    /// Where the objective is not concave, scoring and the modified Hessian take turns: each is
+    /// kept until one of its steps is cut [`SHORT`].
+    trusts_scoring: bool,
     flat: Vec<Vec<f64>>,
 }
 
@@ -141,15 +149,14 @@ impl Newton<'_> {
             with(curvature, StepKind::Newton)
         };
         // At a constrained maximum the objective need only be concave along the constraints.
-        let equalities: Vec<usize> =
-            (0..constraints.len()).filter(|&k| constraints[k].is_equality()).collect();
+        let equalities = equalities(constraints);
         let mut proposal = repaired(&equalities)?;
         let mut held = proposal.direction.active(constraints);
         held.retain(|&k| constraints[k].is_equality() || constraints[k].is_tight(theta));
         if held != equalities {
             proposal = repaired(&held).unwrap_or(proposal);
         }
-        if proposal.kind == StepKind::Newton {
+        if proposal.kind == StepKind::Newton || !self.trusts_scoring {
             return Some(proposal);
         }
         // Scoring is blind to a saddle and crawls in a heavy tail, so it must promise enough.
@@ -290,6 +297,9 @@ impl Newton<'_> {
         }
         let Some((point, length, kind)) = found else { return self.give_up(&proposal) };
         let taken = Taken { kind: kind.unwrap_or(proposal.kind), decrement: *decrement, length };
+        if length < SHORT && kind.is_none() && proposal.kind != StepKind::Newton {
+            self.trusts_scoring = proposal.kind == StepKind::Modified;
+        }
         let left = self.climb.go_to(point, *decrement);
         let gained = self.climb.point.value - left.value > self.climb.levels().noise;
         if let Some(patience) = patience.filter(|_| gained && kind.is_none()) {

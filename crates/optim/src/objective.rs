@@ -3,6 +3,8 @@
 use loglik_linalg::Matrix;
 use serde::{Deserialize, Serialize};
 
+use crate::vector::all_finite;
+
 /// How many derivatives an evaluation must supply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Order {
@@ -80,17 +82,4 @@ pub trait Objective: Sync {
     fn precision(&self, _value: f64) -> f64 {
         1.0
     }
-}
-
-pub(crate) fn all_finite(values: &[f64]) -> bool {
-    values.iter().all(|value| value.is_finite())
-}
-
-pub(crate) fn difference(left: &[f64], right: &[f64]) -> Vec<f64> {
-    left.iter().zip(right).map(|(a, b)| a - b).collect()
-}
-
-/// `theta + length * step`.
-pub(crate) fn along(theta: &[f64], length: f64, step: &[f64]) -> Vec<f64> {
-    theta.iter().zip(step).map(|(value, change)| value + length * change).collect()
 }

@@ -7,8 +7,7 @@ use loglik_linalg::dot;
 use crate::climb::Climb;
 use crate::executor::{self, Advance, Method, Taken};
 use crate::line_search::Line;
-use crate::objective::{all_finite, difference};
-use crate::stopping::within;
+use crate::vector::{all_finite, difference, within};
 use crate::{Error, Objective, Options, Order, Solution, Status, StepKind, Sums};
 
 /// A convex penalty, with a way to maximise a quadratic less that penalty.

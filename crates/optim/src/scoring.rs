@@ -7,12 +7,12 @@
 use loglik_linalg::{Matrix, dot};
 
 use crate::active_set::Direction;
-use crate::constraint::{moved, project, room};
-use crate::curvature::{Precision, Repaired};
+use crate::constraint::{equalities, moved, project, room};
+use crate::curvature::{Precision, Repaired, scales};
 use crate::executor::{self, Advance, Method, Taken};
-use crate::objective::{all_finite, along, difference};
 use crate::solution::check_size;
-use crate::stopping::{Drift, Idleness, Levels, within};
+use crate::stopping::{Drift, Idleness, Levels};
+use crate::vector::{all_finite, along, difference, within};
 use crate::{Error, Options, Solution, Status, StepKind};
 
 const MAX_HALVINGS: i32 = 30;
@@ -71,7 +71,7 @@ pub fn solve_equations(
         return Err(Error::StartOutsideDomain { theta });
     };
     let scoring = Scoring {
-        scale: crate::curvature::scales(&point.sensitivity),
+        scale: scales(&point.sensitivity),
         equations,
         options,
         point,
@@ -103,8 +103,7 @@ impl Point {
             }
             Update::Scoring { score, sensitivity } => {
                 let constraints = &options.constraints[..];
-                let held: Vec<usize> =
-                    (0..constraints.len()).filter(|&k| constraints[k].is_equality()).collect();
+                let held = equalities(constraints);
                 let precision = Precision { curvature: 1e-13, slope: options.tolerance.sqrt() };
                 let Repaired { metric, flat, .. } = Repaired::sound(&sensitivity, precision)
                     .or_else(|| {

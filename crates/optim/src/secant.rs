@@ -9,7 +9,7 @@ use crate::climb::{Climb, Point};
 use crate::curvature::Metric;
 use crate::executor::Taken;
 use crate::line_search::Line;
-use crate::objective::{along, difference};
+use crate::vector::{along, difference};
 use crate::{Order, StepKind};
 
 /// A step is slow if it leaves more than this fraction of the decrement.

@@ -3,8 +3,8 @@
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 
-use crate::objective::{along, difference};
 use crate::stopping::Levels;
+use crate::vector::{along, difference};
 use crate::{Error, Objective, Options, Solution, Status, maximise};
 
 /// Where to start, besides the point given.

@@ -6,6 +6,8 @@
 
 use loglik_linalg::{Matrix, dot};
 
+use crate::vector::within;
+
 /// The levels below which a decrement or a gain no longer matters.
 #[derive(Clone, Copy)]
 pub(crate) struct Levels {
@@ -28,11 +30,6 @@ impl Levels {
     pub(crate) fn near_enough(self, decrement: f64, step: &[f64], theta: &[f64]) -> bool {
         decrement <= 30.0 * self.noise || within(step, 1e-12, theta)
     }
-}
-
-/// Whether `step` changes no parameter by more than `fraction` of itself.
-pub(crate) fn within(step: &[f64], fraction: f64, theta: &[f64]) -> bool {
-    step.iter().zip(theta).all(|(change, value)| change.abs() <= fraction * value.abs())
 }
 
 /// Counts the steps that neither raise the value nor lower the decrement.
@@ -91,7 +88,7 @@ impl Drift {
         self.last = Some((step.to_vec(), curvature));
     }
 
-    /// Whether the last record compared two steps.
+    /// Whether the next step has one to be compared with.
     pub(crate) fn has_history(&self) -> bool {
         self.last.is_some()
     }

@@ -7,7 +7,7 @@ use loglik_linalg::{Matrix, dot};
 use crate::active_set::Direction;
 use crate::climb::{Climb, Point};
 use crate::curvature::{Metric, scales};
-use crate::stopping::within;
+use crate::vector::within;
 use crate::{Order, StepKind};
 
 const MAX_TRIALS: usize = 60;

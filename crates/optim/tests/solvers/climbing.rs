@@ -143,6 +143,33 @@ fn a_convex_start_is_left_by_scoring_or_a_modified_step() {
     }
 }
 
+/// Rosenbrock's valley, with an expected information that is nearly singular.
+struct PoorScoring;
+
+impl Objective for PoorScoring {
+    fn dimension(&self) -> usize {
+        2
+    }
+
+    fn evaluate(&self, theta: &[f64], order: Order) -> Sums {
+        ROSENBROCK.evaluate(theta, order)
+    }
+
+    fn expected_information(&self, _: &[f64]) -> Option<Matrix> {
+        Some(Matrix::from_diagonal(&[1e-4, 1e5]))
+    }
+}
+
+#[test]
+fn scoring_that_is_cut_short_gives_way_to_the_modified_hessian() {
+    let options = Options { trace: true, ..Options::default() };
+    let solution = maximise(&PoorScoring, &[0.0, 10.0], &options).unwrap();
+    assert_eq!(solution.status, Status::Converged);
+    assert_close(&solution.theta, &[1.0, 1.0], 1e-8);
+    let kinds = [1, 2].map(|step| solution.trace[step].kind);
+    assert_eq!(kinds, [StepKind::Scoring, StepKind::Modified]);
+}
+
 #[test]
 fn a_sum_of_squares_in_tiny_units_is_not_stopped_early() {
     let tiny = Plane(|x, y| {
