@@ -56,7 +56,7 @@ impl Kind {
     }
 
     /// Whether the correlation depends on times.
-    pub fn is_temporal(self) -> bool {
+    pub(crate) fn is_temporal(self) -> bool {
         matches!(self, Self::Ar1 | Self::Unstructured)
     }
 }
@@ -124,7 +124,6 @@ impl Dependence {
     pub fn check(&self) -> Result<(), Error> {
         let (corr, spatial) = (self.corr, self.corr.is_spatial());
         let grouped = matches!(corr, Kind::Exchangeable | Kind::Unstructured);
-        let positive = |cutoff: f64| cutoff > 0.0;
         let fault = if grouped && self.group.is_none() {
             format!(
                 "--corr {corr} needs --group COLUMN, the groups within which rows are correlated"
@@ -147,7 +146,7 @@ impl Dependence {
             "--smoothness is for --corr matern".into()
         } else if !spatial && self.cutoff.is_some() {
             "--cutoff is a distance, for --corr exponential or matern".into()
-        } else if !self.cutoff.is_none_or(positive) {
+        } else if !self.cutoff.is_none_or(|cutoff| cutoff > 0.0) {
             "--cutoff must be a positive distance".into()
         } else {
             return self.smoothness().map(|_| ());

@@ -33,25 +33,7 @@ impl Layout {
         dependence.check()?;
         let group = dependence.group.as_deref().map(|name| labels(table, name)).transpose()?;
         let times = read_times(dependence, table)?;
-        let columns = match (dependence.corr, &dependence.time, &times) {
-            (Kind::Ar1, Some(name), _) => {
-                vec![numbers(
-                    table,
-                    name,
-                    "--corr ar1 needs a numeric time: number the times, or use --corr unstructured",
-                )?]
-            }
-            (Kind::Unstructured, _, Some(times)) => {
-                vec![times.codes.iter().map(|&code| f64::from(code)).collect()]
-            }
-            _ => {
-                let read = |name: &String| {
-                    numbers(table, name, "--coords needs numbers: name columns of coordinates")
-                };
-                dependence.coords.iter().map(read).collect::<Result<_, _>>()?
-            }
-        };
-        let sites = Matrix::from_fn(columns.len(), table.rows(), |i, row| columns[i][row]);
+        let sites = read_sites(dependence, table, times.as_ref())?;
         let (count, codes) = match &group {
             Some(group) => (group.levels.len(), group.codes.clone()),
             None => (1, vec![0; table.rows()].into()),
@@ -69,12 +51,11 @@ impl Layout {
     ) -> Self {
         let mut groups = Lists::rows_by_code(count, &codes);
         for group in 0..count {
+            let rows = groups.get_mut(group);
             if dependence.corr.is_temporal() {
-                groups
-                    .get_mut(group)
-                    .sort_by(|&a, &b| sites[(0, a as usize)].total_cmp(&sites[(0, b as usize)]));
+                rows.sort_by(|&a, &b| sites[(0, a as usize)].total_cmp(&sites[(0, b as usize)]));
             } else if let Some(times) = &times {
-                groups.get_mut(group).sort_by_key(|&row| times.codes[row as usize]);
+                rows.sort_by_key(|&row| times.codes[row as usize]);
             }
         }
         Self { dependence, codes, groups, times, sites }
@@ -127,12 +108,14 @@ impl Layout {
 
     /// The gaps in time between consecutive rows of each group; none unless under `ar1`.
     pub fn gaps(&self) -> impl Iterator<Item = f64> {
-        let pairs = self
-            .groups
-            .iter()
-            .filter(|_| self.dependence.corr == Kind::Ar1)
-            .flat_map(|rows| rows.windows(2));
-        pairs.map(|pair| self.sites[(0, pair[1] as usize)] - self.sites[(0, pair[0] as usize)])
+        let pairs = (self.dependence.corr == Kind::Ar1).then(|| self.consecutive());
+        pairs.into_iter().flatten().map(|(a, b)| self.site(b)[0] - self.site(a)[0])
+    }
+
+    /// Each row with the next one of its group.
+    fn consecutive(&self) -> impl Iterator<Item = (usize, usize)> {
+        let pairs = self.groups.iter().flat_map(|rows| rows.windows(2));
+        pairs.map(|pair| (pair[0] as usize, pair[1] as usize))
     }
 
     /// The structure that a likelihood fits to these rows.
@@ -212,12 +195,8 @@ impl Layout {
         else {
             return Ok(());
         };
-        let mut pairs = self
-            .groups
-            .iter()
-            .flat_map(|rows| rows.windows(2))
-            .map(|pair| (pair[0] as usize, pair[1] as usize));
-        let Some((first, second)) = pairs.find(|&(a, b)| self.site(a) == self.site(b)) else {
+        let Some((first, second)) = self.consecutive().find(|&(a, b)| self.site(a) == self.site(b))
+        else {
             return Ok(());
         };
         let group =
@@ -253,6 +232,29 @@ fn read_times(dependence: &Dependence, table: &Table) -> Result<Option<Factor>, 
         });
     }
     Ok(Some(times))
+}
+
+fn read_sites(
+    dependence: &Dependence,
+    table: &Table,
+    times: Option<&Factor>,
+) -> Result<Matrix, Error> {
+    let columns = match (dependence.corr, &dependence.time, times) {
+        (Kind::Ar1, Some(name), _) => {
+            let need =
+                "--corr ar1 needs a numeric time: number the times, or use --corr unstructured";
+            vec![numbers(table, name, need)?]
+        }
+        (Kind::Unstructured, _, Some(times)) => {
+            vec![times.codes.iter().map(|&code| f64::from(code)).collect()]
+        }
+        _ => {
+            let need = "--coords needs numbers: name columns of coordinates";
+            let columns = dependence.coords.iter().map(|name| numbers(table, name, need));
+            columns.collect::<Result<_, _>>()?
+        }
+    };
+    Ok(Matrix::from_fn(columns.len(), table.rows(), |i, row| columns[i][row]))
 }
 
 fn labels(table: &Table, name: &str) -> Result<Factor, Error> {

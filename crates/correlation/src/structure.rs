@@ -21,7 +21,7 @@ pub enum Smoothness {
 impl Smoothness {
     /// The correlation of the smooth part of a field, with two derivatives in the range.
     #[inline]
-    pub fn kernel(self, distance: f64, range: f64) -> [f64; 3] {
+    fn kernel(self, distance: f64, range: f64) -> [f64; 3] {
         // Beyond this the correlation is below 1e-100, and its products would be slow subnormals.
         let u = (distance / range).min(250.0);
         let (value, first, second) = match self {

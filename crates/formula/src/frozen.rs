@@ -98,18 +98,15 @@ impl Frozen {
     }
 
     fn learn_column(expr: &Expr, table: &Table, role: Role) -> Result<(Self, Column)> {
-        match Self::learn_with(&mut Evaluator::learning(table), expr, role)? {
+        match Self::learn_with(expr, table, role)? {
             (frozen, Values::Column(column)) => Ok((frozen, column)),
             (_, Values::Matrix(_)) => Err(eval::several_columns(expr)),
         }
     }
 
-    pub(crate) fn learn_with(
-        evaluator: &mut Evaluator,
-        expr: &Expr,
-        role: Role,
-    ) -> Result<(Self, Values)> {
-        let (values, ordered) = evaluate(evaluator, expr, role)?;
+    pub(crate) fn learn_with(expr: &Expr, table: &Table, role: Role) -> Result<(Self, Values)> {
+        let mut evaluator = Evaluator::learning(table);
+        let (values, ordered) = evaluate(&mut evaluator, expr, role)?;
         let shape = match &values {
             Values::Column(Column::Text(factor)) => {
                 Shape::Factor { levels: factor.levels.clone(), ordered }
@@ -119,8 +116,8 @@ impl Frozen {
             Values::Column(Column::Logical(_)) => Shape::Logical,
             Values::Matrix(columns) => Shape::Matrix { width: columns.len() },
         };
-        let has_pi = evaluator.table().has_column("pi") && expr.names().contains(&"pi");
-        Ok((Self { expr: expr.clone(), shape, learnt: evaluator.take_tape(), has_pi }, values))
+        let has_pi = table.has_column("pi") && expr.names().contains(&"pi");
+        Ok((Self { expr: expr.clone(), shape, learnt: evaluator.into_tape(), has_pi }, values))
     }
 
     /// The expression.
@@ -219,7 +216,7 @@ fn evaluate(evaluator: &mut Evaluator, expr: &Expr, role: Role) -> Result<(Value
                 return Ok((Values::Matrix(columns), false));
             }
             Value::Numbers(vector) if !(vector.logical && role == Role::Term) => {
-                let wrap = if vector.logical { Column::Logical } else { Column::Numeric };
+                let wrap = vector.column_type();
                 let numbers = Numbers::new(evaluator.to_rows(expr, vector)?);
                 if numbers.has_missing() || numbers.has_infinite() {
                     evaluator.check_values(expr, numbers.values(), open)?;

@@ -7,7 +7,8 @@ use loglik_table::{Column, Factor, Table};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Result, corrupt};
-use crate::expr::Expr;
+use crate::eval::value::recode;
+use crate::expr::{Expr, joined};
 use crate::frozen::{Frozen, Unseen};
 
 /// The groups of a random term such as `(1 | a:b)`, fixed so that new rows find theirs.
@@ -48,12 +49,12 @@ impl Grouping {
         let known: HashMap<&Vec<u32>, u32> = self.cells.iter().zip(0..).collect();
         let groups: Vec<u32> =
             cells.iter().map(|cell| *known.get(cell).unwrap_or(&Factor::MISSING)).collect();
-        Ok(crate::eval::value::recode(&codes, &groups))
+        Ok(recode(&codes, &groups))
     }
 
     /// The name of the grouping, such as `batch:cask`.
     pub fn label(&self) -> String {
-        self.parts.iter().map(|part| part.expr().to_string()).collect::<Vec<_>>().join(":")
+        joined(self.parts.iter().map(Frozen::expr))
     }
 
     /// The number of groups.

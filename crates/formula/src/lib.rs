@@ -32,7 +32,7 @@ mod smooth;
 
 pub use design::{DesignSpec, Encoded, FactorSpec, Input, InputKind, Summand, Term};
 pub use error::{Error, ErrorKind};
-pub use expr::{Argument, BinaryOp, Expr, ExprKind, Sign, UnaryOp, quote_name};
+pub use expr::{Argument, BinaryOp, Expr, ExprKind, Sign, UnaryOp};
 pub use formula::{BasisKind, Formula, RandomTerm, Response, SmoothMargin, SmoothTerm, Terms};
 pub use frozen::{Frozen, Unseen};
 pub use grouping::Grouping;

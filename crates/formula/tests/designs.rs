@@ -130,7 +130,7 @@ fn inputs_tell_which_columns_are_categorical() {
         [0, 1, 2, 3].map(levels),
         [None, Some("9 10"), Some("b a"), Some("FALSE TRUE")].map(|x| x.map(String::from))
     );
-    assert_eq!(spec.term_columns(&spec.terms()[3]), ["x", "m"]);
+    assert_eq!(spec.summands()[3].reads(), ["m", "x"]);
 
     let set = |table: Table, (i, label): (usize, &str)| {
         table.with_column(&spec.inputs()[i].name, spec.inputs()[i].column([label])).unwrap()
@@ -179,4 +179,27 @@ fn pi_is_a_column_where_the_data_have_one() {
     assert_eq!(learn("~ 0 + I(x * pi)", &with).unwrap().1.design.row(1), [14.0]);
     let (spec, _) = learn("~ 0 + I(x * pi)", &Table::from_csv("x\n1\n").unwrap()).unwrap();
     assert_eq!(spec.encode(&with).unwrap().design.row(0), [std::f64::consts::PI]);
+}
+
+#[test]
+fn rounding_to_tens_and_beyond_gives_whole_numbers() {
+    let table = Table::from_csv("x\n123456\n250000\n-349999.5\n0.125\n").unwrap();
+    let rounded = |text: &str| {
+        let column = Expr::parse(text).unwrap().evaluate(&table).unwrap();
+        column.numbers().unwrap().values().to_vec()
+    };
+    assert_eq!(rounded("round(x, -5)"), [1e5, 2e5, -3e5, 0.0]);
+    assert_eq!(rounded("round(x, 2)"), [123456.0, 250000.0, -349999.5, 0.12]);
+}
+
+#[test]
+fn a_function_of_one_name_agrees_with_its_column() {
+    let x: Vec<f64> = (1..40).map(|i| 0.1 * f64::from(i)).collect();
+    let rows: Vec<String> = x.iter().map(f64::to_string).collect();
+    let table = Table::from_csv(&format!("mu\n{}\n", rows.join("\n"))).unwrap();
+    let expr = Expr::parse("mu + mu^2 / 2 - sqrt(mu) * -log(1 + mu)^1.5").unwrap();
+    let mut values = x;
+    expr.function_of("mu").unwrap()(&mut values);
+    assert_eq!(values, expr.evaluate(&table).unwrap().numbers().unwrap().values().to_vec());
+    assert!(Expr::parse("mu > 1").unwrap().function_of("mu").is_err());
 }

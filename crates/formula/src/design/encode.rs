@@ -118,8 +118,8 @@ pub(super) fn add_term(term: &Term, values: &[Values], rows: usize, out: &mut Ve
         }
         stride *= coding.width();
     }
-    let cells = (!factors.is_empty()).then(|| cross(&factors, rows));
-    out.extend(products.into_iter().filter_map(|(first, multiplier)| match &cells {
+    let coded = (!factors.is_empty()).then(|| cells(&factors, rows));
+    out.extend(products.into_iter().filter_map(|(first, multiplier)| match &coded {
         None => Some(Columns::Dense { column: first, values: multiplier? }),
         Some((codes, places)) => {
             let columns = places.iter().map(|place| place.map(|place| first + place)).collect();
@@ -153,7 +153,7 @@ pub(super) fn polynomial_scores(levels: usize, degree: usize) -> Vec<f64> {
 
 /// Each row's cell, and each cell's column within the term. A lone factor shares its codes;
 /// of several, all the rows at a skipped level share one last cell that has no column.
-fn cross(factors: &[Indicators], rows: usize) -> (Buffer<u32>, Vec<Option<usize>>) {
+fn cells(factors: &[Indicators], rows: usize) -> (Buffer<u32>, Vec<Option<usize>>) {
     if let [only] = factors {
         let place = |level: usize| Some(level.checked_sub(only.skipped)? * only.stride);
         return (only.codes.clone(), (0..only.skipped + only.kept).map(place).collect());

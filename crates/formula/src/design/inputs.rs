@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{ErrorKind, Result};
 use crate::eval::{level_positions, takes_labels};
+use crate::expr::BinaryOp::{Divide, Multiply};
+use crate::expr::{Expr, ExprKind};
 use crate::frozen::Frozen;
 use crate::limits::MAX_BARE_LEVELS;
 
@@ -83,7 +85,6 @@ pub(crate) fn describe<'a>(
 
 /// Whether each value of the column becomes a level, as in `factor(x)` or `factor(x + 2)`.
 fn makes_factor_of(variable: &Frozen, name: &str) -> bool {
-    use crate::{BinaryOp::Divide, BinaryOp::Multiply, Expr, ExprKind};
     fn is_shifted(expr: &Expr) -> bool {
         let linear = matches!(
             expr.kind,

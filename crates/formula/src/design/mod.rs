@@ -5,12 +5,12 @@ mod inputs;
 mod layout;
 mod single_terms;
 
-use loglik_table::Table;
+use loglik_table::{Column, Table};
 use serde::{Deserialize, Serialize, Serializer};
 
 use crate::error::{Error, ErrorKind, Result, corrupt};
+use crate::eval::describe_row;
 use crate::eval::value::check_room;
-use crate::eval::{Evaluator, describe_row};
 use crate::formula::{SmoothTerm, Terms};
 use crate::frozen::{Frozen, Role, Shape, Unseen, Values};
 use crate::limits::MAX_COLUMNS;
@@ -23,7 +23,7 @@ pub use single_terms::Summand;
 
 /// What is saved of a specification. Its layout follows from this.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Learnt {
+struct Saved {
     intercept: bool,
     variables: Vec<Frozen>,
     terms: Vec<Vec<usize>>,
@@ -35,9 +35,9 @@ struct Learnt {
 
 /// How terms become columns, with all that was learnt from the data: levels, centres and knots.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(try_from = "Learnt")]
+#[serde(try_from = "Saved")]
 pub struct DesignSpec {
-    learnt: Learnt,
+    saved: Saved,
     terms: Vec<Term>,
     names: Vec<String>,
 }
@@ -55,22 +55,22 @@ pub struct FactorSpec<'a> {
 
 impl Serialize for DesignSpec {
     fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
-        self.learnt.serialize(serializer)
+        self.saved.serialize(serializer)
     }
 }
 
-impl TryFrom<Learnt> for DesignSpec {
+impl TryFrom<Saved> for DesignSpec {
     type Error = Error;
 
-    fn try_from(learnt: Learnt) -> Result<Self> {
+    fn try_from(saved: Saved) -> Result<Self> {
         if let Some(empty) =
-            learnt.variables.iter().find(|v| v.levels().is_some_and(<[_]>::is_empty))
+            saved.variables.iter().find(|v| v.levels().is_some_and(<[_]>::is_empty))
         {
             return Err(corrupt(empty.expr()));
         }
-        learnt.smooths.iter().try_for_each(Smooth::check)?;
-        let (terms, names) = layout::lay_out(learnt.intercept, &learnt.variables, &learnt.terms)?;
-        let spec = Self { learnt, terms, names };
+        saved.smooths.iter().try_for_each(Smooth::check)?;
+        let (terms, names) = layout::lay_out(saved.intercept, &saved.variables, &saved.terms)?;
+        let spec = Self { saved, terms, names };
         if spec.width() > MAX_COLUMNS {
             let message =
                 format!("the smooths take the design past {MAX_COLUMNS} columns; lower k");
@@ -110,7 +110,7 @@ impl DesignSpec {
             values.push(own);
         }
         let inputs = inputs::describe(variables.iter().chain(smoothed()).chain(&offsets), table);
-        let learnt = Learnt {
+        let saved = Saved {
             intercept: terms.intercept,
             variables,
             terms: terms.terms.clone(),
@@ -118,14 +118,10 @@ impl DesignSpec {
             smooths,
             inputs,
         };
-        for (offset, values) in learnt.offsets.iter().zip(&offset_values) {
-            check_complete(
-                offset,
-                &Values::Column(loglik_table::Column::Numeric(values.clone())),
-                table,
-            )?;
+        for (offset, values) in saved.offsets.iter().zip(&offset_values) {
+            check_complete(offset, &Values::Column(Column::Numeric(values.clone())), table)?;
         }
-        let spec = Self::try_from(learnt)?;
+        let spec = Self::try_from(saved)?;
         let encoded = encode::encode(&spec, rows, &values, &offset_values)?;
         Ok((spec, encoded))
     }
@@ -137,7 +133,7 @@ impl DesignSpec {
 
     /// Encodes new rows, with a choice of what an unseen level does.
     pub fn encode_with(&self, table: &Table, unseen: Unseen) -> Result<Encoded> {
-        let smoothed = self.learnt.smooths.iter().flat_map(Smooth::variables);
+        let smoothed = self.saved.smooths.iter().flat_map(Smooth::variables);
         let values =
             self.variables().iter().chain(smoothed).map(|variable| variable.replay(table, unseen));
         let offsets = self.offsets().iter().map(|offset| offset.numbers(table));
@@ -161,7 +157,7 @@ impl DesignSpec {
 
     /// The smooths, each with its columns.
     pub fn smooths(&self) -> impl Iterator<Item = (&Smooth, std::ops::Range<usize>)> {
-        self.learnt.smooths.iter().scan(self.names.len(), |end, smooth| {
+        self.saved.smooths.iter().scan(self.names.len(), |end, smooth| {
             let start = std::mem::replace(end, *end + smooth.width());
             Some((smooth, start..*end))
         })
@@ -169,7 +165,7 @@ impl DesignSpec {
 
     /// Whether the first column is an intercept.
     pub fn has_intercept(&self) -> bool {
-        self.learnt.intercept
+        self.saved.intercept
     }
 
     /// The terms, in the order of their columns. The intercept is not among them.
@@ -179,27 +175,17 @@ impl DesignSpec {
 
     /// The variables that the terms are products of.
     pub fn variables(&self) -> &[Frozen] {
-        &self.learnt.variables
+        &self.saved.variables
     }
 
     /// The offsets.
     pub fn offsets(&self) -> &[Frozen] {
-        &self.learnt.offsets
+        &self.saved.offsets
     }
 
     /// The data columns that the variables, smooths and offsets read, each once.
     pub fn inputs(&self) -> &[Input] {
-        &self.learnt.inputs
-    }
-
-    /// The data columns that `term` reads, each once.
-    pub fn term_columns(&self, term: &Term) -> Vec<&str> {
-        let variables =
-            term.variables.iter().filter_map(|&variable| self.variables().get(variable));
-        let mut columns: Vec<&str> = variables.flat_map(Frozen::columns).collect();
-        let mut seen = std::collections::HashSet::new();
-        columns.retain(|&column| seen.insert(column));
-        columns
+        &self.saved.inputs
     }
 
     /// The categorical variables.
@@ -223,8 +209,7 @@ impl DesignSpec {
 fn learn_variables(terms: &Terms, table: &Table) -> Result<(Vec<Frozen>, Vec<Values>)> {
     let mut derived = 0;
     let learn = |expr| {
-        let (variable, values) =
-            Frozen::learn_with(&mut Evaluator::learning(table), expr, Role::Term)?;
+        let (variable, values) = Frozen::learn_with(expr, table, Role::Term)?;
         check_complete(&variable, &values, table)?;
         inputs::check_bare_levels(&variable, table)?;
         derived += match variable.shape {

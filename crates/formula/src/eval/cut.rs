@@ -99,9 +99,7 @@ impl Evaluator<'_> {
         let factor = match labels {
             None => factor,
             Some(labels) if as_flag(labels) == Some(false) => {
-                let number =
-                    |code| if code == Factor::MISSING { f64::NAN } else { f64::from(code) + 1.0 };
-                return Ok(Vector::rows(factor.codes.iter().copied().map(number).collect()).into());
+                return Ok(Vector::ranks(&factor.codes).into());
             }
             Some(labels) => match self.words(labels)? {
                 words if words.len() == factor.levels.len() => relabel(&factor, &words),

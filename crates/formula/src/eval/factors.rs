@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use loglik_blocks::Buffer;
-use loglik_table::{Column, Factor, Numbers, Table};
+use loglik_table::{Factor, Numbers, Table};
 
 use super::value::{Value, find_row, recode};
 use super::{Evaluator, column, not_one_for_each_row, several_columns};
@@ -94,11 +94,11 @@ impl Evaluator<'_> {
             }
             Value::Words(_) => Err(not_one_for_each_row(expr)),
             Value::Numbers(vector) => {
-                let wrap = if vector.logical { Column::Logical } else { Column::Numeric };
-                // Computed values that agree to 15 digits are one level, as 0.1 + 0.2 and 0.3 are.
+                let wrap = vector.column_type();
                 let values = self.to_rows(expr, vector)?;
                 self.check_values(expr, &values, false)?;
                 let factor = wrap(Numbers::new(values)).to_factor();
+                // Computed values that agree to 15 digits are one level, as 0.1 + 0.2 and 0.3 are.
                 let labels: Vec<String> = factor.levels.iter().map(|x| to_15_digits(x)).collect();
                 Ok(relabel(&factor, &labels))
             }

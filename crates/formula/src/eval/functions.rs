@@ -5,7 +5,7 @@ use loglik_table::Factor;
 
 use super::operators::arithmetic;
 use super::value::{Value, Vector, is_missing, strict, zip};
-use super::{Evaluator, factors};
+use super::{Evaluator, factors, summaries};
 use crate::arguments::{Call, flag};
 use crate::error::{ErrorKind, Result};
 use crate::expr::{BinaryOp, Expr, ExprKind};
@@ -67,12 +67,12 @@ const CATALOGUE: &[(&str, Function)] = &[
     ("poly", General(|e, call| e.poly(call))),
     ("bs", General(|e, call| e.bs(call))),
     ("ns", General(|e, call| e.ns(call))),
-    ("mean", General(|e, call| e.summary(call, super::summaries::mean))),
-    ("sd", General(|e, call| e.summary(call, |x| super::summaries::variance(x).sqrt()))),
-    ("var", General(|e, call| e.summary(call, super::summaries::variance))),
-    ("median", General(|e, call| e.summary(call, super::summaries::median))),
-    ("min", General(|e, call| e.summary(call, |x| super::summaries::range(x)[0]))),
-    ("max", General(|e, call| e.summary(call, |x| super::summaries::range(x)[1]))),
+    ("mean", General(|e, call| e.summary(call, summaries::mean))),
+    ("sd", General(|e, call| e.summary(call, |x| summaries::variance(x).sqrt()))),
+    ("var", General(|e, call| e.summary(call, summaries::variance))),
+    ("median", General(|e, call| e.summary(call, summaries::median))),
+    ("min", General(|e, call| e.summary(call, |x| summaries::range(x)[0]))),
+    ("max", General(|e, call| e.summary(call, |x| summaries::range(x)[1]))),
     ("quantile", General(|e, call| e.quantile(call))),
 ];
 
@@ -176,13 +176,20 @@ impl Evaluator<'_> {
         let [x, digits] = call.bind(["x", "digits"])?;
         let x = self.vector(call.required(x, "x")?)?;
         let digits = digits.map_or(Ok(0.0), |digits| self.number(digits))?;
-        let scale = 10f64.powi(digits.clamp(-300.0, 300.0) as i32);
+        // A negative power of ten is inexact, so tens and hundreds divide by a positive one.
+        let unit = 10f64.powi(digits.abs().min(300.0) as i32);
+        let (times, over) = if digits < 0.0 { (1.0, unit) } else { (unit, 1.0) };
         // The nearer of the two candidates, as they are represented, and the even one in a tie.
         let round = |x: f64| {
-            let (down, up) = ((x * scale).floor(), (x * scale).ceil());
-            let (below, above) = (x - down / scale, up / scale - x);
-            let rounds_down = below < above || (below == above && down % 2.0 == 0.0);
-            if down.is_finite() { (if rounds_down { down } else { up }) / scale } else { x }
+            let steps = x * times / over;
+            let [down, up] = [steps.floor(), steps.ceil()].map(|steps| steps * over / times);
+            let (below, above) = (x - down, up - x);
+            let rounds_down = below < above || (below == above && steps.floor() % 2.0 == 0.0);
+            match (steps.is_finite(), rounds_down) {
+                (false, _) => x,
+                (true, true) => down,
+                (true, false) => up,
+            }
         };
         Ok(x.apply(round).into())
     }
@@ -207,14 +214,10 @@ impl Evaluator<'_> {
         let choice = self.vector(test)?;
         let (a, b) = match (self.value(yes)?, self.value(no)?) {
             (Value::Numbers(a), Value::Numbers(b)) => {
-                let choose = |[t, a, b]: [f64; 3]| {
-                    if t.is_nan() {
-                        t
-                    } else if t != 0.0 {
-                        a
-                    } else {
-                        b
-                    }
+                let choose = |[test, a, b]: [f64; 3]| match test {
+                    _ if test.is_nan() => test,
+                    0.0 => b,
+                    _ => a,
                 };
                 let chosen = zip(call.expr, [&choice, &a, &b], choose)?;
                 return Ok(chosen.logical(a.logical && b.logical).into());
@@ -255,10 +258,7 @@ impl Evaluator<'_> {
             Value::Labels { factor, .. } if x.unwrapped().as_name().is_none() => {
                 let levels = self.recall_levels(x, &factor)?;
                 let codes = factors::known_codes(self.table, x, &factor, &levels)?;
-                Ok(Vector::rows(Buffer::from_fn(codes.len(), |row| match codes[row] {
-                    Factor::MISSING => f64::NAN,
-                    code => f64::from(code) + 1.0,
-                })))
+                Ok(Vector::ranks(&codes))
             }
             value => Ok(self.to_vector(x, value)?.logical(false)),
         }

@@ -64,9 +64,9 @@ impl<'a> Evaluator<'a> {
         self.table
     }
 
-    pub(crate) fn take_tape(&mut self) -> Vec<Learnt> {
-        match &mut self.tape {
-            Tape::Writing(tape) => std::mem::take(tape),
+    pub(crate) fn into_tape(self) -> Vec<Learnt> {
+        match self.tape {
+            Tape::Writing(tape) => tape,
             Tape::Reading(_) => Vec::new(),
         }
     }
@@ -175,8 +175,7 @@ impl<'a> Evaluator<'a> {
     pub(crate) fn column(&mut self, expr: &Expr) -> Result<Column> {
         match self.value(expr)? {
             Value::Numbers(vector) => {
-                let wrap = if vector.logical { Column::Logical } else { Column::Numeric };
-                Ok(wrap(Numbers::new(self.to_rows(expr, vector)?)))
+                Ok(vector.column_type()(Numbers::new(self.to_rows(expr, vector)?)))
             }
             value => Ok(Column::Text(self.to_factor(expr, value)?)),
         }

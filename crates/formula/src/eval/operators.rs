@@ -1,14 +1,14 @@
 //! Arithmetic, comparisons and three-valued logic, as in R.
 
 use std::cmp::Ordering;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use loglik_blocks::Buffer;
 use loglik_table::{Factor, iso_days};
 
 use super::Evaluator;
 use super::value::{Value, Vector, is_missing, is_undefined, strict, zip};
-use crate::error::{Error, ErrorKind, Result, choices};
+use crate::error::{Error, ErrorKind, Result};
 use crate::expr::{BinaryOp, Expr, Sign, UnaryOp};
 
 pub(super) fn stray_tilde(expr: &Expr) -> Error {
@@ -40,15 +40,14 @@ impl Evaluator<'_> {
 
     pub(super) fn binary(&mut self, at: &Expr, op: BinaryOp, a: &Expr, b: &Expr) -> Result<Vector> {
         use BinaryOp::*;
-        let mut operands = || Ok((self.vector(a)?, self.vector(b)?));
         match op {
-            Multiply => operands().and_then(|(a, b)| arithmetic(at, &a, &b, |a, b| a * b)),
-            Divide => operands().and_then(|(a, b)| arithmetic(at, &a, &b, |a, b| a / b)),
-            Power => operands().and_then(|(a, b)| arithmetic(at, &a, &b, power)),
-            Modulo => operands().and_then(|(a, b)| arithmetic(at, &a, &b, modulo)),
-            IntegerDivide => operands().and_then(|(a, b)| arithmetic(at, &a, &b, quotient)),
-            And => operands().and_then(|(a, b)| connect(at, &a, &b, false)),
-            Or | DoubleOr => operands().and_then(|(a, b)| connect(at, &a, &b, true)),
+            Multiply => arithmetic(at, &self.vector(a)?, &self.vector(b)?, |a, b| a * b),
+            Divide => arithmetic(at, &self.vector(a)?, &self.vector(b)?, |a, b| a / b),
+            Power => arithmetic(at, &self.vector(a)?, &self.vector(b)?, power),
+            Modulo => arithmetic(at, &self.vector(a)?, &self.vector(b)?, modulo),
+            IntegerDivide => arithmetic(at, &self.vector(a)?, &self.vector(b)?, quotient),
+            And => connect(at, &self.vector(a)?, &self.vector(b)?, false),
+            Or | DoubleOr => connect(at, &self.vector(a)?, &self.vector(b)?, true),
             Equal => self.compare(at, a, b, Ordering::is_eq),
             NotEqual => self.compare(at, a, b, Ordering::is_ne),
             Less => self.compare(at, a, b, Ordering::is_lt),
@@ -119,13 +118,19 @@ impl Evaluator<'_> {
 
     /// A label that no row has may be meant, but not if the rows have it in another case.
     fn check_spelling(&self, at: &Expr, words: &[String], factor: &Factor) -> Result<()> {
-        let absent =
-            words.iter().filter(|word| self.is_learning() && !factor.levels.contains(word));
-        for word in absent {
-            let lower = word.trim().to_lowercase();
-            if let Some(level) = factor.levels.iter().find(|level| level.to_lowercase() == lower) {
-                let message =
-                    format!("no row has the label `{word}`; {}", choices(level, [&**level]));
+        if !self.is_learning() {
+            return Ok(());
+        }
+        let mut absent: HashSet<&String> = words.iter().collect();
+        factor.levels.iter().for_each(|level| _ = absent.remove(level));
+        if absent.is_empty() {
+            return Ok(());
+        }
+        let by_lower_case: HashMap<String, &String> =
+            factor.levels.iter().rev().map(|level| (level.to_lowercase(), level)).collect();
+        for word in words.iter().filter(|word| absent.contains(word)) {
+            if let Some(level) = by_lower_case.get(&word.trim().to_lowercase()) {
+                let message = format!("no row has the label `{word}`; did you mean `{level}`?");
                 return Err(at.error(ErrorKind::Unknown, message));
             }
         }

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use loglik_blocks::{Buffer, fill, fold};
-use loglik_table::{Factor, number_label};
+use loglik_table::{Column, Factor, Numbers, number_label};
 
 use crate::error::{ErrorKind, Result};
 use crate::expr::Expr;
@@ -81,12 +81,25 @@ impl Vector {
         Self { values, logical: false, constant: false }
     }
 
+    /// The place of each row's level, from 1.
+    pub(super) fn ranks(codes: &[u32]) -> Self {
+        Self::rows(Buffer::from_fn(codes.len(), |row| match codes[row] {
+            Factor::MISSING => f64::NAN,
+            code => f64::from(code) + 1.0,
+        }))
+    }
+
     pub(super) fn constants(values: Vec<f64>) -> Self {
         Self { values: values.into(), logical: false, constant: true }
     }
 
     pub(super) fn logical(self, logical: bool) -> Self {
         Self { logical, ..self }
+    }
+
+    /// The kind of column that holds such values.
+    pub(crate) fn column_type(&self) -> fn(Numbers) -> Column {
+        if self.logical { Column::Logical } else { Column::Numeric }
     }
 
     pub(super) fn scalar(&self) -> Option<f64> {

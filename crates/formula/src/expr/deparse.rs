@@ -6,8 +6,13 @@ use super::lexer::is_bare;
 use super::{BinaryOp, Expr, ExprKind, Sign, UnaryOp};
 
 /// A name as a formula spells it: in backticks if it needs them.
-pub fn quote_name(name: &str) -> String {
+pub(super) fn quote_name(name: &str) -> String {
     if is_bare(name) { name.to_owned() } else { quote(name, '`') }
+}
+
+/// The name of a product of variables, such as `x:group`.
+pub(crate) fn joined<'a>(variables: impl IntoIterator<Item = &'a Expr>) -> String {
+    variables.into_iter().map(Expr::to_string).collect::<Vec<_>>().join(":")
 }
 
 fn quote(text: &str, mark: char) -> String {
@@ -16,7 +21,7 @@ fn quote(text: &str, mark: char) -> String {
 }
 
 /// The fewest digits that read back as `value`, with an exponent only where that is shorter.
-pub(crate) fn format_number(value: f64) -> String {
+fn format_number(value: f64) -> String {
     let scientific = format!("{value:e}");
     let Some((digits, exponent)) = scientific.split_once('e') else {
         return scientific.replace("inf", "Inf");

@@ -14,7 +14,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::error::{Error, ErrorKind, Result};
 
-pub use deparse::quote_name;
+pub(crate) use deparse::joined;
 
 /// An expression that remembers its place in the text that it came from.
 ///
@@ -160,7 +160,7 @@ impl Expr {
 
     /// The expression that stands for one column, whatever characters its name holds.
     pub fn column(name: &str) -> Self {
-        let source: Arc<str> = quote_name(name).into();
+        let source: Arc<str> = deparse::quote_name(name).into();
         Self { kind: ExprKind::Name(name.to_owned()), span: 0..source.len(), source }
     }
 

@@ -8,9 +8,9 @@ use std::collections::HashMap;
 use loglik_table::Table;
 use serde::{Deserialize, Serialize};
 
-use crate::error::{ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::eval::check_functions;
-use crate::expr::{BinaryOp, Expr, ExprKind, Sign, UnaryOp};
+use crate::expr::{BinaryOp, Expr, ExprKind, Sign, UnaryOp, joined};
 use crate::limits::MAX_TERMS;
 
 /// The most steps that expanding one formula may take, so that a refusal comes at once.
@@ -30,16 +30,10 @@ pub struct Terms {
 }
 
 impl Terms {
-    /// An intercept and nothing else.
-    pub fn intercept_only() -> Self {
-        Self { intercept: true, variables: Vec::new(), terms: Vec::new(), offsets: Vec::new() }
-    }
-
     /// Each term's label, such as `x:group`. The intercept is not among them.
     pub fn labels(&self) -> Vec<String> {
         let label = |term: &Vec<usize>| {
-            let variables = term.iter().filter_map(|&variable| self.variables.get(variable));
-            variables.map(Expr::to_string).collect::<Vec<_>>().join(":")
+            joined(term.iter().filter_map(|&variable| self.variables.get(variable)))
         };
         self.terms.iter().map(label).collect()
     }
@@ -50,6 +44,7 @@ impl Terms {
     }
 }
 
+/// A term's variables, as ascending indices.
 type Term = Vec<usize>;
 
 /// Terms without repeats, each with the time at which it was added.
@@ -77,6 +72,10 @@ fn union<'a>(terms: impl IntoIterator<Item = &'a Term>) -> Term {
     variables.sort_unstable();
     variables.dedup();
     variables
+}
+
+fn not_a_term(expr: &Expr) -> Error {
+    expr.misuse(format!("`{expr}` is not a term; do arithmetic inside I(), as in I(2 * x)"))
 }
 
 /// Expands the signed summands of a right-hand side. `dot` is what `.` stands for, if known.
@@ -112,12 +111,12 @@ impl Expansion<'_> {
                 self.intercept = (*value == 1.0) == (sign == Sign::Plus);
                 Ok(Vec::new())
             }
-            ExprKind::Name(name) if name == "." && self.dot.is_some() => Ok(self
-                .dot
-                .unwrap_or_default()
-                .iter()
-                .map(|column| self.variable(column))
-                .collect()),
+            ExprKind::Name(name)
+                if name == "."
+                    && let Some(columns) = self.dot =>
+            {
+                Ok(columns.iter().map(|column| self.variable(column)).collect())
+            }
             ExprKind::Name(_) | ExprKind::Call(..) => {
                 check_functions(expr)?;
                 if expr.names().is_empty() {
@@ -172,7 +171,7 @@ impl Expansion<'_> {
                 check_functions(expr)?;
                 return Ok(vec![self.variable(expr)]);
             }
-            _ => format!("`{expr}` is not a term; do arithmetic inside I(), as in I(2 * x)"),
+            _ => return Err(not_a_term(expr)),
         };
         Err(expr.misuse(message))
     }
@@ -180,9 +179,7 @@ impl Expansion<'_> {
     /// An operand of an interaction.
     fn factor(&mut self, expr: &Expr, sign: Sign) -> Result<Vec<Term>> {
         match expr.unwrapped().kind {
-            ExprKind::Number(_) | ExprKind::Unary(UnaryOp::Minus, _) => Err(expr.misuse(format!(
-                "`{expr}` is not a term; do arithmetic inside I(), as in I(2 * x)"
-            ))),
+            ExprKind::Number(_) | ExprKind::Unary(UnaryOp::Minus, _) => Err(not_a_term(expr)),
             _ => self.terms(expr, sign),
         }
     }

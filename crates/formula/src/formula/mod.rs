@@ -164,18 +164,16 @@ impl Formula {
 
     /// The data columns that the formula reads, each once.
     pub fn columns(&self) -> Vec<String> {
-        eval::distinct_columns(self.expressions(), self.has_pi)
-            .into_iter()
-            .map(String::from)
-            .collect()
+        self.read_by(self.expressions())
     }
 
     /// The data columns that the right-hand side reads, which are all that a prediction needs.
     pub fn predictor_columns(&self) -> Vec<String> {
-        eval::distinct_columns(self.predictors(), self.has_pi)
-            .into_iter()
-            .map(String::from)
-            .collect()
+        self.read_by(self.predictors())
+    }
+
+    fn read_by<'a>(&self, exprs: impl IntoIterator<Item = &'a Expr>) -> Vec<String> {
+        eval::distinct_columns(exprs, self.has_pi).into_iter().map(String::from).collect()
     }
 
     /// The columns that are read as labels whatever they hold: groups, and arguments of `factor()`.
@@ -191,7 +189,7 @@ impl Formula {
         let used: HashSet<&str> =
             eval::distinct_columns(self.expressions(), self.has_pi).into_iter().collect();
         labelled.retain(|expr| expr.as_name().is_some_and(|name| used.contains(name)));
-        eval::distinct_columns(labelled, true).into_iter().map(String::from).collect()
+        self.read_by(labelled)
     }
 
     /// The rows of `table` that miss nothing that the formula or the `others` need.

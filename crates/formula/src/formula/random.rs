@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use super::algebra::{self, Terms};
 use crate::error::Result;
 use crate::eval::check_functions;
-use crate::expr::{BinaryOp, Expr, ExprKind, Sign};
+use crate::expr::{BinaryOp, Expr, ExprKind, Sign, joined};
+use crate::limits::MAX_DEPTH;
 
 /// Effects that vary between groups: `(terms | group)`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -36,7 +37,7 @@ impl RandomTerm {
 
     /// The name of the groups, such as `batch:cask`.
     pub fn group_label(&self) -> String {
-        self.group.iter().map(Expr::to_string).collect::<Vec<_>>().join(":")
+        joined(&self.group)
     }
 }
 
@@ -49,18 +50,20 @@ fn nesting(expr: &Expr) -> Result<Vec<Vec<Expr>>> {
         }
         ExprKind::Binary(operator @ (BinaryOp::Colon | BinaryOp::Divide), outer, inner) => {
             let (mut groups, inner) = (nesting(outer)?, nesting(inner)?);
-            let finest = if *operator == BinaryOp::Colon { groups.pop() } else { groups.last().cloned() };
+            let finest =
+                if *operator == BinaryOp::Colon { groups.pop() } else { groups.last().cloned() };
             let finest = finest.unwrap_or_default();
             groups.extend(inner.iter().map(|inner| [&finest[..], inner].concat()));
             match groups.last() {
-                Some(group) if group.len() > crate::limits::MAX_DEPTH => {
+                Some(group) if group.len() > MAX_DEPTH => {
                     Err(expr.misuse("the groups are nested too deeply; join some into one column"))
                 }
                 _ => Ok(groups),
             }
         }
         _ => Err(expr.misuse(format!(
-            "`{expr}` is not a group; write a column, a:b or a/b, and crossed groups as (1 | a) + (1 | b)"
+            "`{expr}` is not a group; write a column, a:b or a/b, \
+             and crossed groups as (1 | a) + (1 | b)"
         ))),
     }
 }

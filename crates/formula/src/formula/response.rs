@@ -62,11 +62,14 @@ impl Response {
         let [time, second, event, kind] = call.bind(["time", "time2", "event", "type"])?;
         let time = call.required(time, "time")?.clone();
         match (kind.map_or(Ok("right"), word)?, second, event) {
-            ("right", event, None) | ("right", None, event) => Ok(Self::Surv { time, event: event.cloned() }),
+            ("right", event, None) | ("right", None, event) => {
+                Ok(Self::Surv { time, event: event.cloned() })
+            }
             ("interval2", Some(high), None) => Ok(Self::Interval { low: time, high: high.clone() }),
             _ => Err(call.expr.misuse(
-                "write Surv(time, event) for right censoring, or Surv(low, high, type = \"interval2\") \
-                 for any other, with an empty bound for an open end",
+                "write Surv(time, event) for right censoring, \
+                 or Surv(low, high, type = \"interval2\") for any other, \
+                 with an empty bound for an open end",
             )),
         }
     }

@@ -52,7 +52,8 @@ impl SmoothTerm {
         let (variables, [bs, k, by, sp, fx]) = call.variadic(["bs", "k", "by", "sp", "fx"])?;
         let count = variables.len();
         if !matches!((call.function, count), ("s", 1) | ("te", 1..=3)) {
-            let message = "write s(x) for a curve or te(x, z) for a surface, and name the other arguments, as in k = 10";
+            let message = "write s(x) for a curve or te(x, z) for a surface, \
+                           and name the other arguments, as in k = 10";
             return Err(call.expr.misuse(message));
         }
         for variable in variables.iter().copied().chain(by) {

@@ -11,7 +11,6 @@ use loglik_table::{Column, Numbers, Table};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{ErrorKind, Result, corrupt};
-use crate::eval::Evaluator;
 use crate::eval::value::GRAIN;
 use crate::formula::{BasisKind, SmoothMargin, SmoothTerm};
 use crate::frozen::{Frozen, Role, Shape, Values};
@@ -92,10 +91,7 @@ impl Smooth {
         let margins = term.margins.iter().zip(variables).zip(&x);
         let margins =
             margins.map(|((written, variable), x)| Margin::learn(written, variable, x, default_k));
-        let by = term
-            .by
-            .as_ref()
-            .map(|by| Frozen::learn_with(&mut Evaluator::learning(table), by, Role::Term));
+        let by = term.by.as_ref().map(|by| Frozen::learn_with(by, table, Role::Term));
         let (by, by_values) = by.transpose()?.unzip();
         if let (Some(by), Some(Values::Matrix(_))) = (&by, &by_values) {
             return Err(crate::eval::several_columns(by.expr()));
