@@ -198,11 +198,11 @@ impl Newton<'_> {
             self.checks += 1;
             return None;
         }
-        Some(self.conclude(proposal))
+        Some(self.conclude(proposal, true))
     }
 
-    /// Ends at a stationary point, unless it is a saddle.
-    fn conclude(&mut self, proposal: &Proposal) -> Advance {
+    /// Ends at a stationary point, unless it is a saddle. A `trusted` step is taken unseen.
+    fn conclude(&mut self, proposal: &Proposal, trusted: bool) -> Advance {
         let Proposal { direction: Direction { step, decrement, .. }, curvature, kind } = proposal;
         if let Some(taken) = curvature.upward.as_ref().and_then(|upward| self.escape(upward)) {
             return Advance::Stepped(taken);
@@ -212,7 +212,7 @@ impl Newton<'_> {
             self.flat.push(curvature.upward.as_ref().unwrap_or(step).clone());
         }
         let status = if self.flat.is_empty() { Status::Converged } else { Status::Singular };
-        if *decrement > 10.0 * self.climb.levels().converged {
+        if !trusted || *decrement > 10.0 * self.climb.levels().converged {
             return Advance::Ended(status, None);
         }
         self.climb.glide(step, *decrement);
@@ -228,7 +228,7 @@ impl Newton<'_> {
         if self.drift.is_established() {
             return self.diverge();
         }
-        self.conclude(proposal)
+        self.conclude(proposal, false)
     }
 
     /// Ends on the way to infinity, unless there is more to gain far ahead. The curvature of one

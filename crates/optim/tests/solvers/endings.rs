@@ -127,3 +127,18 @@ fn several_starts_list_the_maxima_best_first() {
     assert_close(&found, &[2.0, -1.0], 1e-9);
     assert_close(&[search(12).best.value, search(1).best.value], &[8.0 / 3.0, 5.0 / 12.0], 1e-12);
 }
+
+#[test]
+fn a_step_that_failed_is_not_taken_at_the_end() {
+    // The slope promises a small gain, but the value falls off a cliff at once.
+    let cliff = Plane(|x, y| {
+        (
+            if x > 0.0 { -1e3 } else { 0.2 * x - 0.5 * x * x } - y * y,
+            [0.2 - x, -2.0 * y],
+            [-1.0, 0.0, -2.0],
+        )
+    });
+    let loose = Options { tolerance: 1e-2, ..Options::default() };
+    let solution = loglik_optim::maximise(&cliff, &[0.0, 0.0], &loose).unwrap();
+    assert_eq!((solution.theta, solution.value), (vec![0.0, 0.0], 0.0));
+}
