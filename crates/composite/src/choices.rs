@@ -1,7 +1,7 @@
 //! Which families and options have a composite likelihood.
 
 use loglik_correlation::{Dependence, Kind as Corr};
-use loglik_families::{Kind, Link};
+use loglik_families::{Link, Support};
 use loglik_likelihood::{Error, Method, Problem, Result, Settings, Vcov};
 
 /// What one pair contributes.
@@ -21,12 +21,16 @@ impl Margin {
     pub(crate) fn of(problem: &Problem, method: Method) -> Result<Self> {
         let family = &problem.regression.family;
         let plain = !family.scale && family.zero.is_none();
-        let fault = match (method, family.kind, family.link()) {
+        let fault = match (method, problem.family.properties().support, family.link()) {
             (Method::Pairwise, ..) if problem.is_linear() => return Ok(Self::Normal),
             (Method::Differences, ..) if problem.is_linear() => return Ok(Self::Difference),
-            (Method::Pairwise, Kind::Binomial, Link::Probit) if plain => return Ok(Self::Binary),
-            (Method::Pairwise, Kind::Ordinal, Link::Probit) if plain => return Ok(Self::Ordinal),
-            (Method::Pairwise, Kind::Binomial | Kind::Ordinal, _) if plain => {
+            (Method::Pairwise, Support::Proportion, Link::Probit) if plain => {
+                return Ok(Self::Binary);
+            }
+            (Method::Pairwise, Support::Ordered(_), Link::Probit) if plain => {
+                return Ok(Self::Ordinal);
+            }
+            (Method::Pairwise, Support::Proportion | Support::Ordered(_), _) if plain => {
                 "--method pairwise correlates latent normal variables, so it needs --link probit; for \
                  another link use a random effect such as (1 | group)"
             }

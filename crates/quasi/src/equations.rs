@@ -26,24 +26,16 @@ pub(crate) struct GroupEquations<'a> {
 }
 
 /// Some groups' whitened rows: the design's columns, then the residuals.
-pub(crate) struct Whitened {
+struct Whitened {
     values: Matrix,
     /// Each group's rows of `values`.
     groups: Vec<Range<usize>>,
 }
 
 impl Whitened {
-    /// Each group's score, and a way to its share of the information.
-    pub(crate) fn groups(&self) -> impl Iterator<Item = (Vec<f64>, impl Fn() -> Matrix)> {
-        let width = self.values.columns() - 1;
-        self.groups.iter().map(move |rows| {
-            let product = move |i, j| {
-                dot(&self.values.column(i)[rows.clone()], &self.values.column(j)[rows.clone()])
-            };
-            ((0..width).map(|j| product(j, width)).collect(), move || {
-                Matrix::from_fn(width, width, product)
-            })
-        })
+    /// The product of two columns over one group's rows.
+    fn product(&self, rows: &Range<usize>, i: usize, j: usize) -> f64 {
+        dot(&self.values.column(i)[rows.clone()], &self.values.column(j)[rows.clone()])
     }
 }
 
@@ -88,8 +80,34 @@ impl<'a> GroupEquations<'a> {
         })
     }
 
+    /// Each group's score in a column, as `adjust` leaves it given a way to the group's share of the
+    /// information. None if that fails for a group.
+    pub(crate) fn scores(
+        &self,
+        adjust: impl Fn(Vec<f64>, &dyn Fn() -> Matrix) -> Option<Vec<f64>> + Sync,
+    ) -> Option<Matrix> {
+        let width = self.dimension();
+        let of_groups = |whitened: &Whitened| {
+            let mut scores = Vec::with_capacity(width * whitened.groups.len());
+            for rows in &whitened.groups {
+                let score = (0..width).map(|j| whitened.product(rows, j, width)).collect();
+                let share = || Matrix::from_fn(width, width, |i, j| whitened.product(rows, i, j));
+                scores.extend(adjust(score, &share)?);
+            }
+            Some(scores)
+        };
+        let scores = self.fold(of_groups, |left, right| {
+            let mut left = left?;
+            left.extend(right?);
+            Some(left)
+        })??;
+        Some(Matrix::from_fn(width, self.working.layout.groups().count(), |j, group| {
+            scores[group * width + j]
+        }))
+    }
+
     /// Visits the groups in order, some at a time. None if a working correlation is impossible.
-    pub(crate) fn fold<S: Send>(
+    fn fold<S: Send>(
         &self,
         visit: impl Fn(&Whitened) -> S + Sync,
         merge: impl Fn(S, S) -> S + Sync,

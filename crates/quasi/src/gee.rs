@@ -8,7 +8,7 @@ use loglik_likelihood::{
 use loglik_linalg::Matrix;
 use loglik_optim::{Equations, Options, Solution, solve_equations};
 
-use crate::equations::{GroupEquations, Whitened};
+use crate::equations::GroupEquations;
 use crate::moments::Working;
 
 /// Below this many groups the robust covariance is known to be too small.
@@ -112,35 +112,17 @@ impl Gee {
         let information = &solution.information;
         // Mancl and DeRouen (2001) inflate a group's residuals by inverse(I - its leverage), which
         // turns its score U into information * inverse(information without the group) * U.
-        let scores = |corrected: bool| {
-            let of_groups = |whitened: &Whitened| {
-                let score = |(score, share): (Vec<f64>, &dyn Fn() -> Matrix)| {
-                    if !corrected {
-                        return Some(score);
-                    }
-                    let mut rest = information.clone();
-                    rest.add_scaled(-1.0, &share());
-                    Some(information.times(&verdict.inverse(&rest, fit)?.times(&score)))
-                };
-                whitened
-                    .groups()
-                    .map(|(own, share)| score((own, &share)))
-                    .collect::<Option<Vec<_>>>()
-            };
-            let joined = |left: Option<Vec<Vec<f64>>>, right: Option<Vec<_>>| {
-                Some(left?.into_iter().chain(right?).collect())
-            };
-            equations
-                .fold(of_groups, joined)
-                .flatten()
-                .map(|scores| Matrix::from_columns(bread.rows(), &scores))
+        let correct = |score: Vec<f64>, share: &dyn Fn() -> Matrix| {
+            let mut rest = information.clone();
+            rest.add_scaled(-1.0, &share());
+            Some(information.times(&verdict.inverse(&rest, fit)?.times(&score)))
         };
         let no_correction = || {
             Error::Data("one group alone determines a coefficient, so --vcov mancl-derouen does not exist; use --vcov robust".into())
         };
-        let plain = scores(false).ok_or_else(no_correction)?;
+        let plain = equations.scores(|score, _| Some(score)).ok_or_else(no_correction)?;
         let corrected = (vcov == Vcov::ManclDerouen)
-            .then(|| scores(true).ok_or_else(no_correction))
+            .then(|| equations.scores(correct).ok_or_else(no_correction))
             .transpose()?;
         fit.statistics.qic = self.qic(
             &solution.theta,
@@ -191,13 +173,7 @@ impl Estimator for Gee {
             &Options { trace: false, ..self.options.clone() },
         )?;
         let theta = self.complete(&mut equations, &solution);
-        Ok(Estimate {
-            theta,
-            value: None,
-            gradient: None,
-            information: None,
-            converged: solution.converged(),
-        })
+        Ok(Estimate { theta, gradient: None, information: None, ..solution.into() })
     }
 
     fn resampling(&self) -> Resampling<'_> {

@@ -3,9 +3,9 @@
 
 mod dependence;
 mod family;
+mod global;
 mod inference;
 mod mixed;
-mod output;
 mod penalty;
 mod reading;
 mod rows;
@@ -14,9 +14,9 @@ pub(crate) mod values;
 
 pub(crate) use dependence::Dependence;
 pub(crate) use family::Family;
+pub(crate) use global::Global;
 pub(crate) use inference::Inference;
 pub(crate) use mixed::Mixed;
-pub(crate) use output::Global;
 pub(crate) use penalty::Penalty;
 pub(crate) use reading::Reading;
 pub(crate) use rows::Rows;

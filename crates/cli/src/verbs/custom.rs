@@ -6,7 +6,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueHint};
 use loglik::{CustomSpec, Method, Spec};
 
-use super::fit::Job;
+use super::job::Job;
 use crate::Result;
 use crate::flags::{DATA, Global, Inference, Reading, Rows, Solving};
 

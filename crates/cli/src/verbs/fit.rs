@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use clap::{Args, ValueHint};
 use loglik::Spec;
 
+use super::job::Job;
 use crate::Result;
-use crate::destination::{Destination, Inputs};
+
 use crate::failure::Failure;
 use crate::flags::{
     DATA, Dependence, Family, Global, Inference, Mixed, Penalty, Reading, Rows, Solving,
 };
-use crate::printer::Printer;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -86,29 +86,5 @@ impl Fit {
             ratios: self.exponentiate,
         };
         job.run(&self.spec(global)?, global)
-    }
-}
-
-/// What surrounds any fit: where its data come from, and what is made of it.
-pub(super) struct Job<'a> {
-    pub(super) data: &'a str,
-    pub(super) reading: &'a Reading,
-    pub(super) save: Option<&'a Path>,
-    pub(super) ratios: bool,
-}
-
-impl Job<'_> {
-    pub(super) fn run(self, spec: &Spec, global: &Global) -> Result {
-        let inputs = Inputs::default().data(self.data);
-        let mut printer = Printer::open(global, &inputs)?;
-        let saved = Destination::for_model(self.save, inputs, global)?;
-        let read = || self.reading.read(self.data, global, |names| spec.selection(names));
-        let table = printer.clock.reading(read)?;
-        let model = spec.fit(&table)?;
-        let document = if self.ratios { model.document_with_ratios()? } else { model.document() };
-        if let Some(file) = saved {
-            file.put(model.to_json()?)?;
-        }
-        printer.print_fit(document, &model.fit)
     }
 }

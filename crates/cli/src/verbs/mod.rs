@@ -5,6 +5,7 @@ pub(crate) mod completions;
 pub(crate) mod custom;
 pub(crate) mod examples;
 pub(crate) mod fit;
+mod job;
 pub(crate) mod margins;
 pub(crate) mod means;
 pub(crate) mod predict;

@@ -9,7 +9,7 @@ use super::saved::ModelAndData;
 use crate::Result;
 use crate::flags::values::{choice, level};
 use crate::flags::{Global, Reading};
-use crate::printer::Rows;
+use crate::printer::RowOutput;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -74,7 +74,7 @@ impl Predict {
     pub(crate) fn run(&self, global: &Global) -> Result {
         let options = self.options();
         let names: Vec<String> = self.keep.iter().map(|name| tables::kept_name(name)).collect();
-        let rows = Rows { key: "predictions", counters: &["row"], kept: &names };
+        let rows = RowOutput { key: "predictions", counters: &["row"], kept: &names };
         rows.print(global, &self.files.inputs(), |printer| {
             let model = printer.clock.reading(|| Fitted::load(&self.files.model))?;
             let mut selection = model.prediction_columns(&options);

@@ -8,7 +8,7 @@ use super::saved::ModelAndData;
 use crate::Result;
 use crate::flags::values::choice;
 use crate::flags::{Global, Reading};
-use crate::printer::Rows;
+use crate::printer::RowOutput;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -31,7 +31,7 @@ pub(crate) struct Residuals {
 
 impl Residuals {
     pub(crate) fn run(&self, global: &Global) -> Result {
-        let rows = Rows { key: "residuals", counters: &["row"], kept: &[] };
+        let rows = RowOutput { key: "residuals", counters: &["row"], kept: &[] };
         rows.print(global, &self.files.inputs(), |printer| {
             let (model, table) = self.files.load(&self.reading, global, &mut printer.clock)?;
             let mut residuals =

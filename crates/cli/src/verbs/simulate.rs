@@ -7,7 +7,7 @@ use super::saved::ModelAndData;
 use crate::Result;
 use crate::flags::values::count;
 use crate::flags::{Global, Reading};
-use crate::printer::Rows;
+use crate::printer::RowOutput;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -33,7 +33,7 @@ pub(crate) struct Simulate {
 
 impl Simulate {
     pub(crate) fn run(&self, global: &Global) -> Result {
-        let rows = Rows { key: "draws", counters: &["row", "draw"], kept: &[] };
+        let rows = RowOutput { key: "draws", counters: &["row", "draw"], kept: &[] };
         rows.print(global, &self.files.inputs(), |printer| {
             let (model, table) = self.files.load(&self.reading, global, &mut printer.clock)?;
             let simulation = model.simulate(&table, global.seed)?;

@@ -33,12 +33,12 @@ pub struct Term {
 
 impl Term {
     /// The number of effects in one group.
-    pub fn width(&self) -> usize {
+    pub(crate) fn width(&self) -> usize {
         self.names.len()
     }
 
     /// The number of its coordinates.
-    pub fn dimension(&self) -> usize {
+    pub(crate) fn dimension(&self) -> usize {
         self.width() * (self.width() + 1) / 2
     }
 
@@ -167,7 +167,7 @@ impl Covariances {
     }
 
     /// The free entries of a matrix for each grouping: a gradient in Λ as one in the coordinates.
-    pub fn gather(&self, matrices: &[Matrix]) -> Vec<f64> {
+    pub(crate) fn gather(&self, matrices: &[Matrix]) -> Vec<f64> {
         self.entries().map(|entry| matrices[entry.grouping][(entry.row, entry.column)]).collect()
     }
 
@@ -185,7 +185,7 @@ impl Covariances {
     }
 
     /// Moves a start off the boundary, where every gradient is zero.
-    pub fn unsettle(&self, working: &mut [f64]) {
+    pub(crate) fn unsettle(&self, working: &mut [f64]) {
         let diagonal = self.entries().zip(working).filter(|(entry, _)| entry.row == entry.column);
         diagonal.filter(|(_, value)| **value == 0.0).for_each(|(_, value)| *value = 0.01);
     }
@@ -197,13 +197,18 @@ impl Covariances {
     }
 
     /// The inverse of [`reported`](Self::reported).
-    pub fn working(&self, reported: &[f64], scale: f64) -> Vec<f64> {
+    pub(crate) fn working(&self, reported: &[f64], scale: f64) -> Vec<f64> {
         self.split(reported).flat_map(|(term, own)| term.working(own, scale)).collect()
     }
 
     /// Prepares `reported` coordinates as the start of a profile. Those that are `held` come no nearer
     /// to a boundary than a solver can follow, which is as good as on it; the rest are moved well inside.
-    pub fn keep_inside(&self, reported: &mut [f64], held: impl Fn(usize) -> bool, scale: f64) {
+    pub(crate) fn keep_inside(
+        &self,
+        reported: &mut [f64],
+        held: impl Fn(usize) -> bool,
+        scale: f64,
+    ) {
         let typical = self.reported(&self.start(1.0), scale);
         let deviations = self
             .terms

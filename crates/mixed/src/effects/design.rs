@@ -28,13 +28,13 @@ impl Grouping {
     }
 
     /// The number of effects in all groups.
-    pub fn size(&self) -> usize {
+    pub(crate) fn size(&self) -> usize {
         self.levels * self.width()
     }
 
     /// One column at no more than [`BLOCK_ROWS`] consecutive rows.
     #[inline]
-    pub fn column(&self, column: usize, rows: Range<usize>) -> &[f64] {
+    pub(crate) fn column(&self, column: usize, rows: Range<usize>) -> &[f64] {
         self.columns[column].as_ref().map_or(&ONES[..rows.len()], |values| &values[rows])
     }
 
@@ -57,7 +57,7 @@ pub struct Effects {
 
 impl Effects {
     /// Joins one or more groupings of the same rows. Refuses crossed factors that are too large.
-    pub fn new(groupings: Vec<Grouping>) -> Result<Self> {
+    pub(crate) fn new(groupings: Vec<Grouping>) -> Result<Self> {
         Ok(Self { pattern: Pattern::new(&groupings)?, groupings })
     }
 
@@ -77,7 +77,7 @@ impl Effects {
     }
 
     /// The number of effects that are factored as one dense matrix: none unless factors cross.
-    pub fn crossed_size(&self) -> usize {
+    pub(crate) fn crossed_size(&self) -> usize {
         self.pattern.core_size
     }
 
@@ -88,25 +88,33 @@ impl Effects {
     }
 
     /// The grouping that every other is nested in, whose groups are therefore independent.
-    pub fn outermost(&self) -> Option<usize> {
+    pub(crate) fn outermost(&self) -> Option<usize> {
         let contains = |outer: &Grouping| {
             self.groupings.iter().all(|inner| is_nested(&inner.codes, inner.levels, &outer.codes))
         };
         self.groupings.iter().position(contains)
     }
 
-    /// Adds Zb at no more than [`BLOCK_ROWS`] consecutive rows to `out`.
-    pub fn add_times(&self, effects: &[f64], rows: Range<usize>, out: &mut [f64]) {
+    /// Visits each entry of Z at no more than [`BLOCK_ROWS`] consecutive rows: its row's place among
+    /// those, its effect and its value.
+    #[inline(always)]
+    pub(crate) fn each_entry(&self, rows: Range<usize>, mut visit: impl FnMut(usize, usize, f64)) {
         for (index, grouping) in self.groupings.iter().enumerate() {
-            let (own, width) = (&effects[self.range(index)], grouping.width());
+            let (first, width) = (self.range(index).start, grouping.width());
             for column in 0..width {
                 let entries =
                     grouping.codes[rows.clone()].iter().zip(grouping.column(column, rows.clone()));
-                for (out, (&code, z)) in out.iter_mut().zip(entries) {
-                    *out += z * own[code as usize * width + column];
+                for (row, (&code, &z)) in entries.enumerate() {
+                    visit(row, first + code as usize * width + column, z);
                 }
             }
         }
+    }
+
+    /// Adds Zb at no more than [`BLOCK_ROWS`] consecutive rows to `out`.
+    pub(crate) fn add_times(&self, effects: &[f64], rows: Range<usize>, out: &mut [f64]) {
+        let out = &mut out[..rows.len()];
+        self.each_entry(rows, |row, effect, z| out[row] += z * effects[effect]);
     }
 
     /// Zb.
@@ -122,20 +130,12 @@ impl Effects {
 
     /// Adds Z'v to `out`, for the `values` of no more than [`BLOCK_ROWS`] consecutive rows.
     pub fn add_transposed_times(&self, values: &[f64], rows: Range<usize>, out: &mut [f64]) {
-        for (index, grouping) in self.groupings.iter().enumerate() {
-            let (own, width) = (&mut out[self.range(index)], grouping.width());
-            for column in 0..width {
-                let entries =
-                    grouping.codes[rows.clone()].iter().zip(grouping.column(column, rows.clone()));
-                for (value, (&code, z)) in values.iter().zip(entries) {
-                    own[code as usize * width + column] += z * value;
-                }
-            }
-        }
+        let values = &values[..rows.len()];
+        self.each_entry(rows, |row, effect, z| out[effect] += z * values[row]);
     }
 
     /// Z'v.
-    pub fn transposed_times(&self, values: &[f64]) -> Vec<f64> {
+    pub(crate) fn transposed_times(&self, values: &[f64]) -> Vec<f64> {
         let mut out = vec![0.0; self.size()];
         for rows in blocks(0..self.rows()) {
             self.add_transposed_times(&values[rows.clone()], rows, &mut out);
@@ -159,7 +159,7 @@ impl Effects {
     }
 
     /// The same with the transposes: Λ'v.
-    pub fn transposed_transform(&self, matrices: &[Matrix], effects: &[f64]) -> Vec<f64> {
+    pub(crate) fn transposed_transform(&self, matrices: &[Matrix], effects: &[f64]) -> Vec<f64> {
         self.transform(&matrices.iter().map(Matrix::transpose).collect::<Vec<_>>(), effects)
     }
 

@@ -12,7 +12,7 @@ use super::Effects;
 const MOST_CELLS: usize = 200_000;
 
 /// Gives the conditional covariance of one row's effects in two groupings.
-pub type Conditional<'a> = dyn Fn(usize, (usize, usize)) -> Matrix + 'a;
+pub(crate) type Conditional<'a> = dyn Fn(usize, (usize, usize)) -> Matrix + 'a;
 
 /// The conditional covariances of groups that share a row, and how the modes move with the mean.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -32,7 +32,7 @@ impl SelectedInverse<'_> {
     }
 
     /// The conditional covariance of one row's effects in two groupings, the first's by rows.
-    pub fn between(&self, row: usize, (a, b): (usize, usize)) -> Matrix {
+    pub(crate) fn between(&self, row: usize, (a, b): (usize, usize)) -> Matrix {
         let width = |grouping: usize| self.effects.groupings()[grouping].width();
         let mut block = Matrix::zeros(width(a), width(b));
         let meetings = self.effects.pattern.meetings.iter();
@@ -53,7 +53,7 @@ impl SelectedInverse<'_> {
     }
 
     /// The conditional covariance of one group's effects.
-    pub fn block(&self, grouping: usize, level: usize) -> Matrix {
+    pub(crate) fn block(&self, grouping: usize, level: usize) -> Matrix {
         let width = self.effects.groupings()[grouping].width();
         Matrix::from_fn(width, width, own_block(self.effects, &self.stores, grouping, level))
     }

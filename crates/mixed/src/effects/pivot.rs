@@ -13,7 +13,7 @@ use super::{Covariances, Effects};
 
 /// One reported coordinate of a term with several effects.
 #[derive(Clone, Copy, Debug)]
-pub struct Pivot {
+pub(crate) struct Pivot {
     term: usize,
     /// The term's first coordinate.
     offset: usize,
@@ -24,7 +24,7 @@ pub struct Pivot {
 
 impl Pivot {
     /// The pivot for one reported coordinate; none if its term has a single effect, and so needs none.
-    pub fn new(covariances: &Covariances, index: usize) -> Option<Self> {
+    pub(crate) fn new(covariances: &Covariances, index: usize) -> Option<Self> {
         let mut offset = 0;
         for (place, term) in covariances.terms.iter().enumerate() {
             let correlations = term.pairs().map(|(later, earlier)| (earlier, Some(later)));
@@ -41,7 +41,7 @@ impl Pivot {
     }
 
     /// The same model in turned columns, with the same reported coordinates.
-    pub fn turn(
+    pub(crate) fn turn(
         self,
         effects: &Effects,
         covariances: &Covariances,
@@ -75,7 +75,7 @@ impl Pivot {
 
     /// For a correlation, the constraints that hold its Fisher's `z`, among `dimension` coordinates
     /// that have the working ones of the `turned` covariances from `first` on.
-    pub fn holding(
+    pub(crate) fn holding(
         self,
         turned: &Covariances,
         z: f64,
@@ -92,7 +92,7 @@ impl Pivot {
     }
 
     /// The reported coordinates of the standard deviations of a correlation's two effects.
-    pub fn deviations(self) -> impl Iterator<Item = usize> {
+    pub(crate) fn deviations(self) -> impl Iterator<Item = usize> {
         self.with.into_iter().flat_map(move |with| [self.offset + self.effect, self.offset + with])
     }
 }

@@ -7,29 +7,29 @@ use super::{Effects, Grouping};
 
 /// The rows of a resample, in which each copy of a group is a group of its own.
 #[derive(Clone, Debug)]
-pub struct Replication {
+pub(crate) struct Replication {
     rows: Vec<u32>,
     /// Which copy of its original each row is, from 0.
     copies: Vec<u32>,
 }
 
 impl Replication {
-    /// Takes each row `frequency` times, which must be the same whole number throughout an independent group.
-    pub fn new(frequency: &[f64]) -> Self {
-        let copies = (0..)
-            .zip(frequency)
-            .flat_map(|(row, &times)| (0..times as u32).map(move |copy| (row, copy)));
+    /// `frequency` is each row's `own` frequency times the number of copies of its independent group.
+    pub(crate) fn new(frequency: &[f64], own: Option<&[f64]>) -> Self {
+        let count = |row: usize| (frequency[row] / own.map_or(1.0, |own| own[row])).round() as u32;
+        let copies = (0..frequency.len())
+            .flat_map(|row| (0..count(row)).map(move |copy| (row as u32, copy)));
         let (rows, copies) = copies.unzip();
         Self { rows, copies }
     }
 
     /// The original of each new row.
-    pub fn rows(&self) -> &[u32] {
+    pub(crate) fn rows(&self) -> &[u32] {
         &self.rows
     }
 
     /// The new number of groups and the new rows' groups, for `levels` groups nested in the independent ones.
-    pub fn codes(&self, codes: &[u32], levels: usize) -> (usize, Buffer<u32>) {
+    pub(crate) fn codes(&self, codes: &[u32], levels: usize) -> (usize, Buffer<u32>) {
         let originals =
             || self.rows.iter().map(|&row| codes[row as usize] as usize).zip(&self.copies);
         let mut firsts = vec![0; levels + 1];
@@ -39,7 +39,7 @@ impl Replication {
     }
 
     /// The random effects of the new rows.
-    pub fn effects(&self, effects: &Effects) -> Result<Effects> {
+    pub(crate) fn effects(&self, effects: &Effects) -> Result<Effects> {
         let copy = |grouping: &Grouping| {
             let (levels, codes) = self.codes(&grouping.codes, grouping.levels);
             let columns = grouping

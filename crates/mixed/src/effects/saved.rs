@@ -1,5 +1,7 @@
 //! The random effects of a fitted model, for predictions and draws.
 
+use std::cell::LazyCell;
+
 use loglik_blocks::Buffer;
 use loglik_likelihood::{Error, RandomEffect, RandomEffects, Result};
 use loglik_linalg::{Matrix, axpy, dot};
@@ -8,7 +10,7 @@ use rand::{Rng, RngExt};
 use serde::{Deserialize, Serialize};
 
 use super::errors::{Conditional, Errors};
-use super::{Effects, RandomTerms};
+use super::{Effects, Factorisation, RandomTerms};
 
 /// The most derivatives of the modes that are kept. With more groups than this allows, the error of
 /// the mean is small beside that of a group.
@@ -54,12 +56,17 @@ impl SavedEffects {
 
     /// Keeps `variance` times the effects' `conditional` covariances, for the intervals of predictions.
     /// Without them an interval takes each group for a new one.
-    pub fn keep_errors(&mut self, effects: &Effects, conditional: &Conditional<'_>, variance: f64) {
+    pub(crate) fn keep_errors(
+        &mut self,
+        effects: &Effects,
+        conditional: &Conditional<'_>,
+        variance: f64,
+    ) {
         self.errors = Errors::new(effects, conditional, variance);
     }
 
     /// Then keeps the `slope` of all the modes in each of the mean's `width` coordinates.
-    pub fn keep_slopes(
+    pub(crate) fn keep_slopes(
         &mut self,
         effects: &Effects,
         width: usize,
@@ -75,8 +82,22 @@ impl SavedEffects {
         }
     }
 
+    /// Keeps both for effects at their mode, given the information X'WZ that they have `shared` with
+    /// the coefficients, of which the mean's `width` come first.
+    pub fn keep_errors_at_mode(
+        &mut self,
+        factorisation: &Factorisation<'_>,
+        width: usize,
+        shared: impl FnOnce() -> Matrix,
+    ) {
+        let (effects, inverse) = (factorisation.effects, factorisation.selected_inverse());
+        self.keep_errors(effects, &|row, groupings| inverse.between(row, groupings), 1.0);
+        let gain = LazyCell::new(|| factorisation.covariance_times(shared()));
+        self.keep_slopes(effects, width, |j| gain.row(j).iter().map(|gain| -gain).collect());
+    }
+
     /// The kept conditional covariance of one group's effects; zeros if there is none.
-    pub fn block(&self, grouping: usize, level: usize) -> Matrix {
+    fn block(&self, grouping: usize, level: usize) -> Matrix {
         let width = self.terms.factors[grouping].width();
         let kept = self
             .errors
@@ -100,14 +121,13 @@ impl SavedEffects {
             .collect()
     }
 
-    /// Every predicted effect on the data's own columns, with `scale` times the conditional
-    /// standard deviation in the `block` of its grouping and group.
-    pub fn listed(&self, block: &dyn Fn(usize, usize) -> Matrix, scale: f64) -> Vec<RandomEffect> {
+    /// Every predicted effect on the data's own columns, with its conditional standard deviation.
+    pub fn listed(&self) -> Vec<RandomEffect> {
         let mut listed = Vec::new();
         for (index, (factor, modes)) in self.terms.factors.iter().zip(&self.modes).enumerate() {
             let groups = factor.groups.levels().into_iter().zip(modes.chunks_exact(factor.width()));
             for (level, (label, modes)) in groups.enumerate() {
-                let block = block(index, level);
+                let block = self.block(index, level);
                 for term in
                     self.terms.covariances.terms.iter().filter(|term| term.grouping == index)
                 {
@@ -119,7 +139,7 @@ impl SavedEffects {
                         level: label.clone(),
                         term: name.clone(),
                         estimate: estimates[j],
-                        std_error: Some(scale * variances[j].max(0.0).sqrt()),
+                        std_error: Some(variances[j].max(0.0).sqrt()),
                     }));
                 }
             }
@@ -164,9 +184,7 @@ impl RandomEffects for SavedEffects {
     }
 
     fn modes(&self) -> Vec<RandomEffect> {
-        let width = |factor: usize| self.terms.factors[factor].width();
-        let listed = self.listed(&|factor, _| Matrix::zeros(width(factor), width(factor)), 0.0);
-        listed.into_iter().map(|effect| RandomEffect { std_error: None, ..effect }).collect()
+        self.listed().into_iter().map(|effect| RandomEffect { std_error: None, ..effect }).collect()
     }
 
     fn predicted(&self, table: &Table) -> Result<Vec<f64>> {

@@ -8,17 +8,18 @@ use super::small::{self, by_width};
 
 impl Factorisation<'_> {
     /// inverse(A) r, for the spherical effects u with b = Λu.
-    pub fn solve(&self, right: &[f64]) -> Vec<f64> {
+    pub(crate) fn solve(&self, right: &[f64]) -> Vec<f64> {
         let mut spherical = right.to_vec();
         self.sweep(&mut Matrix::zeros(1, right.len()), Some(&mut spherical));
         spherical
     }
 
-    /// Overwrites each row v of `vectors`, which has a column for each effect, with Λ inverse(A) Λ'v.
-    pub fn covariance_times(&self, vectors: &mut Matrix) {
+    /// Cv = Λ inverse(A) Λ'v for each row v of `vectors`, which has a column for each effect.
+    pub fn covariance_times(&self, mut vectors: Matrix) -> Matrix {
         if vectors.rows() > 0 {
-            self.sweep(vectors, None);
+            self.sweep(&mut vectors, None);
         }
+        vectors
     }
 
     /// Solves Au = Λ'v + r. Leaves Λu in place of v, and u in place of r, of which there is one at most.

@@ -33,7 +33,7 @@ pub(super) struct Factor {
 
 impl RandomTerms {
     /// Learns one or more terms from rows that miss nothing.
-    pub fn learn(terms: &[RandomTerm], table: &Table) -> Result<(Self, Effects)> {
+    pub(crate) fn learn(terms: &[RandomTerm], table: &Table) -> Result<(Self, Effects)> {
         let mut learnt = Self { covariances: Covariances::default(), factors: Vec::new() };
         let mut groupings: Vec<Grouping> = Vec::new();
         for term in terms {
@@ -94,12 +94,12 @@ impl RandomTerms {
     }
 
     /// The name of a grouping factor.
-    pub fn name(&self, grouping: usize) -> String {
+    pub(crate) fn name(&self, grouping: usize) -> String {
         self.factors[grouping].groups.label()
     }
 
     /// The columns that the terms read.
-    pub fn columns(&self) -> Selection {
+    pub(crate) fn columns(&self) -> Selection {
         let mut selection = Selection::default();
         for factor in &self.factors {
             selection.columns.extend(factor.groups.columns().into_iter().map(String::from));

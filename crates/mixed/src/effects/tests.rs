@@ -56,14 +56,13 @@ fn check(groupings: Vec<Grouping>, singular: bool) {
 
     let products = effects.cross_products(Some(&weights));
     let factored = Factorisation::new(&effects, &products, &factors).unwrap();
-    let mut vectors = Matrix::from_fn(2, size, |i, j| wave(i + 2 * j));
+    let vectors = Matrix::from_fn(2, size, |i, j| wave(i + 2 * j));
     assert_close(&effects.transposed_times(&weights), &z.transposed_times(&weights));
     assert_close(products.times(&effects, &vectors).as_slice(), vectors.product(&dense).as_slice());
     assert_close(&[factored.log_determinant()], &[a.log_determinant()]);
     assert_close(&factored.solve(&vectors.row(0)), &a.solve(&vectors.row(0)));
     let expected = vectors.product(&covariance);
-    factored.covariance_times(&mut vectors);
-    assert_close(vectors.as_slice(), expected.as_slice());
+    assert_close(factored.covariance_times(vectors).as_slice(), expected.as_slice());
     let inverse = factored.selected_inverse();
     assert_close(&inverse.row_variances(), &z.around(&covariance).diagonal());
     for (index, own) in effects.groupings().iter().enumerate() {

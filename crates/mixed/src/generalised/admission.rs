@@ -1,10 +1,9 @@
 //! The models that random effects cannot enter, and the data that cannot determine them.
 
-use loglik_blocks::is_nested;
 use loglik_families::{Rows, Support};
+use loglik_formula::RandomTerm;
 use loglik_likelihood::{Code, Divergence, Error, Fit, Problem, Result, RowBlock, listed};
 use loglik_linalg::dot;
-use loglik_table::Factor;
 
 use super::laplace::Laplace;
 use crate::effects::{Effects, Grouping, RandomTerms};
@@ -25,8 +24,9 @@ fn is_single_draw(problem: &Problem) -> bool {
     }
 }
 
-/// Refuses a family or a grouping whose effects have no meaning.
-pub fn admit(problem: &Problem, terms: &RandomTerms, effects: &Effects) -> Result<()> {
+/// Learns the `random` terms from the rows of `problem`, unless their effects would have no meaning.
+pub fn learn_effects(random: &[RandomTerm], problem: &Problem) -> Result<(RandomTerms, Effects)> {
+    let (terms, effects) = RandomTerms::learn(random, &problem.frame.table)?;
     let support = problem.family.properties().support;
     if let Support::Unordered(_) = support {
         return Err(Error::Refused(
@@ -45,7 +45,7 @@ pub fn admit(problem: &Problem, terms: &RandomTerms, effects: &Effects) -> Resul
              random term, or group by a column that rows share",
             terms.name(index)
         ))),
-        None => Ok(()),
+        None => Ok((terms, effects)),
     }
 }
 
@@ -129,28 +129,4 @@ pub(super) fn diagnose_divergence(group: &str, cause: &str, fit: &mut Fit) {
     );
     fit.diagnostics.retain(|found| found.code != Code::Boundary);
     fit.diagnose(Code::Separation, message, named);
-}
-
-/// The clusters of the independent groups, each of which must lie within one cluster.
-pub(super) fn clusters_of_groups(
-    clusters: &[Factor],
-    outer: &Grouping,
-    name: &str,
-) -> Result<Vec<Factor>> {
-    let of_groups = |cluster: &Factor| {
-        if !is_nested(&outer.codes, outer.levels, &cluster.codes) {
-            return Err(Error::Refused(format!(
-                "--cluster splits a group of `{name}`, whose rows share an effect: cluster by `{name}`, or by a \
-                 column that its groups lie within"
-            )));
-        }
-        let mut codes = vec![0; outer.levels];
-        outer
-            .codes
-            .iter()
-            .zip(cluster.codes.iter())
-            .for_each(|(&group, &code)| codes[group as usize] = code);
-        Ok(Factor { codes: codes.into(), levels: cluster.levels.clone() })
-    };
-    clusters.iter().map(of_groups).collect()
 }

@@ -12,8 +12,8 @@ use super::admission::{diagnose_divergence, ordered_grouping};
 use super::integral::Integral;
 use super::laplace::Laplace;
 use super::mode::Joint;
-use super::{FixedEffects, Generalised, Integration, admission, diagnose_pure_groups};
-use crate::effects::SavedEffects;
+use super::{FixedEffects, Generalised, Integration, diagnose_pure_groups};
+use crate::effects::{SavedEffects, clusters_of_groups};
 
 impl Generalised {
     /// Tries `rules` in turn, and keeps the one that served.
@@ -70,7 +70,7 @@ impl Generalised {
         }
         let saved = self.predict_effects(&laplace, &working);
         if asked.effects {
-            fit.random_effects = saved.listed(&|index, level| saved.block(index, level), 1.0);
+            fit.random_effects = saved.listed();
         }
         Ok(saved)
     }
@@ -120,20 +120,10 @@ impl Generalised {
     fn predict_effects(&self, laplace: &Laplace<'_>, working: &[f64]) -> SavedEffects {
         let (coefficients, factors) = laplace.split(working);
         let saved = laplace.joint.at_mode(coefficients, &factors, |mode| {
-            let (mut saved, inverse) =
-                (self.saved(working, mode.effects), mode.factorisation.selected_inverse());
-            saved.keep_errors(
-                &self.effects,
-                &|row, groupings| inverse.between(row, groupings),
-                1.0,
-            );
-            let slopes = std::cell::LazyCell::new(|| {
-                let mut slopes = laplace.mixed_derivatives(coefficients, mode);
-                mode.factorisation.covariance_times(&mut slopes);
-                slopes
-            });
-            saved.keep_slopes(&self.effects, self.problem.predictors.coordinates(0).len(), |j| {
-                slopes.row(j)
+            let mut saved = self.saved(working, mode.effects);
+            let width = self.problem.predictors.coordinates(0).len();
+            saved.keep_errors_at_mode(mode.factorisation, width, || {
+                laplace.shared_information(coefficients, mode)
             });
             saved
         });
@@ -150,10 +140,15 @@ impl Generalised {
         match self.effects.outermost() {
             Some(index) => {
                 let (outer, name) = (&self.effects.groupings()[index], self.terms.name(index));
-                Ok((
-                    vcov,
-                    admission::clusters_of_groups(&self.problem.frame.clusters, outer, &name)?,
-                ))
+                let split = || {
+                    Error::Refused(format!(
+                        "--cluster splits a group of `{name}`, whose rows share an effect: cluster by `{name}`, or by a \
+                     column that its groups lie within"
+                    ))
+                };
+                let clusters =
+                    clusters_of_groups(&self.problem.frame.clusters, &outer.codes, outer.levels);
+                Ok((vcov, clusters.ok_or_else(split)?))
             }
             None if needs_scores(vcov) => Err(Error::Refused(format!(
                 "--vcov {vcov} needs independent groups, and crossed random effects leave none: use --vcov observed \

@@ -106,7 +106,7 @@ impl Laplace<'_> {
                         outer.codes[block.rows.clone()].iter().zip(values).enumerate()
                     {
                         let own = &mut scores.column_mut(code as usize)[predictors.coordinates(k)];
-                        block.loaded.block(k).entries(row).for_each(|(j, x)| own[j] += x * value);
+                        block.loaded.block(k).add_row(row, *value, own);
                     }
                     if k == 0 {
                         effects.add_transposed_times(values, block.rows.clone(), &mut totals);
@@ -174,36 +174,15 @@ impl Laplace<'_> {
         };
         let sums = likelihood.fold(coefficients, true, start, add, Accumulator::merge).finish();
         let mut information = sums.information.unwrap_or_default();
-        let mixed = self.mixed_derivatives(coefficients, mode);
-        information.add_scaled(-1.0, &explained(&mixed, mode));
+        information
+            .add_scaled(-1.0, &explained(&self.shared_information(coefficients, mode), mode));
         information
     }
 
-    /// The second derivatives of the rows' log-likelihood in a coefficient and an effect: -X'WZ.
-    pub(super) fn mixed_derivatives(&self, coefficients: &[f64], mode: &Mode<'_>) -> Matrix {
-        let Joint { likelihood, effects, .. } = self.joint;
-        let mut mixed = Matrix::zeros(coefficients.len(), effects.size());
-        self.joint.each_block(coefficients, |mut block| {
-            self.joint.evaluate(&mut block, mode.effects, 2);
-            for (index, grouping) in effects.groupings().iter().enumerate() {
-                let (first, codes) =
-                    (effects.range(index).start, &grouping.codes[block.rows.clone()]);
-                for (k, column) in pairs(likelihood.predictors.count(), grouping.width()) {
-                    let (z, second) = (
-                        grouping.column(column, block.rows.clone()),
-                        block.derivatives.second(0, k),
-                    );
-                    for (row, &code) in codes.iter().enumerate() {
-                        let own =
-                            mixed.column_mut(first + code as usize * grouping.width() + column);
-                        let (own, weight) =
-                            (&mut own[likelihood.predictors.coordinates(k)], z[row] * second[row]);
-                        block.loaded.block(k).entries(row).for_each(|(j, x)| own[j] += x * weight);
-                    }
-                }
-            }
-        });
-        mixed
+    /// X'WZ at the mode.
+    pub(super) fn shared_information(&self, coefficients: &[f64], mode: &Mode<'_>) -> Matrix {
+        self.joint
+            .shared_information(coefficients, |block| self.joint.evaluate(block, mode.effects, 2))
     }
 
     /// The average information of Gilmour, Thompson and Cullis (1995), Biometrics 51, 1440-1450.
@@ -239,8 +218,8 @@ impl<'a> Adjoint<'a> {
                 .zip(terms)
                 .for_each(|(out, (third, variance))| *out = 0.5 * third * variance);
         });
-        let mut shift = Matrix::from_fn(1, pull.len(), |_, j| pull[j]);
-        mode.factorisation.covariance_times(&mut shift);
+        let shift =
+            mode.factorisation.covariance_times(Matrix::from_fn(1, pull.len(), |_, j| pull[j]));
         Self { joint, mode, inverse, variances, shift: shift.as_slice().to_vec() }
     }
 
@@ -277,11 +256,5 @@ fn factor_gradient(own: &Matrix, mixed: &Matrix, slope: &Matrix, factor: &Matrix
 
 /// VCV', for the conditional covariance C of the effects.
 fn explained(vectors: &Matrix, mode: &Mode<'_>) -> Matrix {
-    let mut spread = vectors.clone();
-    mode.factorisation.covariance_times(&mut spread);
-    spread.product_transposed(vectors)
-}
-
-fn pairs(outer: usize, inner: usize) -> impl Iterator<Item = (usize, usize)> {
-    (0..outer).flat_map(move |i| (0..inner).map(move |j| (i, j)))
+    mode.factorisation.covariance_times(vectors.clone()).product_transposed(vectors)
 }

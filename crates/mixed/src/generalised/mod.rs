@@ -19,7 +19,7 @@ use loglik_optim::{Options, Solution};
 use loglik_table::Table;
 use serde::{Deserialize, Serialize};
 
-pub use admission::{admit, diagnose_pure_groups};
+pub use admission::{diagnose_pure_groups, learn_effects};
 pub use mode::{Joint, Mode};
 pub use resample::Resample;
 pub use start::FixedEffects;
@@ -101,8 +101,7 @@ impl Generalised {
         settings: &Settings,
     ) -> Result<(Fit, GeneralisedModel, Self)> {
         let problem = Problem::new(formulas, table)?;
-        let (terms, effects) = RandomTerms::learn(&formulas.mean.random, &problem.frame.table)?;
-        admit(&problem, &terms, &effects)?;
+        let (terms, effects) = learn_effects(&formulas.mean.random, &problem)?;
         let rules = integral::rules(integration.points, &effects)?;
         let mut fit = problem.blank_fit(Method::Ml);
         let mut estimator = Self {
@@ -113,17 +112,10 @@ impl Generalised {
             points: rules[0],
             unit: 1.0,
         };
-        let saved = estimator.estimate(&rules, integration, settings, &mut fit)?;
+        let effects = estimator.estimate(&rules, integration, settings, &mut fit)?;
         fit.summarise(settings.level);
-        Ok((
-            fit,
-            GeneralisedModel {
-                regression: estimator.problem.regression.clone(),
-                effects: saved,
-                points: Some(estimator.points),
-            },
-            estimator,
-        ))
+        let (regression, points) = (estimator.problem.regression.clone(), Some(estimator.points));
+        Ok((fit, GeneralisedModel { regression, effects, points }, estimator))
     }
 
     /// Where the covariances' coordinates begin.

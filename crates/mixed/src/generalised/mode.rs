@@ -40,7 +40,7 @@ pub struct Mode<'a> {
 }
 
 /// The rows' log-likelihood at some effects, with its gradient in them and each row's curvature.
-pub(super) struct Linearised {
+pub(super) struct RowSums {
     value: f64,
     pub(super) score: Vec<f64>,
     pub(super) weights: Vec<f64>,
@@ -111,8 +111,30 @@ impl<'a> Joint<'a> {
         rows.fold(&[], false, || vec![0.0; self.effects.size()], add, added)
     }
 
+    /// X'WZ, the information that the coefficients share with the effects, from the second
+    /// derivatives that `evaluate` writes for each block in turn.
+    pub fn shared_information(
+        &self,
+        coefficients: &[f64],
+        mut evaluate: impl FnMut(&mut RowBlock<'_>),
+    ) -> Matrix {
+        let (predictors, effects) = (self.likelihood.predictors, self.effects);
+        let mut shared = Matrix::zeros(predictors.dimension(), effects.size());
+        self.each_block(coefficients, |mut block| {
+            evaluate(&mut block);
+            for k in (0..predictors.count()).filter(|&k| !block.derivatives.is_zero(&[k, 0])) {
+                let (design, seconds) = (block.loaded.block(k), block.derivatives.second(k, 0));
+                let first = predictors.coordinates(k).start;
+                effects.each_entry(block.rows.clone(), |row, effect, z| {
+                    design.add_row(row, -seconds[row] * z, &mut shared.column_mut(effect)[first..]);
+                });
+            }
+        });
+        shared
+    }
+
     /// Visits the blocks in turn, for sums too large to keep in every thread.
-    pub fn each_block(&self, coefficients: &[f64], mut visit: impl FnMut(RowBlock<'_>)) {
+    pub(super) fn each_block(&self, coefficients: &[f64], mut visit: impl FnMut(RowBlock<'_>)) {
         let (mut loaded, mut derivatives) = Default::default();
         for rows in blocks(0..self.effects.rows()) {
             self.likelihood.predictors.load(rows.clone(), coefficients, &mut loaded);
@@ -129,15 +151,14 @@ impl<'a> Joint<'a> {
         }
     }
 
-    pub(super) fn linearise(
+    pub(super) fn row_sums(
         &self,
         rows: &Likelihood<'_>,
         coefficients: &[f64],
         effects: &[f64],
-    ) -> Linearised {
-        let start =
-            || Linearised { value: 0.0, score: vec![0.0; effects.len()], weights: Vec::new() };
-        let add = |sums: &mut Linearised, mut block: RowBlock<'_>| {
+    ) -> RowSums {
+        let start = || RowSums { value: 0.0, score: vec![0.0; effects.len()], weights: Vec::new() };
+        let add = |sums: &mut RowSums, mut block: RowBlock<'_>| {
             self.evaluate(&mut block, effects, 2);
             sums.value += sum(block.derivatives.value());
             sums.weights.extend(block.derivatives.second(0, 0).iter().map(|second| -second));
@@ -149,7 +170,7 @@ impl<'a> Joint<'a> {
         };
         rows.fold(coefficients, false, start, add, |mut left, right| {
             left.weights.extend(right.weights);
-            Linearised {
+            RowSums {
                 value: left.value + right.value,
                 score: added(left.score, right.score),
                 ..left
@@ -193,8 +214,7 @@ impl<T, F: Fn(&Mode<'_>) -> T> Equations for Search<'_, T, F> {
     fn refresh(&mut self, spherical: &[f64]) -> bool {
         let design = self.joint.effects;
         let effects = &design.transform(self.factors, spherical);
-        let Linearised { value, score, mut weights } =
-            self.joint.linearise(&self.rows, &[], effects);
+        let RowSums { value, score, mut weights } = self.joint.row_sums(&self.rows, &[], effects);
         if !value.is_finite() {
             return false;
         }

@@ -21,10 +21,7 @@ impl Resample {
     /// `frequency` is each row's own frequency times the number of copies of its group.
     pub fn new(problem: &Problem, effects: &Effects, frequency: &[f64]) -> Result<Self> {
         let own = problem.frame.frequency.as_ref();
-        let copies =
-            |(row, times): (usize, &f64)| (times / own.map_or(1.0, |own| own[row])).round();
-        let replication =
-            Replication::new(&frequency.iter().enumerate().map(copies).collect::<Vec<_>>());
+        let replication = Replication::new(frequency, own.map(|own| &own[..]));
         let rows = replication.rows();
         Ok(Self {
             effects: Arc::new(replication.effects(effects)?),

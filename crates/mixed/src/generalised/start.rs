@@ -1,12 +1,12 @@
 //! Where a mixed model starts: the fit without random effects, and a guess at their size.
 
 use loglik_families::Link;
-use loglik_likelihood::{Likelihood, Result, Separation};
+use loglik_likelihood::{Likelihood, Result, Separation, no_start};
 use loglik_linalg::{axpy, dot};
 use loglik_optim::{Constraint, Options, Starts, project};
 
 use super::mode::Joint;
-use crate::effects::{Covariances, Effects};
+use crate::effects::{Covariances, Effects, Entry};
 
 /// Separated rows go this many steps further than the solver took them, beyond any effect's reach.
 const FURTHER: f64 = 30.0;
@@ -35,9 +35,7 @@ impl FixedEffects {
             constraints: constraints.iter().map(|given| given.resized(size)).collect(),
             ..Options::default()
         };
-        let summit = likelihood
-            .climb(&plain, &Starts::default(), &options)
-            .map_err(loglik_likelihood::no_start)?;
+        let summit = likelihood.climb(&plain, &Starts::default(), &options).map_err(no_start)?;
         let separation = likelihood.separation(&summit);
         let (mut far, mut held) = (summit.solution.theta.clone(), Vec::new());
         if summit.solution.converged() && summit.constraints.len() == constraints.len() {
@@ -55,17 +53,14 @@ impl FixedEffects {
     }
 
     /// Independent effects of the size that the spread of the groups' scores suggests.
-    pub fn covariance_start(
+    pub(crate) fn covariance_start(
         &self,
         likelihood: &Likelihood<'_>,
         effects: &Effects,
         covariances: &Covariances,
     ) -> Vec<f64> {
-        let rows = Joint::new(*likelihood, effects).linearise(
-            likelihood,
-            &self.start,
-            &vec![0.0; effects.size()],
-        );
+        let zeros = vec![0.0; effects.size()];
+        let rows = Joint::new(*likelihood, effects).row_sums(likelihood, &self.start, &zeros);
         let has_units = matches!(
             likelihood.family.link(),
             Link::Identity | Link::Inverse | Link::InverseSquared | Link::Sqrt
@@ -89,7 +84,7 @@ impl FixedEffects {
                 false => 1.0,
             }
         };
-        let diagonal = |entry: crate::effects::Entry| {
+        let diagonal = |entry: Entry| {
             (entry.row == entry.column).then(|| deviation(entry.grouping, entry.row))
         };
         covariances.entries().map(|entry| diagonal(entry).unwrap_or(0.0)).collect()

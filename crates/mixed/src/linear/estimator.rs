@@ -6,15 +6,15 @@ use loglik_blocks::Buffer;
 use loglik_correlation::{Dependence, Kind, Layout};
 use loglik_formula::RandomTerm;
 use loglik_likelihood::{
-    Constraints, Correlated, Criterion, Error, Estimate, Estimator, Fit, Frame, Method, Problem,
-    Refit, Resampling, Result, Settings, Vcov,
+    Code, Constraints, Correlated, Criterion, Error, Estimate, Estimator, Fit, Frame, Method,
+    Problem, Refit, Resampling, Result, Settings, Vcov,
 };
-use loglik_linalg::{Matrix, Qr};
+use loglik_linalg::Matrix;
 use loglik_optim::{Constraint, Options, Status, Sums};
 
 use super::checks::{check_options, check_rows};
 use super::likelihood::WithScale;
-use super::sandwich::Units;
+use super::sandwich::IndependentGroups;
 use super::{Ddf, LinearLikelihood, LinearModel, Observations, Variance};
 use crate::effects::{Pivot, RandomTerms, Replication};
 
@@ -38,7 +38,7 @@ pub struct LinearMixed {
     options: Options,
     /// What turns a restricted likelihood of working columns into that of the data's own.
     constant: f64,
-    units: OnceLock<Units>,
+    groups: OnceLock<IndependentGroups>,
 }
 
 impl LinearMixed {
@@ -56,6 +56,9 @@ impl LinearMixed {
         let (terms, variance) = learn(&problem, random, options.dependence.as_ref())?;
         let mut fit = problem.blank_fit(method);
         let estimator = Self::new(problem, variance, &fit, settings)?;
+        if !vcov.is_model_based() {
+            estimator.groups().check(vcov)?;
+        }
         let likelihood = &estimator.likelihood;
         let start = estimator.named_start(terms.as_ref(), &fit, &settings.start)?;
         let mut summit = likelihood.search(
@@ -65,24 +68,20 @@ impl LinearMixed {
             &settings.options(),
         )?;
         summit.shift(estimator.constant);
-        let freedom = summit.report(terms.as_ref(), &estimator.constraints, ddf, &mut fit);
+        let freedom = summit.report_with(terms.as_ref(), &estimator.constraints, ddf, &mut fit);
 
         let (loglik, parameters) =
             (summit.solution.value, (likelihood.mean.rank() + fit.parameters.len()) as f64);
         fit.criterion = match method {
-            _ if fit
-                .diagnostics
-                .iter()
-                .any(|found| found.code == loglik_likelihood::Code::Unbounded) =>
-            {
+            _ if fit.diagnostics.iter().any(|found| found.code == Code::Unbounded) => {
                 Criterion::Equations
             }
             Method::Reml => Criterion::Restricted { loglik, parameters },
             _ => Criterion::Likelihood { loglik, parameters },
         };
-        estimator.units_for(vcov)?.iter().try_for_each(|units| {
-            units.apply(vcov, &summit.evaluation, &estimator.problem.frame, &mut fit)
-        })?;
+        if !vcov.is_model_based() && vcov != Vcov::Bootstrap {
+            estimator.groups().apply(vcov, &summit.evaluation, &mut fit)?;
+        }
         fit.vcov = vcov;
         fit.notes.extend(note(vcov));
         let effects = terms.and_then(|terms| {
@@ -127,7 +126,7 @@ impl LinearMixed {
             constraints,
             options,
             constant,
-            units: OnceLock::new(),
+            groups: OnceLock::new(),
         })
     }
 
@@ -154,17 +153,9 @@ impl LinearMixed {
         Ok(whole)
     }
 
-    fn units(&self) -> &Units {
-        self.units.get_or_init(|| Units::new(&self.likelihood.variance, &self.problem.frame))
-    }
-
-    /// The independent units, if the covariance needs them.
-    fn units_for(&self, vcov: Vcov) -> Result<Option<&Units>> {
-        let units = (!vcov.is_model_based()).then(|| self.units());
-        match units.and_then(Units::refusal) {
-            Some(reason) => Err(Error::Refused(format!("--vcov {vcov} does not apply: {reason}"))),
-            None => Ok(units.filter(|_| vcov != Vcov::Bootstrap)),
-        }
+    fn groups(&self) -> &IndependentGroups {
+        self.groups
+            .get_or_init(|| IndependentGroups::new(&self.likelihood.variance, &self.problem.frame))
     }
 
     /// The likelihood of a resample, or with its random effects turned for a pivot.
@@ -175,13 +166,7 @@ impl LinearMixed {
         let (mut rows, mut variance) =
             (self.rows.clone(), Variance::clone(&self.likelihood.variance));
         if let Some(frequency) = frequency {
-            let own = |row: usize| rows.frequency.as_ref().map_or(1.0, |own| own[row]);
-            let copies: Vec<f64> = frequency
-                .iter()
-                .enumerate()
-                .map(|(row, times)| (times / own(row)).round())
-                .collect();
-            let replication = Replication::new(&copies);
+            let replication = Replication::new(frequency, rows.frequency.as_deref());
             (rows, variance) =
                 (rows.select(replication.rows()), variance.replicated(&replication)?);
         }
@@ -241,7 +226,7 @@ impl Estimator for LinearMixed {
     }
 
     fn resampling(&self) -> Resampling<'_> {
-        self.units().resampling(&self.problem.frame)
+        self.groups().resampling()
     }
 
     fn score(&self, theta: &[f64]) -> Option<Sums> {
@@ -277,29 +262,6 @@ fn learn(
     }
     check_rows(problem, &variance)?;
     Ok((terms, variance))
-}
-
-impl LinearLikelihood {
-    /// What turns a restricted likelihood of the working columns of `basis` into that of the data's
-    /// own, whose coefficients `fit` lists.
-    pub fn constant(&self, basis: &loglik_linalg::Basis, fit: &Fit) -> f64 {
-        match &self.mean.free {
-            _ if !self.restricted => 0.0,
-            None => -0.5 * basis.log_determinant_shift(),
-            Some(free) => -0.5 * constrained_shift(fit, free),
-        }
-    }
-}
-
-/// The restricted likelihood's constant for contrasts that are orthonormal in the data's own coefficients.
-fn constrained_shift(fit: &Fit, free: &Matrix) -> f64 {
-    let weights: Vec<_> = fit
-        .coefficients
-        .iter()
-        .map(|coefficient| coefficient.estimand.dense_weights(free.rows()))
-        .collect();
-    let original = Matrix::from_columns(free.rows(), &weights).transposed_product(free);
-    -2.0 * Qr::new(&original).r().diagonal().iter().map(|pivot| pivot.abs().ln()).sum::<f64>()
 }
 
 /// The constraints on the mean's `width` coordinates, and the equalities on the rest.

@@ -10,6 +10,9 @@ use super::Evaluation;
 use super::marginal::{Point, inner};
 use crate::effects::semidefinite_factor;
 
+/// The share of a variance that is added to it for a difference of second order.
+const SPACING: f64 = 3e-5;
+
 choices! {
     /// How the degrees of freedom of t and F tests are approximated.
     Ddf {
@@ -22,7 +25,7 @@ choices! {
 
 /// How uncertain the coefficients' covariance is, which is all that either method needs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Freedom {
+pub(super) struct Freedom {
     method: Ddf,
     /// inverse(X' inverse(V) X).
     covariance: Matrix,
@@ -68,7 +71,7 @@ impl Freedom {
     }
 
     /// The method.
-    pub fn method(&self) -> Ddf {
+    pub(crate) fn method(&self) -> Ddf {
         self.method
     }
 
@@ -223,9 +226,6 @@ impl Evaluation<'_> {
         Some(root.transpose())
     }
 }
-
-/// The share of a variance that is added to it for a difference of second order.
-const SPACING: f64 = 3e-5;
 
 /// The point with `size` times vv' added to one grouping's G.
 fn widened(point: &Point, grouping: usize, size: f64, vector: &[f64]) -> Point {

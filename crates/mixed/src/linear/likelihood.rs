@@ -4,8 +4,8 @@
 use std::f64::consts::TAU;
 use std::sync::Arc;
 
-use loglik_likelihood::{Error, Result};
-use loglik_linalg::{Matrix, dot};
+use loglik_likelihood::{Error, Fit, Result};
+use loglik_linalg::{Basis, Matrix, Qr, dot};
 use loglik_optim::{Constraint, Objective, Order, Sums};
 
 use super::checks::check_width;
@@ -71,9 +71,18 @@ impl LinearLikelihood {
         Ok(Self { data, variance: Arc::new(variance), marginal, mean, restricted, random_start })
     }
 
-    /// The variance model.
-    pub fn variance(&self) -> &Variance {
-        &self.variance
+    /// What turns a restricted likelihood of the working columns of `basis` into that of the data's
+    /// own, whose coefficients `fit` lists.
+    pub fn constant(&self, basis: &Basis, fit: &Fit) -> f64 {
+        if !self.restricted {
+            return 0.0;
+        }
+        let Some(free) = &self.mean.free else { return -0.5 * basis.log_determinant_shift() };
+        // Under equalities, the contrasts are to be orthonormal in the data's own coefficients.
+        let weights: Vec<_> =
+            fit.coefficients.iter().map(|own| own.estimand.dense_weights(free.rows())).collect();
+        let original = Matrix::from_columns(free.rows(), &weights).transposed_product(free);
+        Qr::new(&original).r().diagonal().iter().map(|pivot| pivot.abs().ln()).sum()
     }
 
     /// The best mean and scale at these working coordinates; `None` outside the domain.
@@ -158,11 +167,6 @@ pub struct Evaluation<'a> {
 }
 
 impl Evaluation<'_> {
-    /// The working coordinates.
-    pub fn working(&self) -> &[f64] {
-        &self.working
-    }
-
     /// The residual standard deviation.
     pub fn sigma(&self) -> f64 {
         self.sigma
@@ -174,7 +178,7 @@ impl Evaluation<'_> {
     }
 
     /// Their covariance, inverse(X' inverse(V) X).
-    pub fn covariance(&self) -> Matrix {
+    pub(crate) fn covariance(&self) -> Matrix {
         let mut covariance = self.projection.covariance.clone();
         covariance.scale(self.sigma.powi(2));
         covariance
@@ -186,7 +190,7 @@ impl Evaluation<'_> {
     }
 
     /// The log-likelihood. A restricted one is for the design's working columns.
-    pub fn value(&self) -> f64 {
+    pub(crate) fn value(&self) -> f64 {
         let LinearLikelihood { data, restricted, .. } = self.likelihood;
         let determinants = self.factored.log_determinant() - data.log_weights
             + if *restricted { self.projection.log_determinant } else { 0.0 };

@@ -22,14 +22,14 @@ mod report;
 mod sandwich;
 mod sparse;
 mod start;
-mod units;
+mod tiles;
 mod variance;
 
 pub use climb::Summit;
 pub use data::Observations;
 pub use estimator::{LinearMixed, LinearOptions};
-pub use freedom::{Ddf, Freedom};
+pub use freedom::Ddf;
 pub use likelihood::{Evaluation, LinearLikelihood};
 pub use model::LinearModel;
-pub use sandwich::Units;
+pub use sandwich::IndependentGroups;
 pub use variance::Variance;

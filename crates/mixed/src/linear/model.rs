@@ -6,7 +6,7 @@ use loglik_likelihood::{
 use loglik_linalg::Matrix;
 use serde::{Deserialize, Serialize};
 
-use super::{Ddf, Freedom};
+use super::freedom::{Ddf, Freedom};
 use crate::effects::SavedEffects;
 
 /// A regression with random effects, correlated errors, or both.

@@ -1,5 +1,6 @@
 //! Writes a maximum into a fit: the estimates, what is wrong with them, and their covariance.
 
+use loglik_correlation::Structure;
 use loglik_likelihood::{Code, Constraints, Divergence, Fit, Parameter, Verdict, listed};
 use loglik_linalg::{Matrix, dot};
 use loglik_optim::{Constraint, Solution, Status, covariance_holding, jacobian};
@@ -14,7 +15,7 @@ const COLLAPSED: f64 = 1e-8;
 const ROUNDING: f64 = 1e-24;
 
 impl Evaluation<'_> {
-    /// The fit's `theta`: the coefficients, then the [reported](super::Variance::reported) coordinates.
+    /// The fit's `theta`: the coefficients, then the reported coordinates.
     pub fn theta(&self) -> Vec<f64> {
         [self.coefficients(), self.likelihood.variance.reported(&self.whole())].concat()
     }
@@ -42,7 +43,7 @@ impl Evaluation<'_> {
                 .collect()
         });
         if let Some(fit) = listing {
-            fit.random_effects = saved.listed(&|grouping, level| saved.block(grouping, level), 1.0);
+            fit.random_effects = saved.listed();
         }
         Some(saved)
     }
@@ -67,9 +68,13 @@ impl Evaluation<'_> {
 
 impl Summit<'_> {
     /// Fills in `fit`, which lists the coefficients and any sigma: its `theta`, the other parameters,
-    /// the diagnostics and the model's own covariance. With a `method`, each coefficient also gets its
-    /// degrees of freedom, whose source is returned.
-    pub fn report(
+    /// the diagnostics and the model's own covariance.
+    pub fn report(&self, terms: Option<&RandomTerms>, constraints: &Constraints, fit: &mut Fit) {
+        self.report_with(terms, constraints, None, fit);
+    }
+
+    /// The same, and with a `method` each coefficient's degrees of freedom, whose source is returned.
+    pub(super) fn report_with(
         &self,
         terms: Option<&RandomTerms>,
         constraints: &Constraints,
@@ -122,16 +127,8 @@ impl Summit<'_> {
                 listed(&unseen)
             ));
         }
-        let bounds = self
-            .solution
-            .active
-            .iter()
-            .filter_map(|&index| self.constraints[index].sole_parameter());
-        let scales: Vec<usize> = bounds
-            .filter(|&index| {
-                index >= variance.random_dimension() + variance.structure().dimension()
-            })
-            .collect();
+        let first_scale = variance.random_dimension() + variance.structure().dimension();
+        let scales: Vec<usize> = self.on_bounds().filter(|&index| index >= first_scale).collect();
         let mut at_edge = Vec::new();
         for parameter in self.parameters_at(&scales, fit) {
             parameter.on_bound = true;
@@ -145,6 +142,11 @@ impl Summit<'_> {
             );
             fit.diagnose(Code::Boundary, message, at_edge);
         }
+    }
+
+    /// The working coordinates that ended on a bound.
+    fn on_bounds(&self) -> impl Iterator<Item = usize> {
+        self.solution.active.iter().filter_map(|&index| self.constraints[index].sole_parameter())
     }
 
     /// The parameters of these working coordinates of the errors' structure.
@@ -201,22 +203,20 @@ impl Summit<'_> {
     /// Whether V has all but lost its rank: the rows' joint density is then far above that of independent ones.
     fn has_collapsed(&self) -> bool {
         let (here, independent) = (&self.evaluation, self.evaluation.likelihood.data.variance());
-        let (parameters, structure) = (
-            here.likelihood.variance.point(&here.working).parameters,
-            here.likelihood.variance.structure(),
-        );
-        let singular = |(layout, _): &(loglik_correlation::Layout, _)| {
-            let correlations = layout
-                .groups()
-                .iter()
-                .map(|rows| structure.correlation(&parameters, &layout.sites(rows)));
-            correlations
-                .into_iter()
-                .any(|found| found.is_none_or(|found| found.log_determinant() < COLLAPSED.ln()))
+        let variance = &here.likelihood.variance;
+        let (parameters, structure) =
+            (variance.point(&here.working).parameters, variance.structure());
+        let is_singular = |sites: Matrix| {
+            let correlation = structure.correlation(&parameters, &sites);
+            correlation.is_none_or(|found| found.log_determinant() < COLLAPSED.ln())
         };
-        let unstructured = matches!(structure, loglik_correlation::Structure::Unstructured { .. });
-        here.sigma.powi(2) < COLLAPSED * independent
-            || (unstructured && here.likelihood.variance.residual.as_ref().is_some_and(singular))
+        let unstructured = variance
+            .residual
+            .iter()
+            .filter(|_| matches!(structure, Structure::Unstructured { .. }));
+        let mut groups = unstructured
+            .flat_map(|(layout, _)| layout.groups().iter().map(|rows| layout.sites(rows)));
+        here.sigma.powi(2) < COLLAPSED * independent || groups.any(is_singular)
     }
 
     fn report_absorbed(&self, jacobian: &Matrix, fit: &mut Fit) {
@@ -251,17 +251,16 @@ impl Summit<'_> {
             return None;
         }
         let (working, variance) = (&self.evaluation.working, &self.evaluation.likelihood.variance);
-        let bounds = self
-            .solution
-            .active
-            .iter()
-            .filter_map(|&index| self.constraints[index].sole_parameter());
+
         let lost = variance
             .entries()
             .into_iter()
             .enumerate()
             .filter(|(j, entry)| entry.row == entry.column && working[*j] == 0.0);
-        let held = bounds.chain(lost.map(|(j, _)| j)).chain(variance.sigma.map(|_| working.len()));
+        let held = self
+            .on_bounds()
+            .chain(lost.map(|(j, _)| j))
+            .chain(variance.sigma.map(|_| working.len()));
         let fixed = held.map(|j| Constraint::bound(working.len() + 1, j, 0.0, 0.0));
         let fixed: Vec<Constraint> = fixed
             .chain(flat.iter().map(|direction| Constraint::equality(direction.clone(), 0.0)))

@@ -66,8 +66,7 @@ fn totals(data: &Data, effects: &Effects) -> Matrix {
 impl Marginal for Sparse {
     fn factor(&self, point: &Point) -> Option<Box<dyn Factored + '_>> {
         let factorisation = Factorisation::new(&self.effects, &self.products, &point.factors)?;
-        let mut modes = self.totals.clone();
-        factorisation.covariance_times(&mut modes);
+        let modes = factorisation.covariance_times(self.totals.clone());
         let mut cross = self.data.cross.clone();
         cross.add_scaled(-1.0, &self.totals.product_transposed(&modes));
         let (scores, inverse) = (OnceLock::new(), OnceLock::new());
@@ -179,8 +178,7 @@ impl<'a> Solved<'a> {
     /// A Z' inverse(V) Z A', for an A with a column for each effect.
     fn around(&self, vectors: &Matrix) -> Matrix {
         let pushed = self.sparse.products.times(&self.sparse.effects, vectors);
-        let mut left = pushed.clone();
-        self.factorisation.covariance_times(&mut left);
+        let mut left = self.factorisation.covariance_times(pushed.clone());
         left.add_scaled(-1.0, vectors);
         let mut product = left.product_transposed(&pushed);
         product.scale(-1.0);

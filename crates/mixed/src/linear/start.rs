@@ -1,6 +1,6 @@
 //! Starting values, from the moments of the least-squares residuals and from a coarse grid.
 
-use loglik_correlation::{Layout, Range, Structure};
+use loglik_correlation::{Kind, Layout, Range, Structure};
 use loglik_linalg::Matrix;
 use loglik_optim::{Objective, Order};
 
@@ -68,6 +68,13 @@ impl LinearLikelihood {
 
     /// One or more starts, the best first.
     pub(super) fn starts(&self) -> Vec<Vec<f64>> {
+        let Some(tiled) = self.tiled() else { return self.ranked_candidates() };
+        let mut starts = tiled.ranked_candidates();
+        starts.splice(..0, tiled.rough_maximum(&starts[0]));
+        starts
+    }
+
+    fn ranked_candidates(&self) -> Vec<Vec<f64>> {
         let mut candidates = self.candidates();
         if candidates.len() > 1 {
             let value = |working: &Vec<f64>| {
@@ -126,17 +133,12 @@ impl Moments {
     pub(super) fn new(data: &Data, layout: &Layout) -> Self {
         let times = layout.times().map_or(0, |times| times.levels.len());
         let (mut products, mut counts) = (Matrix::zeros(times, times), Matrix::zeros(times, times));
-        let reach = if layout.dependence().corr == loglik_correlation::Kind::Unstructured {
-            times
-        } else {
-            1
+        let reach = if layout.dependence().corr == Kind::Unstructured { times } else { 1 };
+        let Some(codes) = layout.times().map(|times| &times.codes[..]) else {
+            return Self { products, counts };
         };
         let mut group = Vec::new();
-        for (codes, rows) in layout
-            .times()
-            .iter()
-            .flat_map(|times| layout.groups().iter().map(|rows| (&times.codes[..], rows)))
-        {
+        for rows in layout.groups().iter() {
             group.clear();
             group.extend(
                 rows.iter().map(|&row| row as usize).map(|row| {

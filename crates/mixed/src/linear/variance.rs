@@ -9,8 +9,8 @@ use loglik_linalg::Matrix;
 use loglik_optim::Constraint;
 
 use super::marginal::Point;
-use super::units::independent_units;
-use crate::effects::{Covariances, Effects, Entry, Replication};
+
+use crate::effects::{Covariances, Effects, Entry, Replication, independent_units};
 
 /// What a linear model assumes of its response's covariance.
 #[derive(Clone, Debug, Default)]
@@ -25,7 +25,7 @@ pub struct Variance {
 
 impl Variance {
     /// The number of working coordinates, of which sigma is not one.
-    pub fn dimension(&self) -> usize {
+    pub(crate) fn dimension(&self) -> usize {
         self.random_dimension()
             + self.residual.as_ref().map_or(0, |(_, correlated)| correlated.dimension())
     }
@@ -113,7 +113,7 @@ impl Variance {
     /// those of the random effects and of the errors.
     ///
     /// `whole` is the working coordinates and log sigma.
-    pub fn reported(&self, whole: &[f64]) -> Vec<f64> {
+    pub(crate) fn reported(&self, whole: &[f64]) -> Vec<f64> {
         let (own, rest) = whole.split_at(self.random_dimension());
         let (free, log_sigma) = (&rest[..rest.len() - 1], rest[rest.len() - 1]);
         let random = self
@@ -128,7 +128,7 @@ impl Variance {
     }
 
     /// The inverse of [`reported`](Self::reported), for a `theta` whose mean has `width` coordinates.
-    pub fn whole(&self, theta: &[f64], width: usize) -> Result<Vec<f64>> {
+    pub(crate) fn whole(&self, theta: &[f64], width: usize) -> Result<Vec<f64>> {
         let (log_sigma, free) = match &self.residual {
             Some((_, correlated)) => correlated.free(theta)?,
             None => (self.sigma.map_or_else(|| theta[width], f64::ln), Vec::new()),

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use loglik_likelihood::{Likelihood, Predictors, RowBlock};
 use loglik_linalg::{Matrix, added, axpy, dot};
-use loglik_mixed::effects::{Covariances, CrossProducts, Effects, Entry, Factorisation};
+use loglik_mixed::effects::{Covariances, CrossProducts, Effects, Entry, Factorisation, Grouping};
 use loglik_mixed::generalised::Joint;
 use loglik_optim::{Order, Sums};
 
@@ -101,34 +101,14 @@ impl<'a> Grouped<'a> {
     }
 
     fn products(&self, mode: &Mode, curvature: Curvature) -> (CrossProducts, Matrix) {
-        let (mut weights, mut shared) =
-            (Vec::new(), Matrix::zeros(self.width(), self.effects.size()));
-        let likelihood = self.given(mode);
-        Joint::new(likelihood, self.effects).each_block(
-            &mode.coordinates[..self.width()],
-            |mut block| {
-                curvature.evaluate(&likelihood, &mut block);
-                block.derivatives.repeat(block.frequency);
-                weights.extend(block.derivatives.second(0, 0).iter().map(|second| -second));
-                for k in (0..likelihood.predictors.count())
-                    .filter(|&k| !block.derivatives.is_zero(&[k, 0]))
-                {
-                    let (design, start) =
-                        (block.loaded.block(k), likelihood.predictors.coordinates(k).start);
-                    for ((own, row), second) in
-                        block.rows.clone().enumerate().zip(block.derivatives.second(k, 0))
-                    {
-                        for (effect, z) in self.entries(row) {
-                            design.add_row(
-                                own,
-                                -second * z,
-                                &mut shared.column_mut(effect)[start..],
-                            );
-                        }
-                    }
-                }
-            },
-        );
+        let (likelihood, mut weights) = (self.given(mode), Vec::new());
+        let evaluate = |block: &mut RowBlock<'_>| {
+            curvature.evaluate(&likelihood, block);
+            block.derivatives.repeat(block.frequency);
+            weights.extend(block.derivatives.second(0, 0).iter().map(|second| -second));
+        };
+        let shared = Joint::new(likelihood, self.effects)
+            .shared_information(&mode.coordinates[..self.width()], evaluate);
         (self.effects.cross_products(Some(&weights)), shared)
     }
 
@@ -172,7 +152,7 @@ impl<'a> Grouped<'a> {
         let pushes: Vec<Vec<f64>> = self.covariances.entries().map(push).collect();
         let mut moves = Matrix::from_columns(self.effects.size(), &pushes).transpose();
         let weighted = products.times(self.effects, &moves);
-        moves.add_scaled(-1.0, &gain(factorisation, &weighted));
+        moves.add_scaled(-1.0, &factorisation.covariance_times(weighted.clone()));
         (weighted, moves)
     }
 
@@ -184,7 +164,10 @@ impl<'a> Grouped<'a> {
         (products, shared): &(CrossProducts, Matrix),
     ) -> Option<Matrix> {
         let factorisation = Factorisation::new(self.effects, products, &mode.factors)?;
-        own.add_scaled(-1.0, &gain(&factorisation, shared).product_transposed(shared));
+        own.add_scaled(
+            -1.0,
+            &factorisation.covariance_times(shared.clone()).product_transposed(shared),
+        );
         let (weighted, moves) = self.movements(mode, products, &factorisation);
         let mut random = weighted.product_transposed(&moves);
         random.add_scaled(-1.0, &self.by_scores(mode).1);
@@ -247,7 +230,7 @@ impl<'a> Grouped<'a> {
     /// For each grouping, the sum over its groups of their blocks of M'VM.
     fn diagonal_blocks(&self, matrix: &Matrix, covariance: &Matrix) -> Vec<Matrix> {
         let spread = covariance.product(matrix);
-        let block = |(index, grouping): (usize, &loglik_mixed::effects::Grouping)| {
+        let block = |(index, grouping): (usize, &Grouping)| {
             let firsts = || self.effects.range(index).step_by(grouping.width());
             let entry = |a, b| {
                 firsts().map(|first| dot(matrix.column(first + a), spread.column(first + b))).sum()
@@ -291,13 +274,6 @@ struct Posterior<'a> {
     row_variances: Vec<f64>,
 }
 
-/// `rows` times C.
-pub(super) fn gain(factorisation: &Factorisation<'_>, rows: &Matrix) -> Matrix {
-    let mut gain = rows.clone();
-    factorisation.covariance_times(&mut gain);
-    gain
-}
-
 impl Rows for Grouped<'_> {
     fn sums(&self, coordinates: &[f64], order: Order) -> Sums {
         let Some(mode) = self.mode(coordinates) else { return Sums::outside() };
@@ -324,8 +300,10 @@ impl Rows for Grouped<'_> {
         let factorisation = Factorisation::new(self.effects, products, &mode.factors)?;
         let (inverse, leading) =
             (factorisation.selected_inverse(), Vec::from_iter(0..self.width()));
-        let (covariance, gain) =
-            (&covariance.select(&leading, &leading), gain(&factorisation, shared));
+        let (covariance, gain) = (
+            &covariance.select(&leading, &leading),
+            factorisation.covariance_times(shared.clone()),
+        );
 
         // G also moves the coefficients' information, through dC = (I - CW) dG (I - WC).
         let mut left = products.times(self.effects, &gain);

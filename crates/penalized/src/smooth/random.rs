@@ -3,10 +3,10 @@
 use loglik_likelihood::{Criterion, Error, Fit, Problem, Result, RowBlock};
 use loglik_linalg::{Matrix, sum};
 use loglik_mixed::effects::{Effects, Factorisation, RandomTerms, SavedEffects};
-use loglik_mixed::generalised::admit;
+use loglik_mixed::generalised::learn_effects;
 use loglik_optim::{Constraint, Solution, covariance_holding, jacobian};
 
-use super::grouped::{Grouped, Mode, gain};
+use super::grouped::{Grouped, Mode};
 use super::laplace::Expansion;
 use super::objectives::Restricted;
 use super::rows::Curvature;
@@ -34,8 +34,7 @@ impl Random {
                     .into(),
             ));
         }
-        let (terms, effects) = RandomTerms::learn(terms, &problem.frame.table)?;
-        admit(problem, &terms, &effects)?;
+        let (terms, effects) = learn_effects(terms, problem)?;
         let (columns, size) = (problem.predictors.dimension(), effects.size());
         if columns.saturating_mul(size) > MOST_SHARED {
             return Err(Error::Limit(format!(
@@ -85,14 +84,10 @@ impl Random {
         );
         let (products, shared) = rows.observed(mode);
         if let Some(factorisation) = Factorisation::new(&self.effects, products, &mode.factors) {
-            let inverse = factorisation.selected_inverse();
-            saved.keep_errors(&self.effects, &|row, pair| inverse.between(row, pair), 1.0);
-            let mut slopes = gain(&factorisation, shared);
-            slopes.scale(-1.0);
-            saved.keep_slopes(&self.effects, rows.mean_width(), |j| slopes.row(j));
+            saved.keep_errors_at_mode(&factorisation, rows.mean_width(), || shared.clone());
         }
         if list {
-            fit.random_effects = saved.listed(&|grouping, level| saved.block(grouping, level), 1.0);
+            fit.random_effects = saved.listed();
         }
         saved
     }
@@ -109,7 +104,7 @@ impl Random {
         fit.criterion = Criterion::Objective { value: outer.value };
         let Some(information) = exact_information(search, outer, last) else { return };
         let (size, count) = (outer.theta.len(), self.terms.covariances.dimension());
-        let mut held = search.with_constraints().constraints;
+        let mut held = search.constraints();
         let flat = (0..size - count).filter(|&j| {
             search.space.fixed.get(j).is_none_or(Option::is_none) && information[(j, j)] < FLAT
         });

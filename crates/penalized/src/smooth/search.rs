@@ -72,7 +72,11 @@ impl Search<'_> {
     /// Climbs the restricted likelihood from `arguments`, given an expansion that is not far off.
     pub(super) fn climb(&self, near: Expansion, arguments: &[f64]) -> Result<Summit> {
         let restricted = Restricted::new(Some(self.rows), &self.space, near, self.tolerance());
-        let options = Options { tolerance: 1e-10 + self.tolerance(), ..self.with_constraints() };
+        let options = Options {
+            tolerance: 1e-10 + self.tolerance(),
+            constraints: self.constraints(),
+            ..self.options.clone()
+        };
         let solution = maximise(&restricted, arguments, &options).map_err(|_| no_smoothness())?;
         Ok((solution, restricted.latest()))
     }
@@ -134,7 +138,7 @@ impl Search<'_> {
     }
 
     /// A fixed `sp` weighs the penalty against the deviance, so the dispersion divides it.
-    pub(super) fn with_constraints(&self) -> Options {
+    pub(super) fn constraints(&self) -> Vec<Constraint> {
         let count = self.space.fixed.len();
         let fix = |(j, sp): (usize, &Option<f64>)| {
             let mut weights = vec![0.0; count + self.space.constants.len()];
@@ -142,10 +146,7 @@ impl Search<'_> {
             weights.get_mut(count).into_iter().for_each(|weight| *weight = self.log_dispersion());
             Some(Constraint::equality(weights, sp.as_ref()?.ln()))
         };
-        Options {
-            constraints: self.space.fixed.iter().enumerate().filter_map(fix).collect(),
-            ..self.options.clone()
-        }
+        self.space.fixed.iter().enumerate().filter_map(fix).collect()
     }
 
     /// One expansion of all the rows about a sample's fit; `arguments` move to its best. Where a
@@ -156,8 +157,7 @@ impl Search<'_> {
             Penalised::new(sample, space, arguments).climb(point, self.tolerance()).ok()?;
         let restricted =
             Restricted::new(Some(sample), space, first.filter(|_| solution.converged())?, 1e-4);
-        let quiet =
-            Options { constraints: self.with_constraints().constraints, ..Options::default() };
+        let quiet = Options { constraints: self.constraints(), ..Options::default() };
         let rough = maximise(
             &restricted,
             arguments,

@@ -8,7 +8,7 @@ use std::ops::Range;
 use loglik_families::Role;
 use loglik_formula::Smooth;
 use loglik_likelihood::{Coefficient, Problem, Result};
-use loglik_linalg::{Block, Conditioned, Matrix, Pass, added, axpy, dot};
+use loglik_linalg::{Block, Conditioned, GrowingCholesky, Matrix, Pass, added, axpy, dot};
 use loglik_optim::Sums;
 
 /// One free parameter.
@@ -234,18 +234,16 @@ impl Space {
         information: &Matrix,
         least: impl Fn(usize) -> f64,
     ) -> Vec<usize> {
-        let (mut kept, mut lost) = (Vec::<(usize, Vec<f64>)>::new(), Vec::new());
+        let (mut factor, mut kept, mut lost) = (GrowingCholesky::default(), Vec::new(), Vec::new());
         for a in (0..self.width()).filter(|&a| self.coefficients[a].penalty.is_empty()) {
-            // One more row of the Cholesky factor.
-            let mut row = Vec::with_capacity(kept.len() + 1);
-            for (b, earlier) in &kept {
-                row.push((information[(a, *b)] - dot(earlier, &row)) / earlier[row.len()]);
-            }
-            match information[(a, a)] - dot(&row, &row) {
-                pivot if pivot > least(a).max(0.0) => {
-                    kept.push((a, [&row[..], &[pivot.sqrt()]].concat()))
-                }
-                _ => lost.push(a),
+            let mut column: Vec<f64> = kept.iter().map(|&b| information[(a, b)]).collect();
+            factor.forward(&mut column);
+            let left = information[(a, a)] - dot(&column, &column);
+            if left > least(a).max(0.0) {
+                factor.push(column, left.sqrt());
+                kept.push(a);
+            } else {
+                lost.push(a);
             }
         }
         lost

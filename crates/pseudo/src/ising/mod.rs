@@ -12,7 +12,7 @@ use std::sync::Arc;
 use loglik_families::{Family, FamilySpec, Kind};
 use loglik_likelihood::{
     Code, Constraints, Criterion, Error, Estimate, Estimator, Fit, Formulas, Frame, Method,
-    Network, Refit, Result, Sandwich, Separation, Settings, Vcov, Verdict,
+    Network, Refit, Result, Sandwich, Separation, Settings, Vcov, Verdict, listed,
 };
 use loglik_linalg::{Matrix, dot};
 use loglik_optim::{Objective, Options, Order, Sums, maximise, restricted_covariance};
@@ -132,6 +132,8 @@ impl Ising {
             &solution.active,
         );
         let Some(bread) = &bread.filter(|_| solution.converged()) else { return Ok(()) };
+        // The information is as large as each of the sandwich's own matrices.
+        drop(solution);
         let units = &Scores::new(&self.patterns, &self.frame, source);
         Sandwich { bread, parameters, units, clusters: &self.frame.clusters }.apply(vcov, fit)
     }
@@ -194,14 +196,7 @@ impl Estimator for Ising {
     fn refit(&self, request: &Refit<'_>) -> Result<Estimate> {
         let mut options = Options { trace: false, ..self.options.clone() };
         options.constraints.extend_from_slice(request.constraints);
-        let solution = maximise(&self.limit(request.frequency), request.start, &options)?;
-        Ok(Estimate {
-            converged: solution.converged(),
-            theta: solution.theta,
-            value: Some(solution.value),
-            gradient: Some(solution.gradient),
-            information: Some(solution.information),
-        })
+        Ok(maximise(&self.limit(request.frequency), request.start, &options)?.into())
     }
 
     fn score(&self, theta: &[f64]) -> Option<Sums> {
@@ -225,7 +220,7 @@ fn explain_separation(fit: &mut Fit) {
         found.message = format!(
             "No finite estimate exists for {}, since some combination of those nodes never occurs. Any other terms \
              are shown at their limits. Merge or drop the nodes concerned, or fix a weight with --constraint.",
-            loglik_likelihood::listed(&found.terms)
+            listed(&found.terms)
         );
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use loglik_blocks::map;
+use loglik_blocks::{fill, map};
 use loglik_likelihood::{Frame, Units};
 use loglik_linalg::Matrix;
 
@@ -95,24 +95,24 @@ impl Units for Scores<'_> {
         let roots: Vec<f64> =
             self.patterns.counts(self.frame, None, 2).iter().map(|count| count.sqrt()).collect();
         let size = self.dimension();
-        let lower: Vec<_> = tiles(size)
-            .flat_map(|left| tiles(left.end).map(move |right| (left.clone(), right)))
-            .collect();
-        let products = map(lower.len(), |task| {
-            let (left, right) = &lower[task];
-            let mut total = Matrix::zeros(left.len(), right.len());
-            for patterns in tiles(roots.len()) {
-                let tile =
-                    |places: &Range<usize>| self.tile(places.clone(), patterns.clone(), &roots);
-                total.add_scaled(1.0, &tile(left).transposed_product(&tile(right)));
-            }
-            total
-        });
+        let places: Vec<Range<usize>> = tiles(size).collect();
+        let block =
+            |(i, j): (usize, usize)| ((i, j), Matrix::zeros(places[i].len(), places[j].len()));
+        let lower = (0..places.len()).flat_map(|i| (0..=i).map(move |j| (i, j)));
+        let mut blocks: Vec<_> = lower.map(block).collect();
+        for patterns in tiles(roots.len()) {
+            let scores =
+                map(places.len(), |i| self.tile(places[i].clone(), patterns.clone(), &roots));
+            fill(&mut blocks, 1, |_, blocks| {
+                for ((i, j), total) in blocks {
+                    total.add_scaled(1.0, &scores[*i].transposed_product(&scores[*j]));
+                }
+            });
+        }
         let mut meat = Matrix::zeros(size, size);
-        lower
-            .iter()
-            .zip(products)
-            .for_each(|((left, right), block)| meat.set_block(left.start, right.start, &block));
+        for ((i, j), block) in blocks {
+            meat.set_block(places[i].start, places[j].start, &block);
+        }
         meat.mirror_lower();
         meat
     }

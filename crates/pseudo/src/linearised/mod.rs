@@ -4,7 +4,7 @@
 
 mod rounds;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use loglik_families::{Censoring, Family};
 use loglik_likelihood::{
@@ -14,9 +14,9 @@ use loglik_likelihood::{
 use loglik_linalg::Matrix;
 use loglik_mixed::effects::{Effects, RandomTerms, SavedEffects};
 use loglik_mixed::generalised::{
-    FixedEffects, GeneralisedModel, Resample, admit, diagnose_pure_groups,
+    FixedEffects, GeneralisedModel, Resample, diagnose_pure_groups, learn_effects,
 };
-use loglik_mixed::linear::{Units, Variance};
+use loglik_mixed::linear::{IndependentGroups, Variance};
 use loglik_optim::{Constraint, Options, Solution, Status};
 use loglik_table::Table;
 
@@ -35,7 +35,7 @@ pub struct Linearised {
     method: Method,
     constraints: Vec<Constraint>,
     options: Options,
-    units: std::sync::OnceLock<Units>,
+    groups: OnceLock<IndependentGroups>,
 }
 
 impl Linearised {
@@ -49,28 +49,20 @@ impl Linearised {
         settings: &Settings,
     ) -> Result<(Fit, GeneralisedModel, Self)> {
         let problem = Problem::new(formulas, table)?;
-        let (terms, effects) = RandomTerms::learn(&formulas.mean.random, &problem.frame.table)?;
-        admit(&problem, &terms, &effects)?;
+        let (terms, effects) = learn_effects(&formulas.mean.random, &problem)?;
         let quasi = (
             variance_function(&problem, method)?,
             problem.predictors.changed(1, &[], |_| Change::Keep),
         );
         let (mut fit, options) = (problem.blank_fit(method), settings.options());
-        let (effects, constraints, units) = (Arc::new(effects), Vec::new(), Default::default());
+        let (effects, constraints, groups) = (Arc::new(effects), Vec::new(), OnceLock::new());
         let mut estimator =
-            Self { problem, quasi, terms, effects, method, constraints, options, units };
+            Self { problem, quasi, terms, effects, method, constraints, options, groups };
         let effects = estimator.estimate(settings, list_effects, &mut fit)?;
         estimator.add_notes(&mut fit);
         fit.summarise(settings.level);
-        Ok((
-            fit,
-            GeneralisedModel {
-                regression: estimator.problem.regression.clone(),
-                effects,
-                points: None,
-            },
-            estimator,
-        ))
+        let regression = estimator.problem.regression.clone();
+        Ok((fit, GeneralisedModel { regression, effects, points: None }, estimator))
     }
 
     fn estimate(
@@ -92,10 +84,10 @@ impl Linearised {
         let options = Options { trace: false, ..self.options.clone() };
         let summit =
             round.likelihood.search(Some(&round.working), Some(1), settings.seed, &options)?;
-        summit.report(Some(&self.terms), &constraints, None, fit);
+        summit.report(Some(&self.terms), &constraints, fit);
         fit.iterations = 0;
         if !vcov.is_model_based() && vcov != Vcov::Bootstrap {
-            self.units().apply(vcov, &summit.evaluation, &self.problem.frame, fit)?;
+            self.groups().apply(vcov, &summit.evaluation, fit)?;
         }
         let constant = round.likelihood.constant(&self.problem.regression.mean.basis, fit);
         (fit.vcov, fit.criterion) =
@@ -153,22 +145,20 @@ impl Linearised {
         }
     }
 
-    fn units(&self) -> &Units {
-        self.units.get_or_init(|| Units::new(&self.variance(&self.effects), &self.problem.frame))
+    fn groups(&self) -> &IndependentGroups {
+        self.groups.get_or_init(|| {
+            IndependentGroups::new(&self.variance(&self.effects), &self.problem.frame)
+        })
     }
 
     fn covariance_kind(&self, asked: Option<Vcov>) -> Result<Vcov> {
-        let vcov = self.problem.frame.vcov(asked, Vcov::Expected)?;
-        let reason = match vcov {
-            Vcov::Expected | Vcov::Model => None,
-            Vcov::Observed | Vcov::Opg => {
-                Some("linearisation has no likelihood; leave it out, or use --cluster")
-            }
-            _ => self.units().refusal(),
-        };
-        reason.map_or(Ok(vcov), |reason| {
-            Err(Error::Refused(format!("--vcov {vcov} does not apply: {reason}")))
-        })
+        match self.problem.frame.vcov(asked, Vcov::Expected)? {
+            vcov @ (Vcov::Expected | Vcov::Model) => Ok(vcov),
+            vcov @ (Vcov::Observed | Vcov::Opg) => Err(Error::Refused(format!(
+                "--vcov {vcov} does not apply: linearisation has no likelihood; leave it out, or use --cluster"
+            ))),
+            vcov => self.groups().check(vcov).map(|()| vcov),
+        }
     }
 
     /// Turns the linear model's log sigma into the family's own predictor, which is a multiple of it.
@@ -239,13 +229,12 @@ impl Estimator for Linearised {
     fn refit(&self, request: &Refit<'_>) -> Result<Estimate> {
         let mut constraints = self.constraints.clone();
         for given in request.constraints {
-            let (own, further) = given.weights.split_at(self.width().min(given.weights.len()));
-            if further.iter().any(|&weight| weight != 0.0) {
+            if given.weights.iter().skip(self.width()).any(|&weight| weight != 0.0) {
                 return Err(Error::Refused(
                     "linearisation cannot hold a variance fixed: use --method ml".into(),
                 ));
             }
-            constraints.push(Constraint { weights: own.to_vec(), ..*given });
+            constraints.push(given.resized(self.width()));
         }
         let resample = request
             .frequency
@@ -272,6 +261,6 @@ impl Estimator for Linearised {
     }
 
     fn resampling(&self) -> Resampling<'_> {
-        self.units().resampling(&self.problem.frame)
+        self.groups().resampling()
     }
 }

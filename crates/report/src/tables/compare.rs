@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use loglik_inference::Comparison;
 use loglik_likelihood::{Divergence, Fit, Summary};
 
-use super::fit::{limit, measures};
+use super::fit::{Measure, limit, measures};
 use super::heading::abridged;
 use super::inference::test_columns;
 use super::{Description, estimates};
@@ -92,16 +92,11 @@ fn side_by_side(
     let mut lines: Vec<(String, Vec<Cell>)> = Vec::new();
     for key in order {
         let found = || indices.iter().map(|index| index.get(&key).copied());
-        lines.push((
-            key.1.clone(),
-            found().map(|found| found.map_or(Cell::Absent, starred)).collect(),
-        ));
-        lines.push((
-            String::new(),
-            found()
-                .map(|q| Cell::optional(q.and_then(|q| q.summary.std_error).map(Cell::Aside)))
-                .collect(),
-        ));
+        let estimates = found().map(|found| found.map_or(Cell::Absent, starred));
+        let errors = found().map(|found| {
+            Cell::optional(found.and_then(|one| one.summary.std_error).map(Cell::Aside))
+        });
+        lines.extend([(key.1.clone(), estimates.collect()), (String::new(), errors.collect())]);
     }
     let is_filled = |(_, cells): &(String, Vec<Cell>)| !cells.iter().all(Cell::is_blank);
     lines.retain(is_filled);
@@ -139,12 +134,12 @@ fn footer(models: &[Contender], comparison: &Comparison) -> Vec<(String, Vec<Cel
     // A full and a restricted likelihood have different labels, and so never share a line.
     let mut shown: Vec<_> =
         models.iter().flat_map(|model| measures(model.fit).into_iter().enumerate()).collect();
-    shown.retain(|&(_, (key, ..))| key != "null_deviance" && is_valid(key));
-    shown.sort_by_key(|&(place, (_, label, ..))| (place, label));
-    shown.dedup_by_key(|&mut (_, (_, label, ..))| label);
-    for (place, (_, label, style, _)) in shown {
+    shown.retain(|(_, measure)| measure.key != "null_deviance" && is_valid(measure.key));
+    shown.sort_by_key(|(place, measure)| (*place, measure.label));
+    shown.dedup_by_key(|(_, measure)| measure.label);
+    for (place, Measure { label, style, .. }) in shown {
         let cell = |model: &Contender| {
-            let (_, own, _, value) = measures(model.fit)[place];
+            let Measure { label: own, value, .. } = measures(model.fit)[place];
             Cell::optional(value.filter(|_| own == label).map(|value| Cell::Styled(value, style)))
         };
         lines.push((label.into(), models.iter().map(cell).collect()));

@@ -1,10 +1,10 @@
 //! The tables of a fit.
 
 use loglik_inference::Ratio;
-use loglik_likelihood::{Code, Coefficient, Criterion, Divergence, Fit};
+use loglik_likelihood::{Code, Coefficient, Criterion, Divergence, Fit, Parameter};
 
 use super::heading::common_df;
-use super::{Description, estimates, uncertainty};
+use super::{Description, estimates, labels, uncertainty};
 use crate::document::Audience;
 use crate::escape::capitalised;
 use crate::number::percent;
@@ -152,24 +152,16 @@ fn sparse(mut section: Section, fit: &Fit) -> Section {
 
 fn parameters(fit: &Fit) -> Section {
     let rows = || fit.parameters.iter();
+    let qualifier = |key, text: fn(&Parameter) -> &Option<String>| Column {
+        audience: Audience::Programs,
+        ..labels(key, "", Style::Label, rows().map(text))
+    };
     let mut columns = vec![
         Column::for_people("Parameter", Style::Label, rows().map(|row| row.label())),
         Column::for_programs("name", Style::Label, rows().map(|row| &row.name)),
-        Column::for_programs(
-            "group",
-            Style::Label,
-            rows().map(|row| Cell::optional(row.group.as_ref())),
-        ),
-        Column::for_programs(
-            "term",
-            Style::Label,
-            rows().map(|row| Cell::optional(row.term.as_ref())),
-        ),
-        Column::for_programs(
-            "with",
-            Style::Label,
-            rows().map(|row| Cell::optional(row.with.as_ref())),
-        ),
+        qualifier("group", |row| &row.group),
+        qualifier("term", |row| &row.term),
+        qualifier("with", |row| &row.with),
     ];
     columns.extend(estimates("Estimate", rows().map(|row| row.summary), fit.level));
     columns.push(on_bound(rows().map(|row| row.on_bound)));
@@ -289,8 +281,16 @@ fn trace(fit: &Fit) -> Section {
     Section::rows("trace", "Iterations", columns)
 }
 
-/// The measures of a fit, each with its key, label and style.
-pub(super) fn measures(fit: &Fit) -> [(&'static str, &'static str, Style, Option<f64>); 10] {
+/// One measure of a fit, which it may not have.
+#[derive(Clone, Copy)]
+pub(super) struct Measure {
+    pub(super) key: &'static str,
+    pub(super) label: &'static str,
+    pub(super) style: Style,
+    pub(super) value: Option<f64>,
+}
+
+pub(super) fn measures(fit: &Fit) -> [Measure; 10] {
     let restricted = matches!(fit.criterion, Criterion::Restricted { .. });
     let loglik = if restricted { "Restricted log-likelihood" } else { "Log-likelihood" };
     let statistics = &fit.statistics;
@@ -306,6 +306,7 @@ pub(super) fn measures(fit: &Fit) -> [(&'static str, &'static str, Style, Option
         ("r_squared", "R-squared", Style::Estimate, statistics.r_squared),
         ("lambda", "Lambda", Style::Estimate, statistics.lambda),
     ]
+    .map(|(key, label, style, value)| Measure { key, label, style, value })
 }
 
 fn statistics(fit: &Fit) -> Section {
@@ -315,11 +316,9 @@ fn statistics(fit: &Fit) -> Section {
         Column::for_programs("dropped_rows", Style::Count, [fit.sample.dropped_rows]),
         Column::for_programs("df_residual", Style::Count, [Cell::optional(fit.df)]),
     ];
-    values.extend(
-        measures(fit).map(|(key, label, style, value)| {
-            Column::new(key, label, style, [Cell::optional(value)])
-        }),
-    );
+    values.extend(measures(fit).map(|Measure { key, label, style, value }| {
+        Column::new(key, label, style, [Cell::optional(value)])
+    }));
     let iterations = (fit.iterations > 2 || !fit.converged).then_some(fit.iterations);
     values.push(Column::for_people("Iterations", Style::Count, [iterations]));
     Section::record("fit", "", values)

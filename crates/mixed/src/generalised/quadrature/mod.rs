@@ -156,7 +156,7 @@ impl<'a> Quadrature<'a> {
         for k in 0..predictors.count() {
             let own = &mut score[predictors.coordinates(k)];
             for row in batch.groups[group].clone() {
-                loaded.block(k).entries(row).for_each(|(j, x)| own[j] += x * scores.rows[(row, k)]);
+                loaded.block(k).add_row(row, scores.rows[(row, k)], own);
             }
         }
         score.extend_from_slice(scores.factors.column(group));
