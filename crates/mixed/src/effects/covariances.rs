@@ -53,7 +53,7 @@ impl Term {
         self.entries().filter(|(i, j)| i != j)
     }
 
-    fn factor(&self, working: &[f64]) -> Matrix {
+    pub(super) fn factor(&self, working: &[f64]) -> Matrix {
         let mut factor = Matrix::zeros(self.width(), self.width());
         self.entries().zip(working).for_each(|(entry, value)| factor[entry] = *value);
         factor

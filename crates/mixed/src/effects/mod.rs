@@ -17,6 +17,7 @@ mod solve;
 mod terms;
 #[cfg(test)]
 mod tests;
+mod turning;
 
 pub(crate) use covariances::semidefinite_factor;
 pub use covariances::{Covariances, Entry, Term};

@@ -4,7 +4,6 @@
 //! the second is a linear equality. A profile can then reach a boundary, where the reported
 //! coordinates have no derivatives.
 
-use loglik_blocks::Buffer;
 use loglik_likelihood::Result;
 use loglik_linalg::{Matrix, Qr};
 use loglik_optim::Constraint;
@@ -46,31 +45,14 @@ impl Pivot {
         effects: &Effects,
         covariances: &Covariances,
     ) -> Result<(Effects, Covariances)> {
-        let (mut groupings, mut covariances) = (effects.groupings().to_vec(), covariances.clone());
-        let term = &mut covariances.terms[self.term];
+        let term = &covariances.terms[self.term];
         let leading: Vec<Vec<f64>> = [self.effect]
             .into_iter()
             .chain(self.with)
             .map(|row| term.to_original.row(row))
             .collect();
-        let (rotation, old) = (
-            Qr::new(&Matrix::from_columns(term.width(), &leading)).q(),
-            &effects.groupings()[term.grouping],
-        );
-        for j in 0..term.width() {
-            let value = |row| {
-                rotation
-                    .column(j)
-                    .iter()
-                    .zip(term.first..)
-                    .map(|(weight, column)| weight * old.value(column, row))
-                    .sum()
-            };
-            groupings[term.grouping].columns[term.first + j] =
-                Some(Buffer::from_fn(effects.rows(), value));
-        }
-        term.to_original = term.to_original.product(&rotation);
-        Ok((Effects::new(groupings)?, covariances))
+        let rotation = Qr::new(&Matrix::from_columns(term.width(), &leading)).q();
+        covariances.turned(effects, &[(self.term, rotation)])
     }
 
     /// For a correlation, the constraints that hold its Fisher's `z`, among `dimension` coordinates

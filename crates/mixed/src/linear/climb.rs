@@ -17,6 +17,8 @@ const AVERAGE_STEPS: usize = 40;
 const CHEAP: f64 = 3e6;
 /// Maxima whose values differ by less are the same.
 const SAME: f64 = 1e-5;
+/// The nugget's share in a field that has hardly any correlation.
+const WEAK: f64 = 0.97;
 
 /// The end of a search for the maximum.
 pub struct Summit<'a> {
@@ -140,8 +142,20 @@ impl LinearLikelihood {
         let (first, ranges, mut limit) =
             (self.variance.random_dimension(), structure.ranges(), best.theta.clone());
         (limit[first], limit[first + 1]) = (ranges[0].bounds().0, ranges[1].bounds().1);
-        if self.evaluate(&limit, Order::Value).value < best.value - SAME {
+        let uncorrelated = self.evaluate(&limit, Order::Value).value;
+        if uncorrelated < best.value - SAME {
             return Ok(best);
+        }
+        // A weak field shows at only some ranges, and a climb that has lost it has no slope to follow.
+        let weak = |step: i32| {
+            let mut start = best.theta.clone();
+            (start[first], start[first + 1]) =
+                (-0.75 * f64::from(step), ranges[1].coordinate(WEAK));
+            (self.evaluate(&start, Order::Value).value, start)
+        };
+        let rising = (0..12).map(weak).filter(|(value, _)| *value > uncorrelated + SAME);
+        if let Some((_, start)) = rising.max_by(|a, b| a.0.total_cmp(&b.0)) {
+            return Ok(maximise(self, &start, options)?.after(best));
         }
         options.constraints.extend(
             [first, first + 1].map(|j| Constraint::bound(limit.len(), j, limit[j], limit[j])),

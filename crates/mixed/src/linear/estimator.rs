@@ -15,7 +15,7 @@ use loglik_optim::{Constraint, Options, Status, Sums};
 use super::checks::{check_options, check_rows};
 use super::likelihood::WithScale;
 use super::sandwich::IndependentGroups;
-use super::{Ddf, LinearLikelihood, LinearModel, Observations, Variance};
+use super::{Ddf, Evaluation, LinearLikelihood, LinearModel, Observations, Summit, Variance};
 use crate::effects::{Pivot, RandomTerms, Replication};
 
 /// The choices that only a linear mixed model has.
@@ -54,25 +54,47 @@ impl LinearMixed {
         let vcov = problem.frame.vcov(settings.vcov, Vcov::Observed)?;
         let ddf = check_options(&problem, method, vcov, options)?;
         let (terms, variance) = learn(&problem, random, options.dependence.as_ref())?;
-        let mut fit = problem.blank_fit(method);
+        let mut fit = Fit { vcov, ..problem.blank_fit(method) };
         let estimator = Self::new(problem, variance, &fit, settings)?;
         if !vcov.is_model_based() {
             estimator.groups().check(vcov)?;
         }
-        let likelihood = &estimator.likelihood;
-        let start = estimator.named_start(terms.as_ref(), &fit, &settings.start)?;
-        let mut summit = likelihood.search(
-            start.as_deref(),
-            settings.starts,
-            settings.seed,
-            &settings.options(),
-        )?;
-        summit.shift(estimator.constant);
-        let freedom = summit.report_with(terms.as_ref(), &estimator.constraints, ddf, &mut fit);
+        let model = estimator.estimate(terms, (ddf, options.effects), settings, &mut fit)?;
+        fit.summarise(settings.level);
+        Ok((fit, model, estimator))
+    }
+
+    /// Finds the maximum and writes it into `fit`, which says what covariance it is to have.
+    fn estimate(
+        &self,
+        terms: Option<RandomTerms>,
+        (ddf, list_effects): (Option<Ddf>, bool),
+        settings: &Settings,
+        fit: &mut Fit,
+    ) -> Result<LinearModel> {
+        let (likelihood, vcov) = (&self.likelihood, fit.vcov);
+        let start = self.named_start(terms.as_ref(), fit, &settings.start)?;
+        let (count, seed, options) = (settings.starts, settings.seed, settings.options());
+        let found = likelihood.search(start.as_deref(), count, seed, &options)?;
+        let turned = self.turned(&found.evaluation)?;
+        let better = turned
+            .as_ref()
+            .and_then(|(turned, start)| turned.search(Some(start), count, seed, &options).ok());
+        let mut unturned = None;
+        let mut summit = match better.filter(|better| better.solution.converged()) {
+            Some(better) => {
+                let working = self.working(&better.evaluation.theta())?;
+                unturned = Some(likelihood.at(&working).unwrap_or(found.evaluation));
+                Summit { solution: better.solution.after(found.solution), ..better }
+            }
+            None => found,
+        };
+        summit.shift(self.constant);
+        let freedom = summit.report_with(terms.as_ref(), &self.constraints, ddf, fit);
 
         let (loglik, parameters) =
             (summit.solution.value, (likelihood.mean.rank() + fit.parameters.len()) as f64);
-        fit.criterion = match method {
+        fit.criterion = match fit.method {
             _ if fit.diagnostics.iter().any(|found| found.code == Code::Unbounded) => {
                 Criterion::Equations
             }
@@ -80,24 +102,25 @@ impl LinearMixed {
             _ => Criterion::Likelihood { loglik, parameters },
         };
         if !vcov.is_model_based() && vcov != Vcov::Bootstrap {
-            estimator.groups().apply(vcov, &summit.evaluation, &mut fit)?;
+            self.groups().apply(vcov, &summit.evaluation, fit)?;
         }
-        fit.vcov = vcov;
+
         fit.notes.extend(note(vcov));
+        // Predictions replay the terms' own columns.
         let effects = terms.and_then(|terms| {
-            summit.evaluation.saved_effects(terms, options.effects.then_some(&mut fit))
+            unturned
+                .as_ref()
+                .unwrap_or(&summit.evaluation)
+                .saved_effects(terms, list_effects.then_some(fit))
         });
         let correlated =
             likelihood.variance.residual.as_ref().map(|(_, correlated)| correlated.clone());
-        let model = LinearModel {
-            regression: estimator.problem.regression.clone(),
+        Ok(LinearModel {
+            regression: self.problem.regression.clone(),
             effects,
             correlated,
             freedom,
-        };
-        drop(summit);
-        fit.summarise(settings.level);
-        Ok((fit, model, estimator))
+        })
     }
 
     fn new(problem: Problem, variance: Variance, fit: &Fit, settings: &Settings) -> Result<Self> {
@@ -148,9 +171,7 @@ impl LinearMixed {
     }
 
     fn working(&self, theta: &[f64]) -> Result<Vec<f64>> {
-        let mut whole = self.likelihood.variance.whole(theta, self.rows.design.width())?;
-        whole.pop();
-        Ok(whole)
+        self.likelihood.variance.working(theta, self.rows.design.width())
     }
 
     fn groups(&self) -> &IndependentGroups {
@@ -174,8 +195,28 @@ impl LinearMixed {
             let (effects, covariances) = pivot.turn(effects, covariances)?;
             variance.random = Some((Arc::new(effects), covariances));
         }
+        self.likelihood_of(&rows, variance)
+    }
+
+    /// The likelihood with any lopsided random terms turned to their axes, and `here` in its coordinates.
+    fn turned(&self, here: &Evaluation<'_>) -> Result<Option<(LinearLikelihood, Vec<f64>)>> {
+        let Some((effects, covariances)) = &self.likelihood.variance.random else {
+            return Ok(None);
+        };
+        let rotations = covariances.lopsided(&here.working);
+        if rotations.is_empty() {
+            return Ok(None);
+        }
+        let (effects, covariances) = covariances.turned(effects, &rotations)?;
+        let random = Some((Arc::new(effects), covariances));
+        let variance = Variance { random, ..Variance::clone(&self.likelihood.variance) };
+        let start = variance.working(&here.theta(), self.rows.design.width())?;
+        Ok(Some((self.likelihood_of(&self.rows, variance)?, start)))
+    }
+
+    fn likelihood_of(&self, rows: &Observations, variance: Variance) -> Result<LinearLikelihood> {
         LinearLikelihood::new(
-            &rows,
+            rows,
             variance,
             self.likelihood.restricted,
             &self.constraints.on_theta,

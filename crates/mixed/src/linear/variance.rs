@@ -141,6 +141,13 @@ impl Variance {
         Ok(random.chain(free).chain([log_sigma]).collect())
     }
 
+    /// The same without log sigma.
+    pub(super) fn working(&self, theta: &[f64], width: usize) -> Result<Vec<f64>> {
+        let mut whole = self.whole(theta, width)?;
+        whole.pop();
+        Ok(whole)
+    }
+
     /// The number of independent units, and each of the `rows`' own.
     pub(super) fn units(&self, rows: usize) -> (usize, Vec<u32>) {
         let groupings = self.random.iter().flat_map(|(effects, _)| effects.groupings());

@@ -172,3 +172,29 @@ fn refusals_say_what_to_change() {
         .to_string();
     assert!(message.contains("--method pairwise"), "{message}");
 }
+
+#[test]
+fn vast_effects_along_one_direction_leave_sigma_determined() {
+    let table = panel(|id, t, noise| 2000.0 * (1.0 + 2.0 * t) * (id % 3.0 + 1.0).sin() + noise);
+    let fit =
+        Case::new("y ~ t + (t | g)").fit(&with_numbers(table, "g", |row| (row / 6 % 3) as f64));
+    assert_diagnosed(&fit, Code::Boundary, &["cor((Intercept), t | g)"]);
+    // The three groups' slopes are as good as known, which leaves their one-sample t test.
+    assert_near(&row(&fit, "t"), &[2522.5, 982.1, 2.0], 1e-3);
+}
+
+#[test]
+fn a_weak_field_is_not_taken_for_none() {
+    let rows = "a,b,x,y 49.9,3,0.06,-0.71 48.6,8.5,-0.41,-1.85 40.8,1.8,-0.76,-1.7 \
+        46.9,4.3,-1,-2.52 40.2,0,-0.65,-1.57 41.9,6.4,1.68,1.65 47.5,9.2,0.34,-0.08 \
+        40.4,3,-0.61,-1.59 49.3,0.2,-1.23,-1.25 41.4,3.2,-0.96,-1.86 47.7,9.2,0.17,1.13 \
+        46.1,6,0.54,-0.04 43.4,6.6,0.42,-0.11 49.6,9.7,0.55,0.3 43.4,8,-0.39,0.75 \
+        40.9,9.3,-1.3,-1.62 46.4,3.1,-0.36,-0.21 41.6,8.9,0.14,0.27 49.6,5,1.08,-0.18 \
+        44.1,1.6,0.95,0.8 44.9,4.4,1.28,0.76 45.8,4,-1.75,-2.49 43.9,6.5,1.19,1.52 \
+        44.4,0.3,-0.06,-0.15 46.3,0.8,0.44,0.41";
+    let table = Table::from_csv(&rows.replace(' ', "\n")).unwrap();
+    let fit = Case::new("y ~ x").ml().corr(Dependence::over(Kind::Matern, ["a", "b"])).fit(&table);
+    // By nlminb on the normal density.
+    assert_near(&[loglik(&fit)], &[-23.8201524], 1e-8);
+    assert_near(&estimates(&fit, &["range", "sigma"]), &[1.2851, 0.24239], 1e-3);
+}

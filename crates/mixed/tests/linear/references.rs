@@ -197,3 +197,20 @@ fn matern_fields() {
         assert_near(&row(&fit, "latitude"), &slope, 1e-4);
     }
 }
+
+#[test]
+fn a_field_that_starts_from_tiles_ends_at_its_own_maximum() {
+    let u = |row: usize| (row % 26) as f64 + 0.4 * (row as f64).sin();
+    let v = |row: usize| (row / 26) as f64 + 0.4 * (3.0 * row as f64).cos();
+    let y = |row: usize| {
+        (u(row) / 2.0 + (v(row) / 3.0).sin()).sin()
+            + (v(row) / 2.0).cos()
+            + ((row * row) as f64 * 0.77).sin()
+    };
+    let table =
+        with_numbers(with_numbers(with_numbers(Table::with_rows(520), "u", u), "v", v), "y", y);
+    let fit = Case::new("y ~ 1").corr(Dependence::over(Kind::Exponential, ["u", "v"])).fit(&table);
+    // By nlminb on the restricted likelihood.
+    assert_near(&[loglik(&fit)], &[-629.476179], 1e-8);
+    assert_near(&estimates(&fit, &["range", "sigma", "nugget"]), &[15.656, 1.5933, 0.3877], 1e-3);
+}
