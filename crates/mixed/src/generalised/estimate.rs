@@ -9,11 +9,14 @@ use loglik_optim::{Solution, Starts, jacobian, maximise_from_several};
 use loglik_table::Factor;
 
 use super::admission::{diagnose_divergence, ordered_grouping};
-use super::integral::Integral;
+use super::integral::{Integral, Maximum};
 use super::laplace::Laplace;
 use super::mode::Joint;
 use super::{FixedEffects, Generalised, Integration, diagnose_pure_groups};
 use crate::effects::{SavedEffects, clusters_of_groups};
+
+/// With more rows than this, the likelihood is not searched for a second maximum unless that is asked for.
+const FEW_ROWS: usize = 1_000;
 
 impl Generalised {
     /// Tries `rules` in turn, and keeps the one that served.
@@ -43,8 +46,21 @@ impl Generalised {
             ordered_grouping(&self.problem, &laplace, at).filter(|_| separation.is_none())
         };
         let best = self.search(&joint, &start, settings, fit);
-        let maximum =
-            integral.maximise(rules, &best, &self.options, &|at| ordered(at).is_some())?;
+        let climb = |from: &[f64]| {
+            integral.maximise(rules, from, &self.options, &|at| ordered(at).is_some())
+        };
+        let mut maximum = climb(&best)?;
+        let exists = |maximum: &Maximum| ordered(&maximum.solution.theta).is_none();
+        for other in self.second_starts(&start, &maximum.solution) {
+            if exists(&maximum)
+                && let Ok(rival) = climb(&other)
+                && rival.surpasses(&maximum)
+                && exists(&rival)
+            {
+                maximum = rival;
+            }
+        }
+        maximum.doubt_a_spike(&self.problem, fit);
         let (solution, working) = (&maximum.solution, self.settled(&maximum.solution));
         self.points = maximum.points;
         self.report(&working, fit);
@@ -88,6 +104,23 @@ impl Generalised {
         let held = fixed.held.iter().map(|held| held.resized(dimension));
         self.options.constraints = constraints.on_theta.iter().cloned().chain(held).collect();
         Ok(([fixed.start, guess].concat(), fixed.separation))
+    }
+
+    /// Further starts for few rows: large effects after a singular covariance, since a family's own
+    /// dispersion can stand in for the groups' variation, and small ones too after a failure.
+    fn second_starts(&self, start: &[f64], end: &Solution) -> Vec<Vec<f64>> {
+        let (covariances, first, settled) =
+            (&self.terms.covariances, self.first(), self.settled(end));
+        let mut terms = covariances.split(&settled[first..]);
+        let multiples: &[f64] = match end.status.is_at_rest() {
+            _ if self.effects.rows() > FEW_ROWS => &[],
+            true if terms.any(|(term, own)| term.is_singular(own)) => &[5.0],
+            true => &[],
+            false => &[0.1, 5.0],
+        };
+        let scaled =
+            |multiple| [&start[..first], &covariances.start(multiple * self.unit)].concat();
+        multiples.iter().map(scaled).collect()
     }
 
     /// Records how the climb ended. Returns the inverse of the information and the number of parameters.

@@ -1,6 +1,6 @@
 //! Maximises the integrated likelihood, with as many points as it needs.
 
-use loglik_likelihood::{Code, Error, Fit, Result, no_start};
+use loglik_likelihood::{Code, Error, Fit, Problem, Result, no_start};
 use loglik_linalg::{Matrix, axpy};
 use loglik_optim::{
     Constraint, Differenced, Objective, Options, Order, Solution, Status, covariance_holding,
@@ -256,6 +256,25 @@ fn has_exact_information(rule: &dyn Objective, solution: &Solution, options: &Op
 }
 
 impl Maximum {
+    /// Whether this is a maximum, and `other` is none or is lower by more than the rules' error.
+    pub(super) fn surpasses(&self, other: &Self) -> bool {
+        let (own, other) = (&self.solution, &other.solution);
+        own.status.is_at_rest()
+            && (!other.status.is_at_rest() || own.value > other.value + 2.0 * ACCURATE)
+    }
+
+    /// Probabilities are at most 1, so only their approximation can grow without limit.
+    pub(super) fn doubt_a_spike(&mut self, problem: &Problem, fit: &mut Fit) {
+        if self.solution.status == Status::Unbounded
+            && problem.family.properties().support.is_discrete()
+        {
+            self.solution.status = Status::Stalled;
+            let message = "The approximation of the likelihood breaks down where a group's effects have two likely \
+                           values. More --quadrature points may mend that.";
+            fit.diagnose(Code::NotConverged, message, Vec::new());
+        }
+    }
+
     /// Says how the effects were integrated out. `chosen` is whether the user asked for that rule.
     pub(super) fn describe(&self, effects: &Effects, chosen: bool, fit: &mut Fit) {
         let laplace = "The likelihood is Laplace's approximation";
