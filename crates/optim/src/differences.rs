@@ -18,7 +18,7 @@ impl Objective for Differenced<'_> {
     }
 
     fn evaluate(&self, theta: &[f64], order: Order) -> Sums {
-        self.0.evaluate(theta, order.min(Order::Gradient))
+        Sums { information: None, ..self.0.evaluate(theta, order.min(Order::Gradient)) }
     }
 
     fn expected_information(&self, theta: &[f64]) -> Option<Matrix> {

@@ -10,10 +10,14 @@ use loglik_likelihood::{
 use loglik_linalg::{Matrix, Qr};
 use loglik_optim::{Solution, Status};
 
+use super::laplace::Expansion;
+use super::search::Search;
 use super::space::Space;
 
 /// A constant with less information than this has run to a limit.
 const AT_LIMIT: f64 = 1e-5;
+/// A coefficient that moves by less than this with such a constant's logarithm has a finite limit.
+const SETTLED: f64 = 1e-2;
 
 /// The rows' conditions on a direction of recession that the penalty does not resist.
 struct Unpenalised<'a> {
@@ -79,20 +83,38 @@ pub(super) fn explain(
 
 /// Judges the climb of the restricted likelihood, which ended at `theta`, and gives the coordinates
 /// of the family's constants that ran to a limit. A smoothing parameter may do so and be sound.
+/// A failure that is already `explained` gets no second diagnostic.
 pub(super) fn judge(
-    outer: &Solution,
+    (outer, expansion): (&Solution, &Expansion),
     likelihood: &Likelihood<'_>,
-    space: &Space,
+    search: &Search<'_>,
     (start, theta): (&[f64], &[f64]),
+    explained: bool,
     fit: &mut Fit,
 ) -> Vec<usize> {
+    let space = &search.space;
     let constants =
         (space.fixed.len()..).zip(&space.constants).filter(|(_, at)| **at < theta.len());
     let at_limit =
-        constants.filter(|&(j, _)| outer.information[(j, j)] < AT_LIMIT).map(|(_, &at)| at);
-    let (at_limit, mut drift): (Vec<usize>, _) = (at_limit.collect(), vec![0.0; theta.len()]);
-    at_limit.iter().for_each(|&at| drift[at] = (theta[at] - start[at]).signum());
+        constants.filter(|&(j, _)| outer.information[(j, j)] < AT_LIMIT).map(|(j, &at)| (j, at));
+    let (at_limit, mut further): (Vec<_>, _) = (at_limit.collect(), outer.theta.clone());
+    at_limit.iter().for_each(|&(j, at)| further[j] += (theta[at] - start[at]).signum());
+    let mut drift = movement(expansion, space, [&outer.theta, &further]).unwrap_or_default();
+    drift.resize(theta.len(), 0.0);
+    let at_limit: Vec<usize> = at_limit.into_iter().map(|(_, at)| at).collect();
+    let interpolates =
+        search.dispersion.is_some() && at_limit.first().is_some_and(|at| *at == space.constants[0]);
+    if interpolates {
+        let message = "The smooths pass through every row, so the likelihood grows without limit as the dispersion \
+                       goes to zero. Lower k, or fix the smoothness with sp.";
+        fit.diagnose(
+            Code::Unbounded,
+            message,
+            space.curves.iter().map(|curve| curve.name.clone()).collect(),
+        );
+    }
     let status = match outer.status {
+        _ if explained || interpolates => Status::Converged,
         status if status.is_at_rest() && at_limit.is_empty() => Status::Converged,
         Status::Converged | Status::Singular => Status::Diverging,
         failure => failure,
@@ -107,22 +129,37 @@ pub(super) fn judge(
         verdict.limit_constants(likelihood, &from, fit);
     }
     verdict.conclude(fit);
+    for found in fit.diagnostics.iter_mut().filter(|found| found.code == Code::NotConverged) {
+        found.message = format!(
+            "The search for the smoothness stopped after {} steps without reaching a maximum, so these are not \
+             estimates. Laplace's approximation has none where the rows hardly determine a coefficient, as in a \
+             zero part that the family does not need. Simplify the model, or write the curves with ns().",
+            outer.iterations
+        );
+    }
     at_limit
 }
 
+/// How the coordinates of the mode change between two `arguments`, without what has settled.
+fn movement(expansion: &Expansion, space: &Space, arguments: [&[f64]; 2]) -> Option<Vec<f64>> {
+    let [from, to] = arguments.map(|at| Some(space.coordinates(&expansion.peak(space, at)?.point)));
+    let changes = to?.into_iter().zip(from?).map(|(to, from)| to - from);
+    Some(changes.map(|change| if change.abs() > SETTLED { change } else { 0.0 }).collect())
+}
+
 /// Where the responses together have a chance above one half, so has each: the curves have found a
-/// way between the classes, and a rougher or a larger curve would only fit better.
+/// way between the classes, and a rougher or a larger curve would only fit better. Says whether that is so.
 pub(super) fn check_perfect_fit(
     properties: &Properties,
     loglik: f64,
     space: &Space,
     fit: &mut Fit,
-) {
+) -> bool {
     let has_classes = properties.likelihood
         && properties.support.is_discrete()
         && properties.support != Support::Count;
     if !(fit.converged && space.fixed.contains(&None) && has_classes && loglik > -LN_2) {
-        return;
+        return false;
     }
     let names: Vec<String> = space.curves.iter().map(|curve| curve.name.clone()).collect();
     let message = format!(
@@ -134,6 +171,7 @@ pub(super) fn check_perfect_fit(
         .iter_mut()
         .for_each(|coefficient| coefficient.diverges = Some(Divergence::Either));
     fit.diagnose(Code::Separation, message, names);
+    true
 }
 
 /// Names the curves that lost a function to other terms.

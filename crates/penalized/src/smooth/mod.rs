@@ -199,8 +199,16 @@ impl Additive {
         let likelihood =
             rows.with(rows.family, mode.as_ref().map_or(rows.predictors, |mode| &mode.predictors));
         let theta = &coordinates[..rows.predictors.dimension()];
-        let at_limit = existence::judge(outer, &likelihood, space, (start, theta), fit);
-        existence::check_perfect_fit(rows.family.properties(), expansion.value, space, fit);
+        let is_perfect =
+            existence::check_perfect_fit(rows.family.properties(), expansion.value, space, fit);
+        let at_limit = existence::judge(
+            (outer, expansion),
+            &likelihood,
+            search,
+            (start, theta),
+            is_perfect,
+            fit,
+        );
         let random = self.random.as_ref().zip(grouped).zip(mode.as_ref());
         let effects = random.map(|((random, grouped), mode)| {
             random.report(
@@ -214,7 +222,7 @@ impl Additive {
         // Under separation the other terms have limits, and so errors.
         let is_adrift =
             |code| matches!(code, Code::Unbounded | Code::NotConverged | Code::NotIdentified);
-        if fit.diagnostics.iter().any(|found| is_adrift(found.code)) {
+        if !outer.status.is_at_rest() || fit.diagnostics.iter().any(|found| is_adrift(found.code)) {
             return effects;
         }
         if (Outcome { search, likelihood, expansion, peak: &peak, at_limit, lost })

@@ -8,7 +8,7 @@ use std::f64::consts::E;
 use loglik_families::Dispersion;
 use loglik_likelihood::{Error, Result, no_start};
 use loglik_linalg::Matrix;
-use loglik_optim::{Constraint, Options, Solution, Status, maximise};
+use loglik_optim::{Constraint, Differenced, Options, Solution, Status, maximise};
 
 use super::laplace::Expansion;
 use super::objectives::{Penalised, Restricted};
@@ -77,7 +77,18 @@ impl Search<'_> {
             constraints: self.constraints(),
             ..self.options.clone()
         };
-        let solution = maximise(&restricted, arguments, &options).map_err(|_| no_smoothness())?;
+        let mut solution =
+            maximise(&restricted, arguments, &options).map_err(|_| no_smoothness())?;
+        // The approximate Hessian crawls where a constant changes the weights unevenly.
+        if solution.status == Status::IterationLimit
+            && let Ok(further) = maximise(
+                &Differenced(&restricted),
+                &solution.theta,
+                &Options { max_iterations: 50, ..options },
+            )
+        {
+            solution = further.after(solution);
+        }
         Ok((solution, restricted.latest()))
     }
 

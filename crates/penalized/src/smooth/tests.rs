@@ -323,3 +323,31 @@ fn the_higher_of_two_maxima_is_reported() {
     );
     checked.unwrap();
 }
+
+/// Evenly spaced `x`, evenly scattered `z` between 0 and 1, and noise `u` between -1 and 1.
+fn scattered(rows: u32) -> Table {
+    let column = |value: &dyn Fn(f64) -> f64| {
+        Column::from(Vec::from_iter((0..rows).map(f64::from).map(value)))
+    };
+    let (x, z) = (column(&|i| i / f64::from(rows)), column(&|i| (i * 0.618).fract()));
+    Table::new([("x", x), ("z", z), ("u", column(&|i| (i * i * 0.77).sin()))]).unwrap()
+}
+
+#[test]
+fn curves_that_fit_every_row_have_no_estimate() {
+    let classes = spec("I(sin(6 * x) + z + 0.5 * u > 0.5) ~ s(x) + s(z)", Kind::Binomial);
+    let split = fit(&classes, &scattered(20));
+    assert_eq!(codes(&split), [(Code::Separation, "s(x) s(z)".into())]);
+    let through = fit(&spec("sin(6 * x) ~ s(x, k = 20)", Kind::Normal), &scattered(20));
+    assert_eq!(codes(&through), [(Code::Unbounded, "s(x)".into())]);
+}
+
+#[test]
+fn a_coefficient_that_runs_off_with_a_constant_is_named() {
+    // Above a hurdle, a Tweedie response tends to a gamma one as its mean falls and phi grows.
+    let mut hurdle =
+        spec("I((u > -0.5) * exp(sin(3 * x)) * -log(1 - z)) ~ s(x, k = 5)", Kind::Tweedie);
+    hurdle.hurdle = Some("~ 1".into());
+    let found = fit(&hurdle, &scattered(30));
+    assert_eq!(codes(&found), [(Code::Separation, "(Intercept) phi".into())]);
+}
