@@ -277,7 +277,7 @@ impl Estimator for Composite {
         }
         let (objective, start) =
             (self.rows.objective(request.frequency), self.free(request.start)?);
-        let options = Options { trace: false, ..self.options.clone() };
+        let options = request.options(&self.options);
         let Top { solution, .. } = search::climb(objective, &start, &Starts::default(), &options)?;
         Ok(Estimate {
             theta: self.reported(&solution.theta),

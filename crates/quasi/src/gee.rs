@@ -167,11 +167,7 @@ impl Estimator for Gee {
         }
         let mut equations = self.equations(request.frequency);
         let start = &request.start[..equations.dimension()];
-        let solution = solve_equations(
-            &mut equations,
-            start,
-            &Options { trace: false, ..self.options.clone() },
-        )?;
+        let solution = solve_equations(&mut equations, start, &request.options(&self.options))?;
         let theta = self.complete(&mut equations, &solution);
         Ok(Estimate { theta, gradient: None, information: None, ..solution.into() })
     }

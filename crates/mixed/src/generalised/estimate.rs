@@ -142,7 +142,7 @@ impl Generalised {
             verdict.limit_constants(&self.problem.likelihood(), start, fit);
         }
         verdict.conclude(fit);
-        if !fit.diagnostics.iter().any(|found| found.code == Code::Unbounded) {
+        if !fit.has(Code::Unbounded) {
             fit.criterion =
                 Criterion::Likelihood { loglik: solution.value, parameters: parameters as f64 };
         }

@@ -95,9 +95,7 @@ impl LinearMixed {
         let (loglik, parameters) =
             (summit.solution.value, (likelihood.mean.rank() + fit.parameters.len()) as f64);
         fit.criterion = match fit.method {
-            _ if fit.diagnostics.iter().any(|found| found.code == Code::Unbounded) => {
-                Criterion::Equations
-            }
+            _ if fit.has(Code::Unbounded) => Criterion::Equations,
             Method::Reml => Criterion::Restricted { loglik, parameters },
             _ => Criterion::Likelihood { loglik, parameters },
         };

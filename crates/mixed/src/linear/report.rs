@@ -243,11 +243,7 @@ impl Summit<'_> {
 
     /// The covariance of the working coordinates and log sigma, if the climb came to rest.
     fn covariance(&self, flat: &[Vec<f64>], fit: &Fit) -> Option<Matrix> {
-        if fit
-            .diagnostics
-            .iter()
-            .any(|found| matches!(found.code, Code::Unbounded | Code::NotConverged))
-        {
+        if fit.has(Code::Unbounded) || fit.has(Code::NotConverged) {
             return None;
         }
         let (working, variance) = (&self.evaluation.working, &self.evaluation.likelihood.variance);

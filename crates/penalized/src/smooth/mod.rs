@@ -220,9 +220,8 @@ impl Additive {
             )
         });
         // Under separation the other terms have limits, and so errors.
-        let is_adrift =
-            |code| matches!(code, Code::Unbounded | Code::NotConverged | Code::NotIdentified);
-        if !outer.status.is_at_rest() || fit.diagnostics.iter().any(|found| is_adrift(found.code)) {
+        let adrift = [Code::Unbounded, Code::NotConverged, Code::NotIdentified];
+        if !outer.status.is_at_rest() || adrift.into_iter().any(|code| fit.has(code)) {
             return effects;
         }
         if (Outcome { search, likelihood, expansion, peak: &peak, at_limit, lost })

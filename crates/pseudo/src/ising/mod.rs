@@ -194,8 +194,7 @@ impl Estimator for Ising {
     }
 
     fn refit(&self, request: &Refit<'_>) -> Result<Estimate> {
-        let mut options = Options { trace: false, ..self.options.clone() };
-        options.constraints.extend_from_slice(request.constraints);
+        let options = request.options(&self.options);
         Ok(maximise(&self.limit(request.frequency), request.start, &options)?.into())
     }
 

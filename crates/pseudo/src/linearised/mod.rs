@@ -104,7 +104,7 @@ impl Linearised {
             fit.criterion = Criterion::Equations;
         }
         self.restate_scale(&mut fit.theta, fit.covariance.as_mut());
-        if fit.diagnostics.iter().any(|found| found.code == Code::NotConverged) {
+        if fit.has(Code::NotConverged) {
             fit.covariance = None;
         }
         let saved =

@@ -334,11 +334,9 @@ fn convergence(fit: &Fit) -> Section {
 
 fn diagnostics(fit: &Fit) -> Section {
     let rows = || fit.diagnostics.iter();
-    let code = |code: Code| {
-        serde_json::to_value(code).ok().and_then(|code| code.as_str().map(String::from))
-    };
+
     let columns = [
-        Column::new("code", "", Style::Label, rows().map(|row| code(row.code))),
+        Column::new("code", "", Style::Label, rows().map(|row| row.code.name())),
         Column::new("message", "", Style::Label, rows().map(|row| &row.message)),
         Column::for_programs(
             "terms",
