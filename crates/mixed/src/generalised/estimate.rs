@@ -46,20 +46,8 @@ impl Generalised {
             ordered_grouping(&self.problem, &laplace, at).filter(|_| separation.is_none())
         };
         let best = self.search(&joint, &start, settings, fit);
-        let climb = |from: &[f64]| {
-            integral.maximise(rules, from, &self.options, &|at| ordered(at).is_some())
-        };
-        let mut maximum = climb(&best)?;
-        let exists = |maximum: &Maximum| ordered(&maximum.solution.theta).is_none();
-        for other in self.second_starts(&start, &maximum.solution) {
-            if exists(&maximum)
-                && let Ok(rival) = climb(&other)
-                && rival.surpasses(&maximum)
-                && exists(&rival)
-            {
-                maximum = rival;
-            }
-        }
+        let mut maximum =
+            self.highest(&integral, rules, (&best, &start), &|at| ordered(at).is_some())?;
         maximum.doubt_a_spike(&self.problem, fit);
         let (solution, working) = (&maximum.solution, self.settled(&maximum.solution));
         self.points = maximum.points;
@@ -106,21 +94,41 @@ impl Generalised {
         Ok(([fixed.start, guess].concat(), fixed.separation))
     }
 
-    /// Further starts for few rows: large effects after a singular covariance, since a family's own
-    /// dispersion can stand in for the groups' variation, and small ones too after a failure.
+    /// Climbs from `best`, and from any [second starts](Self::second_starts) about `start` unless the
+    /// end is `hopeless`.
+    fn highest(
+        &self,
+        integral: &Integral<'_>,
+        rules: &[usize],
+        (best, start): (&[f64], &[f64]),
+        hopeless: &dyn Fn(&[f64]) -> bool,
+    ) -> Result<Maximum> {
+        let climb = |from: &[f64]| integral.maximise(rules, from, &self.options, hopeless);
+        let first = climb(best)?;
+        if hopeless(&first.solution.theta) {
+            return Ok(first);
+        }
+        let others = self.second_starts(start, &first.solution);
+        let rivals = others
+            .iter()
+            .flat_map(|from| climb(from))
+            .filter(|rival| !hopeless(&rival.solution.theta));
+        Ok(rivals.fold(first, |best, rival| if rival.surpasses(&best) { rival } else { best }))
+    }
+
+    /// Further starts: small effects after a failure, and for few rows large ones after that or a
+    /// singular covariance, since a family's own dispersion can stand in for the groups' variation.
     fn second_starts(&self, start: &[f64], end: &Solution) -> Vec<Vec<f64>> {
         let (covariances, first, settled) =
             (&self.terms.covariances, self.first(), self.settled(end));
         let mut terms = covariances.split(&settled[first..]);
-        let multiples: &[f64] = match end.status.is_at_rest() {
-            _ if self.effects.rows() > FEW_ROWS => &[],
-            true if terms.any(|(term, own)| term.is_singular(own)) => &[5.0],
-            true => &[],
-            false => &[0.1, 5.0],
-        };
+        let failed = !end.status.is_at_rest();
+        let doubtful = failed || terms.any(|(term, own)| term.is_singular(own));
+        let multiples =
+            [failed.then_some(0.1), (doubtful && self.effects.rows() <= FEW_ROWS).then_some(5.0)];
         let scaled =
-            |multiple| [&start[..first], &covariances.start(multiple * self.unit)].concat();
-        multiples.iter().map(scaled).collect()
+            |multiple: f64| [&start[..first], &covariances.start(multiple * self.unit)].concat();
+        multiples.into_iter().flatten().map(scaled).collect()
     }
 
     /// Records how the climb ended. Returns the inverse of the information and the number of parameters.
