@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use loglik_blocks::BLOCK_ROWS;
 use loglik_families::{Derivatives, Family, Rows};
-use loglik_linalg::{Matrix, Pass, sum};
+use loglik_linalg::{Cholesky, Matrix, Pass, sum};
 use loglik_optim::{Objective, Order, Sums};
 
 use crate::regression::counted;
@@ -125,6 +125,22 @@ impl<'a> Likelihood<'a> {
     pub fn expected(&self, theta: &[f64]) -> Matrix {
         self.curvature(theta, |block| {
             self.family.expected(block.response, block.eta, block.derivatives)
+        })
+    }
+
+    /// Gives the leverages of a block at `theta`: those of the last weighted least-squares step for
+    /// the mean. None if the mean's information is singular.
+    pub fn leverages(&self, theta: &[f64]) -> Option<impl Fn(&mut RowBlock<'_>) -> Vec<f64>> {
+        let mean = Vec::from_iter(self.predictors.coordinates(0));
+        let inverse = Cholesky::new(&self.expected(theta).select(&mean, &mean))?.inverse();
+        Some(move |block: &mut RowBlock<'_>| {
+            self.family.expected(block.response, block.eta, block.derivatives);
+            let forms = block.loaded.block(0).bilinear_forms(&inverse, block.loaded.block(0));
+            forms
+                .iter()
+                .zip(block.derivatives.second(0, 0))
+                .map(|(form, second)| -form * second)
+                .collect()
         })
     }
 

@@ -107,7 +107,9 @@ fn visit(spec: &Spec, table: &Table, faults: &mut Vec<String>) -> Option<Fitted>
     fitted.ok()
 }
 
-fn row(family: Kind, table: &Table, faults: &mut Vec<String>) -> String {
+/// A family's row of the table, and the faults of its cells.
+fn row(family: Kind, table: &Table) -> (String, Vec<String>) {
+    let mut faults = Vec::new();
     let net = NetOptions { lambda: Lambda::Value(0.01), ..NetOptions::default() };
     let mut row = format!("| `{family}` |");
     for (_, terms, dependence) in dependences() {
@@ -117,17 +119,18 @@ fn row(family: Kind, table: &Table, faults: &mut Vec<String>) -> String {
         for &method in Method::ALL {
             let name =
                 if default == Some(method) { format!("**{method}**") } else { method.to_string() };
-            names.extend(visit(&spec(Some(method), None), table, faults).map(|_| name));
+            names.extend(visit(&spec(Some(method), None), table, &mut faults).map(|_| name));
         }
         for penalty in [Penalty::Firth, Penalty::Net(net.clone())] {
             let methods = std::iter::once(None).chain(Method::ALL.iter().copied().map(Some));
-            let fitted = methods
-                .filter_map(|method| visit(&spec(method, Some(penalty.clone())), table, faults));
+            let fitted = methods.filter_map(|method| {
+                visit(&spec(method, Some(penalty.clone())), table, &mut faults)
+            });
             names.extend((fitted.count() > 0).then(|| penalty.name().to_owned()));
         }
         write!(row, " {} |", names.join(", ")).unwrap();
     }
-    row
+    (row, faults)
 }
 
 #[test]
@@ -139,9 +142,14 @@ fn every_combination_is_sound_or_refused() {
         headings.join(" | "),
         "---|".repeat(headings.len() + 1)
     );
-    Kind::ALL
-        .into_iter()
-        .for_each(|family| writeln!(page, "{}", row(family, &table, &mut faults)).unwrap());
+    std::thread::scope(|scope| {
+        let table = &table;
+        for walk in Kind::ALL.map(|family| scope.spawn(move || row(family, table))) {
+            let (row, found) = walk.join().unwrap();
+            writeln!(page, "{row}").unwrap();
+            faults.extend(found);
+        }
+    });
     if std::env::var_os("UPDATE_DOCS").is_some() {
         std::fs::write(PAGE, &page).unwrap();
     }

@@ -2,7 +2,7 @@
 //! Source: Pregibon (1981), Annals of Statistics 9(4).
 
 use loglik_likelihood::{Change, Likelihood, Method};
-use loglik_linalg::Cholesky;
+
 use loglik_optim::{Options, maximise};
 
 use super::{Residuals, each_row};
@@ -63,17 +63,12 @@ pub(super) fn measure(
     let alone = likelihood.predictors.changed(1, &[], |_| Change::Keep);
     let likelihood =
         &quasi.as_ref().map_or(*likelihood, |quasi| likelihood.with(quasi.as_ref(), &alone));
-    let mean = Vec::from_iter(replay.coordinates[0].clone());
-    let information = likelihood.expected(replay.theta).select(&mean, &mean);
-    let Some(inverse) = Cholesky::new(&information).map(|factor| factor.inverse()) else { return };
-    let leverage = each_row(likelihood, replay.theta, usable, &|block| {
-        likelihood.family.expected(block.response, block.eta, block.derivatives);
-        let forms = block.loaded.block(0).bilinear_forms(&inverse, block.loaded.block(0));
-        forms.iter().zip(block.derivatives.second(0, 0)).map(|(x, weight)| -x * weight).collect()
-    });
+    let Some(leverages) = likelihood.leverages(replay.theta) else { return };
+    let (leverage, width) =
+        (each_row(likelihood, replay.theta, usable, &leverages), replay.coordinates[0].len());
     let scale = dispersion(replay.inference.fit, replay.regression, replay.family.as_ref());
     let distance = |(&leverage, residual): (&f64, &f64)| match leverage < 1.0 - 1e-10 {
-        true => (residual / (1.0 - leverage)).powi(2) * leverage / (scale * mean.len() as f64),
+        true => (residual / (1.0 - leverage)).powi(2) * leverage / (scale * width as f64),
         false => f64::NAN,
     };
     out.cooks_distance = Some(leverage.iter().zip(pearson).map(distance).collect());

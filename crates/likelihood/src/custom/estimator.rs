@@ -6,10 +6,11 @@ use loglik_optim::{Objective, Options, Order, Search, Solution, Starts, Status, 
 use loglik_table::Table;
 
 use super::blame::Blame;
-use super::compiler::{Function, Graph, Node, Summand};
+use super::compiler::{Node, Summand};
 use super::language::{Meaning, Names};
-use super::objective::{Profiled, Total};
+use super::objective::Total;
 use super::spec::parameter_names;
+use super::squares::{Normal, Profiled, Squares, check_sigma_is_free};
 use super::terms::{Pairs, Terms};
 use super::{CustomModel, CustomSpec};
 use crate::{
@@ -19,8 +20,6 @@ use crate::{
 
 /// The number of starts unless the user gives one.
 const STARTS: usize = 8;
-/// Residuals below this share of the response count as this large in the rule for stopping.
-const EXACT_FIT: f64 = 1e-11;
 
 /// A user's likelihood with its rows.
 pub struct Custom {
@@ -33,16 +32,6 @@ pub struct Custom {
     bonus: Option<Summand>,
     pub(super) options: Options,
     dimension: usize,
-}
-
-/// What least squares needs beside the exact summand.
-pub(super) struct Squares {
-    pub gauss_newton: Summand,
-    pub profiled: Profiled,
-}
-
-fn refused<T>(message: impl Into<String>) -> Result<T> {
-    Err(Error::Refused(message.into()))
 }
 
 impl Custom {
@@ -123,22 +112,13 @@ impl Custom {
         options.constraints.clone_from(&constraints.on_theta);
         options.max_iterations = 500;
         let (summand, squares) = if fit.method == Method::LeastSquares {
-            let Normal { response, mean, sigma } = Normal::of(meaning, &constraints)?;
-            let size =
-                terms.values(&graph, response, &[]).iter().fold(0.0, |sum: f64, y| sum + y * y);
-            let weight = frame.weights.as_deref().map_or(frame.nobs(), loglik_linalg::sum);
-            let floor = EXACT_FIT.powi(2) * weight * size / terms.rows as f64;
-            let profiled = Profiled { sigma, nobs: frame.nobs(), floor: floor.max(1e-290) };
             // A narrow, curved valley takes many short steps, and they converge only linearly.
             options =
                 Options { trust_region: true, max_iterations: 1500, tolerance: 1e-16, ..options };
-            outputs = vec![response, mean];
-            let residual = weighted_residual(&mut graph, response, mean, meaning.weight);
-            terms.store(&mut graph, &[residual]);
-            let square = graph.multiply(residual, residual);
-            let value = graph.scale(-0.5, square);
-            let gauss_newton = Summand::squared(&mut graph, residual)?;
-            (Summand::new(&mut graph, value)?, Some(Squares { gauss_newton, profiled }))
+            let normal = Normal::of(meaning, &constraints)?;
+            outputs = vec![normal.response, normal.mean];
+            let (exact, squares) = normal.compile(&mut graph, &mut terms, &frame)?;
+            (exact, Some(squares))
         } else {
             terms.store(&mut graph, &[meaning.loglik]);
             (Summand::new(&mut graph, meaning.loglik)?, None)
@@ -204,7 +184,7 @@ impl Custom {
         let (squares, _) = Custom::compile(meaning, frame, terms, &as_squares, settings).ok()?;
         let least = squares.search(&fit.theta, starts).ok()?.best;
         let mut theta = Some(least).filter(Solution::converged)?.theta;
-        Custom::with_sigma(&squares.working(None), &mut theta, 0)?;
+        squares.working(None).set_sigma(&mut theta, 0)?;
         self.search(&theta, &Starts::default()).ok()
     }
 
@@ -227,15 +207,6 @@ impl Custom {
         }
         further.after(solution)
     }
-
-    /// The residual sum of squares, the log-likelihood, and `theta` with the standard deviation that
-    /// has `free` parameters' degrees of freedom taken off.
-    pub(super) fn with_sigma(total: &Total, theta: &mut [f64], free: usize) -> Option<(f64, f64)> {
-        let profiled = total.profiled?;
-        let squares = -2.0 * total.sums(theta, Order::Value).value;
-        theta[profiled.sigma] = (squares / (profiled.nobs - free as f64).max(1.0)).sqrt();
-        Some((squares, profiled.loglik(squares)))
-    }
 }
 
 impl Estimator for Custom {
@@ -245,10 +216,8 @@ impl Estimator for Custom {
 
     fn refit(&self, request: &Refit<'_>) -> Result<Estimate> {
         let options = request.options(&self.options);
-        if let Some(squares) = &self.squares
-            && request.constraints.iter().any(|x| x.weights[squares.profiled.sigma] != 0.0)
-        {
-            return refused(SIGMA_FOLLOWS);
+        if let Some(squares) = &self.squares {
+            check_sigma_is_free(request.constraints, squares.profiled.sigma)?;
         }
 
         let total = self.working(request.frequency);
@@ -263,7 +232,7 @@ impl Estimator for Custom {
         let along_edge = super::edges::follow(&total, &solution, request.start, &options);
         let mut solution = along_edge.map_or(solution, |(solution, _)| solution);
         let free = (self.dimension - 1).saturating_sub(solution.active.len());
-        Custom::with_sigma(&total, &mut solution.theta, free);
+        total.set_sigma(&mut solution.theta, free);
         Ok(solution.into())
     }
 
@@ -279,59 +248,19 @@ impl Estimator for Custom {
 
 fn check_parameters(meaning: &Meaning, parameters: &[String]) -> Result<()> {
     if parameters.is_empty() {
-        return refused(
-            "there is nothing to estimate; name the parameters in --start, as in --start a=0,b=1",
-        );
+        return Err(Error::Refused(
+            "there is nothing to estimate; name the parameters in --start, as in --start a=0,b=1"
+                .into(),
+        ));
     }
     let used = meaning.graph.parameters(&meaning.outputs());
     let unused: Vec<&String> =
         (0..parameters.len()).filter(|j| !used.contains(j)).map(|j| &parameters[j]).collect();
     if !unused.is_empty() {
         let unused = listed(&unused);
-        return refused(format!(
+        return Err(Error::Refused(format!(
             "the likelihood does not depend on {unused}; take that out of --start"
-        ));
+        )));
     }
     Ok(())
-}
-
-const SIGMA_FOLLOWS: &str = "under --method ls the standard deviation follows from the residuals, \
-                             and cannot be constrained; use --method ml";
-
-/// A normal response with one standard deviation, as least squares assumes.
-struct Normal {
-    response: Node,
-    mean: Node,
-    sigma: usize,
-}
-
-impl Normal {
-    fn of(meaning: &Meaning, constraints: &Constraints) -> Result<Normal> {
-        let found = meaning.distributed.as_ref().zip(meaning.sigma()).map(|(normal, sigma)| {
-            Normal { response: normal.response, mean: normal.arguments[0], sigma }
-        });
-        match found {
-            None => refused(
-                "--method ls takes `y ~ normal(MEAN, sigma)`, where sigma is a parameter that MEAN \
-                 does not use; for unequal variances use --weights or --method ml",
-            ),
-            Some(Normal { sigma, .. })
-                if constraints
-                    .on_theta
-                    .iter()
-                    .any(|constraint| constraint.weights[sigma] != 0.0) =>
-            {
-                refused(SIGMA_FOLLOWS)
-            }
-            Some(normal) => Ok(normal),
-        }
-    }
-}
-
-fn weighted_residual(graph: &mut Graph, response: Node, mean: Node, weight: Option<Node>) -> Node {
-    let residual = graph.subtract(response, mean);
-    weight.map_or(residual, |weight| {
-        let root = graph.apply(Function::Sqrt, &[weight]);
-        graph.multiply(root, residual)
-    })
 }

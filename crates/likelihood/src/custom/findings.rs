@@ -109,7 +109,7 @@ impl Custom {
     /// Reports the residuals of least squares, and gives their variance if they have one.
     fn report_squares(&self, free: usize, fit: &mut Fit) -> Option<f64> {
         let total = self.working(None);
-        let (squares, mut loglik) = Custom::with_sigma(&total, &mut fit.theta, free)?;
+        let (squares, mut loglik) = total.set_sigma(&mut fit.theta, free)?;
         let count = |row: usize| total.frequency.map_or(1.0, |counts| counts[row]);
         for (row, weight) in self.frame.weights.iter().flat_map(|all| all.iter().enumerate()) {
             loglik += 0.5 * count(row) * weight.ln();

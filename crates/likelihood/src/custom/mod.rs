@@ -11,6 +11,7 @@ mod model;
 mod objective;
 mod search;
 mod spec;
+mod squares;
 mod terms;
 #[cfg(test)]
 mod tests;

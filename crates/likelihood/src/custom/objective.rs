@@ -8,44 +8,11 @@ use loglik_linalg::{Matrix, Pass, axpy};
 use loglik_optim::{Objective, Order, Sums};
 
 use super::compiler::Summand;
+use super::squares::Profiled;
 use super::terms::{Gathered, Terms};
 use crate::Units;
 
-/// Turns a sum of squares into the normal log-likelihood at its best variance, which has the same
-/// maximum and no units.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Profiled {
-    /// The place of the standard deviation, which the sum of squares leaves out.
-    pub sigma: usize,
-    pub nobs: f64,
-    /// Added to the sum of squares, so that an exact fit has a finite value.
-    pub floor: f64,
-}
-
-impl Profiled {
-    pub(super) fn loglik(&self, squares: f64) -> f64 {
-        -0.5 * self.nobs * ((TAU * squares / self.nobs).ln() + 1.0)
-    }
-
-    /// Whether residuals with this sum of squares are only rounding error.
-    pub(super) fn is_rounding(&self, squares: f64) -> bool {
-        squares <= 1e-8 * self.floor
-    }
-
-    /// The curvature leaves out the square of the gradient, which vanishes at the maximum. The
-    /// steps are then those of the sum of squares itself.
-    fn apply(&self, sums: &mut Sums) {
-        let squares = self.floor - 2.0 * sums.value;
-        sums.value = self.loglik(squares);
-        scale_derivatives(sums, self.nobs / squares);
-        if let Some(information) = &mut sums.information {
-            // Enough to keep the matrix definite, and too little to count in any length.
-            information[(self.sigma, self.sigma)] = 1e-200;
-        }
-    }
-}
-
-fn scale_derivatives(sums: &mut Sums, factor: f64) {
+pub(super) fn scale_derivatives(sums: &mut Sums, factor: f64) {
     sums.gradient.iter_mut().for_each(|slope| *slope *= factor);
     sums.information.iter_mut().for_each(|information| information.scale(factor));
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use loglik_families::Derivatives;
-use loglik_linalg::{Cholesky, Matrix};
+use loglik_linalg::Matrix;
 use loglik_optim::{Objective, Order};
 
 use crate::regression::counted;
@@ -77,7 +77,6 @@ impl Units for RowScores<'_> {
         self.inflated(|block| vec![1.0; block.rows.len()])
     }
 
-    /// The leverages are those of the last weighted least-squares step for the mean.
     fn leveraged_outer_product(&self, power: i32) -> Result<Matrix> {
         let family = self.likelihood.family;
         let no_leverage = || {
@@ -85,22 +84,14 @@ impl Units for RowScores<'_> {
                 "hc2 and hc3 need leverages, which this family lacks; use --vcov hc0 or hc1".into(),
             )
         };
-        let mean: Vec<usize> = self.likelihood.predictors.coordinates(0).collect();
+
         if family.predictors().len() > 1 && family.quasi().is_none() {
             return Err(no_leverage());
         }
-        let inverse = Cholesky::new(&self.likelihood.expected(self.theta).select(&mean, &mean))
-            .ok_or_else(no_leverage)?
-            .inverse();
+        let leverages = self.likelihood.leverages(self.theta).ok_or_else(no_leverage)?;
         let saturated = AtomicBool::new(false);
         let meat = self.inflated(|block| {
-            family.expected(block.response, block.eta, block.derivatives);
-            let forms = block.loaded.block(0).bilinear_forms(&inverse, block.loaded.block(0));
-            let left: Vec<f64> = forms
-                .iter()
-                .zip(block.derivatives.second(0, 0))
-                .map(|(form, second)| 1.0 + form * second)
-                .collect();
+            let left: Vec<f64> = leverages(block).iter().map(|leverage| 1.0 - leverage).collect();
             saturated.fetch_or(left.iter().any(|left| *left < 1e-10), Ordering::Relaxed);
             left.iter().map(|left| left.powi(-power)).collect()
         });
