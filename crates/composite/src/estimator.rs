@@ -46,7 +46,7 @@ impl Composite {
             cancelling::report(&composite.problem, &mut fit);
         }
         let dimension = composite.rows.dimension();
-        let constraints = Constraints::parse(&settings.constraints, &fit.coefficients, dimension)?;
+        let constraints = Constraints::parse(&settings.constraints, &fit, dimension)?;
         composite.options =
             Options { constraints: constraints.on_theta.clone(), ..settings.options() };
         let paired = composite.rows.pairs.membership();

@@ -105,6 +105,20 @@ impl Kind {
         }
     }
 
+    /// The name within a sentence.
+    pub fn in_words(self) -> &'static str {
+        match self {
+            Kind::Poisson => "Poisson",
+            Kind::InverseGaussian => "inverse Gaussian",
+            Kind::Negbin => "negative binomial",
+            Kind::Tweedie => "Tweedie",
+            Kind::StudentT => "Student t",
+            Kind::Weibull => "Weibull",
+            Kind::Ising => "Ising",
+            other => other.name(),
+        }
+    }
+
     /// The links that the family takes, the default first.
     pub fn links(self) -> &'static [Link] {
         use Link::{Cauchit, Cloglog, Identity, Inverse, InverseSquared, Log, Logit, Probit, Sqrt};

@@ -5,7 +5,7 @@ use loglik_formula::{BinaryOp, ErrorKind, Expr, ExprKind, Sign, UnaryOp};
 use loglik_optim::{Constraint, Solution};
 use loglik_table::nearest;
 
-use crate::{Coefficient, Error, Fit, Result, listed};
+use crate::{Code, Coefficient, Error, Fit, Result, listed};
 
 /// The user's constraints, restated on a fit's `theta`.
 #[derive(Clone, Debug, Default)]
@@ -18,12 +18,12 @@ pub struct Constraints {
 }
 
 impl Constraints {
-    /// Parses constraints on `coefficients`, whose estimands weigh `dimension` coordinates.
+    /// Parses constraints on the coefficients of `fit`, whose estimands weigh `dimension` coordinates.
     /// Those that contradict each other are refused by name.
-    pub fn parse(texts: &[String], coefficients: &[Coefficient], dimension: usize) -> Result<Self> {
+    pub fn parse(texts: &[String], fit: &Fit, dimension: usize) -> Result<Self> {
         let mut out = Self { texts: texts.to_vec(), ..Self::default() };
         for text in texts {
-            let (constraint, named) = parse_one(&Expr::parse(text)?, coefficients, dimension)?;
+            let (constraint, named) = parse_one(&Expr::parse(text)?, fit, dimension)?;
             out.on_theta.push(constraint);
             out.named.push(named);
         }
@@ -60,10 +60,10 @@ impl Constraints {
 }
 
 /// The place of the coefficient that `name` stands for in a hypothesis or a constraint.
-pub fn find_coefficient(name: &Expr, coefficients: &[Coefficient]) -> Result<usize> {
+pub fn find_coefficient(name: &Expr, fit: &Fit) -> Result<usize> {
     let wanted = name.as_name().map_or_else(|| name.to_string(), str::to_owned);
     let squeezed = |text: &str| text.replace([' ', '`'], "").replace('\'', "\"");
-    let names: Vec<String> = coefficients.iter().map(Coefficient::name).collect();
+    let names: Vec<String> = fit.coefficients.iter().map(Coefficient::name).collect();
     let exact = names.iter().position(|name| *name == wanted);
     if let Some(place) =
         exact.or_else(|| names.iter().position(|name| squeezed(name) == squeezed(&wanted)))
@@ -71,9 +71,17 @@ pub fn find_coefficient(name: &Expr, coefficients: &[Coefficient]) -> Result<usi
         return Ok(place);
     }
     let in_parts: Vec<usize> =
-        (0..names.len()).filter(|&place| coefficients[place].term == wanted).collect();
+        (0..names.len()).filter(|&place| fit.coefficients[place].term == wanted).collect();
+    let mut collinear = fit.diagnostics.iter().filter(|found| found.code == Code::Collinear);
+    let was_dropped =
+        collinear.any(|found| found.terms.iter().any(|term| squeezed(term) == squeezed(&wanted)));
     let advice = match in_parts[..] {
         [only] => return Ok(only),
+        [] if was_dropped => {
+            "it was dropped as collinear with earlier columns, so write the formula without the \
+ redundancy, as I(a + b) gives two columns one coefficient"
+                .into()
+        }
         [first, ..] => format!("name its part too, as in `{}`", names[first]),
         [] => match nearest(&wanted, names.iter().map(String::as_str)) {
             Some(near) => format!("did you mean `{near}`?"),
@@ -88,11 +96,7 @@ pub fn find_coefficient(name: &Expr, coefficients: &[Coefficient]) -> Result<usi
         .into())
 }
 
-fn parse_one(
-    expr: &Expr,
-    coefficients: &[Coefficient],
-    dimension: usize,
-) -> Result<(Constraint, Vec<usize>)> {
+fn parse_one(expr: &Expr, fit: &Fit, dimension: usize) -> Result<(Constraint, Vec<usize>)> {
     let not_a_constraint =
         || expr.error(ErrorKind::Usage, "a constraint is two sides with =, >= or <= between them");
     let ExprKind::Binary(relation, left, right) = &expr.unwrapped().kind else {
@@ -104,10 +108,10 @@ fn parse_one(
         BinaryOp::LessEqual | BinaryOp::Less => (f64::NEG_INFINITY, 0.0),
         _ => return Err(not_a_constraint().into()),
     };
-    let gap = Linear::of(left, coefficients)?.plus(Linear::of(right, coefficients)?.times(-1.0));
+    let gap = Linear::of(left, fit)?.plus(Linear::of(right, fit)?.times(-1.0));
     let (mut weights, mut constant) = (vec![0.0; dimension], gap.constant);
     for &(place, multiple) in &gap.terms {
-        let estimand = &coefficients[place].estimand;
+        let estimand = &fit.coefficients[place].estimand;
         estimand.weights.iter().for_each(|&(index, weight)| weights[index] += multiple * weight);
         constant += multiple * estimand.constant;
     }
@@ -132,8 +136,8 @@ struct Linear {
 }
 
 impl Linear {
-    fn of(expr: &Expr, coefficients: &[Coefficient]) -> Result<Self> {
-        let of = |expr| Self::of(expr, coefficients);
+    fn of(expr: &Expr, fit: &Fit) -> Result<Self> {
+        let of = |expr| Self::of(expr, fit);
         let nonlinear = || {
             let message = "this is not linear in the coefficients; a term that is not a plain name goes in backticks";
             Error::from(expr.error(ErrorKind::Usage, message))
@@ -141,8 +145,8 @@ impl Linear {
         match &expr.kind {
             ExprKind::Number(constant) => Ok(Self { constant: *constant, terms: Vec::new() }),
             ExprKind::Name(_) => {
-                let place = find_coefficient(expr, coefficients)?;
-                let linear = coefficients[place].estimand.transform == Transform::Identity;
+                let place = find_coefficient(expr, fit)?;
+                let linear = fit.coefficients[place].estimand.transform == Transform::Identity;
                 linear
                     .then(|| Self { constant: 0.0, terms: vec![(place, 1.0)] })
                     .ok_or_else(nonlinear)

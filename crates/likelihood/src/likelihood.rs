@@ -1,5 +1,6 @@
 //! The log-likelihood of independent rows: a family over its predictors, as an objective.
 
+use std::f64::consts::LN_2;
 use std::ops::Range;
 use std::sync::OnceLock;
 
@@ -222,6 +223,12 @@ impl Objective for Likelihood<'_> {
             cell.get_or_init(|| information.clone());
         }
         sums
+    }
+
+    fn recedes(&self, theta: &[f64], value: f64) -> bool {
+        // The proof takes a pass, and so waits until the rows' chances multiply to more than a half.
+        // With few rows the solver's own way to the limit costs nothing.
+        value > -LN_2 && self.sample().is_some() && self.separates(theta)
     }
 
     fn expected_information(&self, theta: &[f64]) -> Option<Matrix> {

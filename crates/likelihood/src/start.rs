@@ -73,7 +73,7 @@ impl Fit {
         if let Some(parameter) = self.parameters.iter().find(|own| own.label() == name) {
             return Ok(&parameter.estimand);
         }
-        let place = find_coefficient(&Expr::column(name), &self.coefficients)?;
+        let place = find_coefficient(&Expr::column(name), self)?;
         Ok(&self.coefficients[place].estimand)
     }
 }

@@ -72,7 +72,7 @@ impl Fitted {
             }
             (Kind::Normal, Link::Identity) => format!("{before}linear {shape}"),
             (kind, link) => {
-                format!("{before}{}{after} {shape} with {link} link,", family_in_words(kind))
+                format!("{before}{}{after} {shape} with {link} link,", kind.in_words())
             }
         }
     }
@@ -145,18 +145,6 @@ impl Spec {
 impl fmt::Display for Fitted {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.document().fmt(formatter)
-    }
-}
-
-fn family_in_words(kind: Kind) -> &'static str {
-    match kind.name() {
-        "negbin" => "negative binomial",
-        "inverse-gaussian" => "inverse Gaussian",
-        "poisson" => "Poisson",
-        "student-t" => "Student t",
-        "tweedie" => "Tweedie",
-        "weibull" => "Weibull",
-        name => name,
     }
 }
 

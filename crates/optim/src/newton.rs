@@ -90,6 +90,9 @@ impl Method for Newton<'_> {
         if self.climb.point.theta.is_empty() {
             return Advance::Ended(Status::Converged, None);
         }
+        if let Some(taken) = self.recede() {
+            return Advance::Ended(Status::Diverging, Some(taken));
+        }
         if let Some(taken) = self.secant.as_mut().and_then(|secant| secant.advance(&mut self.climb))
         {
             self.drift.forget();
@@ -252,6 +255,28 @@ impl Newton<'_> {
         }
         climb.unbounded = false;
         Advance::Ended(Status::Diverging, None)
+    }
+
+    /// Doubles the parameters until nothing more is gained, if the objective says that it recedes.
+    fn recede(&mut self) -> Option<Taken> {
+        let (before, climb) = (self.climb.point.value, &mut self.climb);
+        if !(climb.options.constraints.is_empty()
+            && climb.objective.recedes(&climb.point.theta, before))
+        {
+            return None;
+        }
+        let (direction, mut length) = (climb.point.theta.clone(), 0.0);
+        loop {
+            let point = climb.visit(1.0 + length, &direction, Order::Gradient)?;
+            let gain = point.value - climb.point.value;
+            climb.go_to(point, gain);
+            length = 1.0 + 2.0 * length;
+            if gain <= 1e-10 * before.abs() {
+                break;
+            }
+        }
+        self.drift.direction = direction;
+        Some(Taken { kind: StepKind::Escape, decrement: climb.point.value - before, length })
     }
 
     /// Leaves a saddle along a direction of unit upward curvature.

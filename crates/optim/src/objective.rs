@@ -76,6 +76,12 @@ pub trait Objective: Sync {
         None
     }
 
+    /// Whether `theta`, where the objective has this `value`, proves that the supremum lies at
+    /// infinity along `theta` itself. The solver then doubles its way there.
+    fn recedes(&self, _theta: &[f64], _value: f64) -> bool {
+        false
+    }
+
     /// For a sum of squares that is stated as a log-likelihood, the precision that its derivatives
     /// are multiplied by at this `value`. A trust region takes it out, or it would shrink as the
     /// fit improves.

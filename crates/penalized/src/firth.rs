@@ -36,11 +36,8 @@ impl Firth {
         })?;
         let vcov = problem.frame.vcov(settings.vcov, Vcov::Expected)?;
         let mut fit = problem.blank_fit(Method::Ml);
-        let constraints = Constraints::parse(
-            &settings.constraints,
-            &fit.coefficients,
-            problem.predictors.dimension(),
-        )?;
+        let constraints =
+            Constraints::parse(&settings.constraints, &fit, problem.predictors.dimension())?;
         // The curvature leaves out how the leverages change, so convergence is only linear.
         let options = Options {
             constraints: constraints.on_theta.clone(),

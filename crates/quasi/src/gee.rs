@@ -45,8 +45,7 @@ impl Gee {
             Method::Quasi,
             &Settings { vcov: None, ..settings.clone() },
         )?;
-        let constraints =
-            Constraints::parse(&settings.constraints, &independent.coefficients, width)?;
+        let constraints = Constraints::parse(&settings.constraints, &independent, width)?;
         let options = Options { constraints: constraints.on_theta.clone(), ..settings.options() };
         let gee = Self { problem, working, options };
         if independent.failure().is_some() || independent.covariance.is_none() {

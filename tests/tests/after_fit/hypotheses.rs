@@ -6,6 +6,19 @@ use serde_json::json;
 
 use crate::*;
 
+#[test]
+fn a_column_that_was_dropped_is_said_to_be() {
+    let formula = "mpg ~ wt + I(2 * wt)";
+    let constrained =
+        spec(formula, "normal", json!({"settings.constraints": ["wt = `I(2 * wt)`"]}));
+    assert_refused(constrained.fit(&example("mtcars")), "dropped as collinear");
+    let hypothesis = Hypothesis::joint(&["`I(2*wt)` = 0"]);
+    assert_refused(
+        fit("mtcars", formula, "normal").test(&hypothesis, TestKind::Wald, None),
+        "dropped as collinear",
+    );
+}
+
 fn terms(data: &str, model: &Fitted, kind: TestKind, terms: TermsType) -> Vec<Test> {
     model.test(&Hypothesis::Terms(terms), kind, Some(&reversed(&example(data)))).unwrap().tests
 }

@@ -111,6 +111,27 @@ fn a_level_without_events_diverges_in_every_family_and_part() {
     }
 }
 
+/// Many rows leap to the limit once each is on its right side; as frequencies they climb there.
+#[test]
+fn a_leap_to_complete_separation_ends_as_the_climb_does() {
+    let (table, copies) = (simulated::table(50, 3), 180);
+    let score = numbers(&table, "x").into_iter().zip(numbers(&table, "z")).map(|(x, z)| x - z);
+    let table =
+        table.with_column("y", Vec::from_iter(score.map(|score| f64::from(score > 0.2)))).unwrap();
+    let counted = table.clone().with_column("n", vec![f64::from(copies); table.rows()]).unwrap();
+    let repeated = table.select(&Vec::from_iter((0..copies).flat_map(|_| 0..table.rows() as u32)));
+    for link in [Link::Logit, Link::Cloglog] {
+        let spec = Spec::new("y ~ x + z + u").family(Kind::Binomial).link(link);
+        let leapt = spec.fit(&repeated).unwrap();
+        let climbed = with(spec, |spec| spec.regression.rows.frequency = Some("n".into()))
+            .fit(&counted)
+            .unwrap();
+        assert_eq!((codes(&leapt), fates(&leapt)), (vec![Code::Separation], fates(&climbed)));
+        assert!(leapt.fit.criterion.loglik().unwrap() > -1e-9, "{leapt}");
+        assert!(leapt.fit.iterations + 10 < climbed.fit.iterations, "{leapt}{climbed}");
+    }
+}
+
 #[test]
 fn a_combination_separates_until_one_pair_overlaps() {
     let table = simulated::table(100, 5);

@@ -59,7 +59,7 @@ fn of_mean(smaller: &Candidate, larger: &Candidate) -> Result<Vec<Vec<f64>>, Rea
         ));
     }
     let added = coefficients.iter().filter(|x| !has(smaller.fit, x.name()));
-    let constraints = Constraints::parse(smaller.constraints, coefficients, dimension);
+    let constraints = Constraints::parse(smaller.constraints, larger.fit, dimension);
     let constrained =
         constraints.map_err(|error| error.to_string())?.on_theta.into_iter().map(|x| x.weights);
     Ok(added.map(|x| x.estimand.dense_weights(dimension)).chain(constrained).collect())

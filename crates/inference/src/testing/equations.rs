@@ -55,11 +55,7 @@ impl<'a> Equations<'a> {
             let (left, right) = sides(&Expr::parse(text)?)?;
             let named = out.resolve(&left, &right)?;
             names.extend(named.iter().map(|(name, _)| name.clone()));
-            let linear = Constraints::parse(
-                &[format!("{left} = {right}")],
-                &fit.coefficients,
-                fit.theta.len(),
-            );
+            let linear = Constraints::parse(&[format!("{left} = {right}")], fit, fit.theta.len());
             out.all.push(match linear.ok().and_then(|mut linear| linear.on_theta.pop()) {
                 Some(constraint) => Equation::Linear(constraint),
                 None => Equation::Curved { left, right, named },
@@ -78,7 +74,7 @@ impl<'a> Equations<'a> {
         let (fit, mut named) = (self.fit, Vec::<(String, &Estimand)>::new());
         for (at, name) in uses.into_iter().filter_map(|at| Some((at, at.as_name()?))) {
             let parameter = fit.parameters.iter().find(|parameter| parameter.label() == name);
-            let (estimand, on_bound) = match (find_coefficient(at, &fit.coefficients), parameter) {
+            let (estimand, on_bound) = match (find_coefficient(at, fit), parameter) {
                 (Ok(place), _) => {
                     self.names_coefficient = true;
                     let coefficient = &fit.coefficients[place];

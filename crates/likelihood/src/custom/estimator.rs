@@ -108,7 +108,7 @@ impl Custom {
     ) -> Result<(Custom, Vec<Node>)> {
         let (mut graph, mut outputs) = (meaning.graph.clone(), meaning.outputs());
         let (mut options, dimension) = (settings.options(), fit.theta.len());
-        let constraints = Constraints::parse(&settings.constraints, &fit.coefficients, dimension)?;
+        let constraints = Constraints::parse(&settings.constraints, fit, dimension)?;
         options.constraints.clone_from(&constraints.on_theta);
         options.max_iterations = 500;
         let (summand, squares) = if fit.method == Method::LeastSquares {

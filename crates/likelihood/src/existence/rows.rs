@@ -19,6 +19,25 @@ impl Likelihood<'_> {
         let recession = RowRecession { likelihood: self, theta, finished };
         Separation::find(&recession, theta, &summit.constraints)
     }
+
+    /// Whether the direction of `theta` improves the fit of every row: complete separation.
+    pub(crate) fn separates(&self, theta: &[f64]) -> bool {
+        let rows = RowRecession { likelihood: self, theta, finished: false };
+        let check = |all: &mut bool, block: RowBlock<'_>| {
+            rows.each_row(&block, |row, forms| {
+                let value = |form: &Form| {
+                    form.terms().map(|(k, sign)| sign * block.eta[k][row]).sum::<f64>()
+                };
+                *all &= forms.iter().all(|form| !form.equality && value(form) > 0.0);
+            });
+        };
+        // Most families hold some predictor in every row, which the first shows without a pass.
+        let mut first = Vec::new();
+        self.family.recession(self.response.row(0), &mut first);
+        first.iter().all(|form| !form.equality)
+            && (0..self.predictors.count()).all(|k| self.predictors.offset(k).is_none())
+            && self.fold(theta, false, || true, check, |left, right| left && right)
+    }
 }
 
 /// A likelihood, at the end of a climb.

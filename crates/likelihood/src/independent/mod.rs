@@ -36,11 +36,8 @@ impl Independent {
     pub fn fit(problem: Problem, method: Method, settings: &Settings) -> Result<(Fit, Self)> {
         check_method(&problem, method)?;
         let mut fit = problem.blank_fit(method);
-        let constraints = Constraints::parse(
-            &settings.constraints,
-            &fit.coefficients,
-            problem.predictors.dimension(),
-        )?;
+        let constraints =
+            Constraints::parse(&settings.constraints, &fit, problem.predictors.dimension())?;
         let estimator = Self { problem, method, settings: settings.clone(), constraints };
         match method {
             Method::Ml => estimator.maximum_likelihood(&mut fit)?,

@@ -102,8 +102,7 @@ impl Maximisation {
         wald::check_level(settings.level)?;
         self.check_dimension("the objective", objective.dimension())?;
         let start = fit.start_at(&fit.theta, &settings.start)?;
-        let constraints =
-            Constraints::parse(&settings.constraints, &fit.coefficients, start.len())?;
+        let constraints = Constraints::parse(&settings.constraints, &fit, start.len())?;
         let options = Options { constraints: constraints.on_theta.clone(), ..settings.options() };
         let count = settings.starts.unwrap_or(DEFAULT_STARTS);
         let starts = Starts { count, seed: settings.seed, ..Starts::default() };

@@ -29,7 +29,7 @@ impl Generalised {
     ) -> Result<SavedEffects> {
         let (vcov, clusters) = self.covariance_kind(settings.vcov)?;
         let dimension = self.first() + self.terms.covariances.dimension();
-        let constraints = Constraints::parse(&settings.constraints, &fit.coefficients, dimension)?;
+        let constraints = Constraints::parse(&settings.constraints, fit, dimension)?;
         let (start, separation) = self.begin(&constraints, dimension)?;
         let mut listing = fit.clone();
         self.report(&start, &mut listing);

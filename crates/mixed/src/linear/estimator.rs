@@ -127,8 +127,7 @@ impl LinearMixed {
             || y.clone(),
             |offset| Buffer::from_fn(y.len(), |row| y[row] - offset[row]),
         );
-        let constraints =
-            Constraints::parse(&settings.constraints, &fit.coefficients, design.width())?;
+        let constraints = Constraints::parse(&settings.constraints, fit, design.width())?;
         let (weights, frequency) =
             (problem.observed.weight.clone(), problem.frame.frequency.clone());
         let rows = Observations { design, response, weights, frequency };

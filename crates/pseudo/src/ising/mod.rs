@@ -70,8 +70,7 @@ impl Ising {
         let mut fit = Fit::new(method, Vec::new(), Criterion::Equations, frame.sample());
         fit.coefficients = nodes.coefficients();
         fit.notes.extend(frame.note());
-        let constraints =
-            Constraints::parse(&settings.constraints, &fit.coefficients, fit.coefficients.len())?;
+        let constraints = Constraints::parse(&settings.constraints, &fit, fit.coefficients.len())?;
         let options = Options { constraints: constraints.on_theta.clone(), ..settings.options() };
         let family = FamilySpec::new(Kind::Binomial).build()?;
         let mut network = Self { frame, patterns, family, method, options, separated: Vec::new() };

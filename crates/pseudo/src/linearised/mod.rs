@@ -73,8 +73,7 @@ impl Linearised {
     ) -> Result<SavedEffects> {
         let vcov = self.covariance_kind(settings.vcov)?;
         let rows = self.problem.likelihood().with(self.quasi.0.as_ref(), &self.quasi.1);
-        let constraints =
-            Constraints::parse(&settings.constraints, &fit.coefficients, self.width())?;
+        let constraints = Constraints::parse(&settings.constraints, fit, self.width())?;
         let fixed = FixedEffects::fit(&rows, &constraints.on_theta)?;
         self.constraints = [&constraints.on_theta[..], &fixed.held].concat();
         let start = fit.start_at(&fixed.start, &settings.start)?;
