@@ -1,1 +1,1 @@
-//! Tests that see only the public API and the binary.
+//! Tests that see only the public API.

@@ -119,18 +119,11 @@ impl Frame {
             )));
         }
         let table = &self.table;
-        self.weights = self
-            .choice
-            .weights
-            .as_deref()
-            .map(|name| not_negative(table, name, "weight"))
-            .transpose()?;
-        self.frequency = self
-            .choice
-            .frequency
-            .as_deref()
-            .map(|name| not_negative(table, name, "frequency"))
-            .transpose()?;
+        let read = |name: &Option<String>, what| {
+            name.as_deref().map(|name| not_negative(table, name, what)).transpose()
+        };
+        self.weights = read(&self.choice.weights, "weight")?;
+        self.frequency = read(&self.choice.frequency, "frequency")?;
         self.clusters =
             self.choice.clusters.iter().map(|name| table.factor(name)).collect::<Result<_, _>>()?;
         Ok(self)

@@ -22,7 +22,7 @@ pub fn critical_value(level: f64, df: Option<f64>) -> f64 {
 }
 
 /// The chance of a statistic at least this far from zero.
-pub fn two_sided_p(statistic: f64, df: Option<f64>) -> f64 {
+pub(crate) fn two_sided_p(statistic: f64, df: Option<f64>) -> f64 {
     2.0 * reference(df).sf(statistic.abs())
 }
 

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use loglik_families::Role;
+use loglik_families::{Predictor, Role};
 use loglik_formula::{DesignSpec, Term};
 use loglik_likelihood::{Part, Result, listed};
 
@@ -30,11 +30,9 @@ pub(super) fn test_each(
 ) -> Result<Vec<Test>> {
     let replay = inference.replay_contrasts("--terms")?;
     let predictors: Vec<_> = replay.family.predictors().iter().zip(&replay.coordinates).collect();
-    let prefix = |role| match role {
-        Role::Scale => "scale:",
-        Role::Zero => "zero:",
-        Role::Hurdle => "hurdle:",
-        _ => "",
+    let prefix = |predictor: &Predictor| match predictor.role {
+        Role::Mean | Role::Level(_) => String::new(),
+        _ => format!("{}:", replay.regression.part_name(predictor)),
     };
     let mut jobs = Vec::new();
     // The levels of a multinomial response share their terms, and are tested together.
@@ -43,7 +41,7 @@ pub(super) fn test_each(
     {
         let Some(part) = replay.regression.part(run[0].0.role) else { continue };
         let coordinates: Vec<&Range<usize>> = run.iter().map(|(_, range)| *range).collect();
-        let job = |term| (prefix(run[0].0.role), part, term, coordinates.clone());
+        let job = |term| (prefix(run[0].0), part, term, coordinates.clone());
         jobs.extend(part.design.terms().iter().map(job));
     }
     if jobs.is_empty() && inference.fit.smooths.is_empty() {

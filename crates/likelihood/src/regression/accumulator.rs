@@ -90,7 +90,7 @@ impl<'a> Accumulator<'a> {
     }
 
     /// Whether a row so far lies outside the domain.
-    pub fn is_outside(&self) -> bool {
+    pub(crate) fn is_outside(&self) -> bool {
         !self.value.is_finite()
     }
 

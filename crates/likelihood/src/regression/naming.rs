@@ -7,41 +7,29 @@ use crate::{Code, Coefficient, Estimand, Fit, Parameter, listed};
 
 impl Regression {
     /// The coefficients of every part, and the family's constant parameters.
-    pub fn estimands(&self, family: &dyn Family) -> (Vec<Coefficient>, Vec<Parameter>) {
+    pub(crate) fn estimands(&self, family: &dyn Family) -> (Vec<Coefficient>, Vec<Parameter>) {
         let (mut coefficients, mut parameters) = (Vec::new(), Vec::new());
-        let levels = self.response.levels();
         for (predictor, coordinates) in family.predictors().iter().zip(self.coordinates(family)) {
             let first = coordinates.start;
-            match (self.part(predictor.role), predictor.role) {
-                (Some(part), _) => coefficients.extend(part.coefficients(
-                    &self.part_name(predictor),
-                    predictor,
-                    first,
-                )),
-                (None, Role::Threshold(below)) => {
-                    let mut threshold = Estimand::linear(vec![(first, 1.0)]);
-                    threshold.weights.extend(
-                        self.centring(family)
-                            .weights
-                            .iter()
-                            .map(|&(index, weight)| (index, -weight)),
-                    );
-                    let term = levels
-                        .iter()
-                        .skip(below)
-                        .take(2)
-                        .map(String::as_str)
-                        .collect::<Vec<_>>()
-                        .join("|");
-                    coefficients.push(Coefficient::new("threshold", term, threshold));
-                }
-                (None, _) => parameters.push(Parameter::new(
-                    predictor.name,
-                    Estimand::coordinate(first, predictor.transform),
-                )),
+            if let Some(part) = self.part(predictor.role) {
+                let name = self.part_name(predictor);
+                coefficients.extend(part.coefficients(&name, predictor, first));
+            } else if let Role::Threshold(below) = predictor.role {
+                coefficients.push(self.threshold(family, below, first));
+            } else {
+                let estimand = Estimand::coordinate(first, predictor.transform);
+                parameters.push(Parameter::new(predictor.name, estimand));
             }
         }
         (coefficients, parameters)
+    }
+
+    /// The threshold above the level `below`, without the centring that its `coordinate` takes up.
+    fn threshold(&self, family: &dyn Family, below: usize, coordinate: usize) -> Coefficient {
+        let mut weights = vec![(coordinate, 1.0)];
+        weights.extend(self.centring(family).weights.iter().map(|&(index, x)| (index, -x)));
+        let levels = self.response.levels().get(below..below + 2).unwrap_or_default();
+        Coefficient::new("threshold", levels.join("|"), Estimand::linear(weights))
     }
 
     /// By how much the first predictor exceeds x'b. It is zero unless that predictor has no intercept

@@ -133,7 +133,7 @@ impl Predictors {
     }
 
     /// Whether predictors `k` and `l` have the very same design.
-    pub fn share_design(&self, k: usize, l: usize) -> bool {
+    pub(super) fn share_design(&self, k: usize, l: usize) -> bool {
         self.linear[k].design == self.linear[l].design
     }
 

@@ -162,16 +162,9 @@ impl ResponseSpec {
             }
             Self::Survival(time, Some(event)) => {
                 let (time, seen) = (values(time)?, events(event, table)?);
-                let y =
-                    Buffer::from_fn(
-                        rows,
-                        |row| if seen[row].is_nan() { f64::NAN } else { time[row] },
-                    );
-                let upper =
-                    Buffer::from_fn(
-                        rows,
-                        |row| if seen[row] == 0.0 { f64::INFINITY } else { y[row] },
-                    );
+                let lower = |row: usize| if seen[row].is_nan() { f64::NAN } else { time[row] };
+                let upper = |row: usize| if seen[row] == 0.0 { f64::INFINITY } else { lower(row) };
+                let (y, upper) = (Buffer::from_fn(rows, lower), Buffer::from_fn(rows, upper));
                 Observed { y, upper: Some(upper), weight }
             }
             Self::Interval(low, high) => {
