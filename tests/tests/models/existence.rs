@@ -216,3 +216,22 @@ fn a_scale_that_can_vanish_is_unbounded() {
         assert_eq!(codes(&model), [Code::Unbounded], "{model}");
     }
 }
+
+#[test]
+fn a_constant_that_leaps_to_its_limit_is_on_the_boundary() {
+    let rows = "x,z,y;-2,0,0;-1,1,1;0,1,1;-1,0,0;1,0,1;1,0,6;0,1,6;0,0,3;-1,0,0;0,1,2;0,1,3;0,0,1;\
+                0,0,1;-1,1,2;-1,0,0;1,0,4;0,0,1;0,0,1;0,0,1;1,0,2";
+    let table = Table::from_csv(&rows.replace(';', "\n")).unwrap();
+    let [negbin, poisson] = [Kind::Negbin, Kind::Poisson]
+        .map(|kind| Spec::new("y ~ x + z").family(kind).fit(&table).unwrap());
+    assert_eq!(codes(&negbin), [Code::Boundary]);
+    assert_close(&estimated(&negbin, "x"), &estimated(&poisson, "x"), 1e-6);
+}
+
+#[test]
+fn the_spike_of_a_student_t_on_tied_rows_is_no_maximum() {
+    let rows = "x,z,y;0.93,0,0;-0.84,1,0;-0.09,0,0;0.47,0,1;-0.73,1,0;0.43,0,0;1.42,0,1;1.19,0,1";
+    let table = Table::from_csv(&rows.replace(';', "\n")).unwrap();
+    let model = Spec::new("y ~ x + z").family(Kind::StudentT).fit(&table).unwrap();
+    assert_eq!(codes(&model), [Code::Boundary]);
+}

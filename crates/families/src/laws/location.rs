@@ -141,6 +141,10 @@ impl<E: ErrorShape, const CONSTANTS: usize> Law for Lifetime<E, CONSTANTS> {
     }
 }
 
+/// The domain ends where sigma is 1e-100. Tails this heavy let the likelihood rise until its
+/// derivatives overflow, and a solver would take that point for a maximum.
+const LEAST_LN_SIGMA: f64 = -230.0;
+
 /// Student's t, with constants ln sigma and ln df.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct StudentT;
@@ -154,6 +158,7 @@ impl Law for StudentT {
 
     #[inline(always)]
     fn at<R: Real>(&self, mean: [R; 2], [sigma, df]: [R; 2], _: f64) -> Self::Distribution<R> {
+        let sigma = R::select(sigma.value() < LEAST_LN_SIGMA, f64::NAN.into(), sigma);
         distributions::StudentT::new(mean[0], Positive::from_ln(sigma), Positive::from_ln(df).value)
     }
 

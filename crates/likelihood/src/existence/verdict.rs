@@ -12,6 +12,8 @@ use crate::{Code, Divergence, Estimand, Fit, Likelihood, Problem, Summit, listed
 const APPROXIMATE: f64 = 1e-4;
 /// A scale that ends this far below its start, in logarithms, is on its way to zero.
 const COLLAPSE: f64 = 15.0;
+/// With less information than this on its logarithm, a constant cannot be told from its limit.
+const FADED: f64 = 1e-9;
 
 /// Judges one [`Solution`] and writes what it finds into a [`Fit`], which must already list its
 /// coefficients and parameters.
@@ -52,7 +54,8 @@ impl<'a> Verdict<'a> {
         if let Some(separation) = likelihood.separation(summit) {
             verdict.separate(separation, fit);
         }
-        if !summit.solution.converged() {
+        if !summit.solution.converged() || likelihood.has_leapt_to_boundary(&summit.solution, start)
+        {
             verdict.limit_constants(likelihood, start, fit);
         }
         verdict.conclude(fit);
@@ -85,8 +88,7 @@ impl<'a> Verdict<'a> {
             let rising = if drifts(j) { self.drift[j] > 0.0 } else { theta[j] > start[j] };
             let constant = likelihood.predictors.design(k).is_constant();
             let name = predictor.name;
-            let rises_forever =
-                !matches!(self.solution.status, Status::Diverging | Status::Singular);
+            let rises_forever = !self.solution.status.is_at_rest();
 
             let collapses = limit(predictor, rising) == Limit::Unbounded
                 || !constant && predictor.lower == Limit::Unbounded;
@@ -203,6 +205,18 @@ impl<'a> Verdict<'a> {
 }
 
 impl Likelihood<'_> {
+    /// Whether one long step took a constant so near a boundary that the solver saw no drift.
+    fn has_leapt_to_boundary(&self, solution: &Solution, start: &[f64]) -> bool {
+        (0..self.predictors.count()).any(|k| {
+            self.predictors.coordinates(k).any(|j| {
+                let moved = solution.theta[j] - start[j];
+                moved.abs() > COLLAPSE
+                    && self.has_boundary(k, moved > 0.0)
+                    && solution.information[(j, j)].abs() < FADED
+            })
+        })
+    }
+
     /// Whether predictor `k` is a constant whose limit, as it is `rising` or not, is a proper model.
     pub(super) fn has_boundary(&self, k: usize, rising: bool) -> bool {
         let predictor = &self.family.predictors()[k];
