@@ -36,6 +36,5 @@ pub use expr::{Argument, BinaryOp, Expr, ExprKind, Sign, UnaryOp};
 pub use formula::{BasisKind, Formula, RandomTerm, Response, SmoothMargin, SmoothTerm, Terms};
 pub use frozen::{Frozen, Unseen};
 pub use grouping::Grouping;
-pub use loglik_table::nearest as near_miss;
 pub use rows::{drop_missing, filter};
 pub use smooth::{Penalty, Smooth};

@@ -1,7 +1,7 @@
 //! The spread of each column, and its share of the penalty.
 
 use loglik_blocks::{blocks, fold};
-use loglik_formula::{DesignSpec, Formula, near_miss};
+use loglik_formula::{DesignSpec, Formula};
 use loglik_likelihood::{Error, Part, Result, listed};
 use loglik_linalg::{Columns, Design, dot, sum};
 
@@ -110,7 +110,7 @@ fn columns_named(name: &str, design: &DesignSpec) -> Result<std::ops::Range<usiz
         return Ok(column..column + 1);
     }
     let labels: Vec<&str> = design.terms().iter().map(|term| term.label.as_str()).collect();
-    let advice = match near_miss(name, labels.iter().copied()) {
+    let advice = match loglik_table::nearest(name, labels.iter().copied()) {
         Some(near) => format!("did you mean `{near}`?"),
         None => format!("its terms are {}", listed(&labels)),
     };
