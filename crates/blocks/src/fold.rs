@@ -10,11 +10,13 @@ use rayon::prelude::*;
 use crate::disk::release_pages;
 use crate::pages::keep_freed_memory;
 
-/// Sets the number of threads for the whole process; the default is one for each core.
+/// Sets the number of threads for the whole process; 0, the default, is one for each core.
 ///
-/// Returns `false`, and changes nothing, once parallel work has run or if the threads cannot start.
+/// The calling thread becomes one of them, which spares each parallel step that it starts two
+/// hand-overs: fits of some milliseconds gain most. Returns `false`, and changes nothing, once
+/// parallel work has run or if the threads cannot start.
 pub fn set_threads(threads: usize) -> bool {
-    rayon::ThreadPoolBuilder::new().num_threads(threads).build_global().is_ok()
+    rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build_global().is_ok()
 }
 
 /// The rows that a fitter sees at once: a block of a design then stays in the core's own cache.

@@ -79,9 +79,7 @@ impl Command {
 
     pub(crate) fn run(self) -> Result {
         let global = &self.global;
-        if let Some(threads) = global.threads {
-            loglik::set_threads(threads);
-        }
+        loglik::set_threads(global.threads.unwrap_or(0));
         match self.verb {
             Verb::Fit(verb) => verb.run(global),
             Verb::Custom(verb) => verb.run(global),

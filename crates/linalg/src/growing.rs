@@ -5,6 +5,8 @@ use loglik_blocks::{Kernel, vectorised};
 
 use crate::vector::{inlined_axpy, inlined_dot};
 
+const ABREAST: usize = 4;
+
 /// A = R'R for a symmetric positive definite A whose variables come and go.
 #[derive(Clone, Debug, Default)]
 pub struct GrowingCholesky {
@@ -37,17 +39,23 @@ impl GrowingCholesky {
     /// Removes a variable, restoring the triangle by Givens rotations.
     pub fn remove(&mut self, place: usize) {
         self.columns.remove(place);
-        let mut rotations: Vec<(f64, f64)> = Vec::new();
-        for column in &mut self.columns[place..] {
-            let mut carried = column[place];
-            for (row, (cosine, sine)) in (place..).zip(&rotations) {
-                column[row] = cosine * carried + sine * column[row + 1];
-                carried = cosine * column[row + 1] - sine * carried;
+        let mut rotations = Vec::new();
+        // Within a column each rotation waits for the last, so several columns go side by side.
+        for run in self.columns[place..].chunks_mut(ABREAST) {
+            let shared = match <&mut [Vec<f64>; ABREAST]>::try_from(&mut *run) {
+                Ok(run) => {
+                    rotate(run.each_mut().map(|column| &mut column[place..]), &rotations);
+                    rotations.len()
+                }
+                Err(_) => 0,
+            };
+            for column in run {
+                rotate([&mut column[place + shared..]], &rotations[shared..]);
+                let (below, last) = (column.pop().unwrap_or(0.0), place + rotations.len());
+                let pivot = column[last].hypot(below);
+                rotations.push((column[last] / pivot, below / pivot));
+                column[last] = pivot;
             }
-            let below = column.pop().unwrap_or(0.0);
-            let pivot = carried.hypot(below);
-            column[place + rotations.len()] = pivot;
-            rotations.push((carried / pivot, below / pivot));
         }
     }
 
@@ -57,6 +65,20 @@ impl GrowingCholesky {
             self.columns[i].get(j).copied().unwrap_or(0.0)
         })
     }
+}
+
+/// Turns each pair of neighbouring entries, from the top down, by its (cosine, sine).
+fn rotate<const N: usize>(columns: [&mut [f64]; N], rotations: &[(f64, f64)]) {
+    let mut columns = columns.map(|column| &mut column[..=rotations.len()]);
+    let mut carried = columns.each_ref().map(|column| column[0]);
+    for (row, (cosine, sine)) in rotations.iter().enumerate() {
+        for (column, carried) in columns.iter_mut().zip(&mut carried) {
+            let next = column[row + 1];
+            column[row] = cosine * *carried + sine * next;
+            *carried = cosine * next - sine * *carried;
+        }
+    }
+    columns.iter_mut().zip(carried).for_each(|(column, last)| column[rotations.len()] = last);
 }
 
 struct Substitution<'a> {

@@ -11,14 +11,14 @@ use loglik_optim::{
 };
 
 use super::Model;
-use super::screen::Screen;
+use super::screen;
 use super::step::NetStep;
 
 /// A logarithm at which a likelihood still has a slope.
 const FAR_FROM_BOUNDARY: f64 = 7.0;
 /// A column is a candidate if its gradient may come within this factor of the bound.
 const MARGIN: f64 = 1.04;
-const BATCH: usize = 7;
+const BATCH: usize = 8;
 /// A step that gains less than this share of the criterion is the last at a point on the way. It is
 /// still taken, and leaves a tenth of that or less.
 const PATH_TOLERANCE: f64 = 2e-8;
@@ -107,7 +107,6 @@ pub(super) struct Walker<'a> {
     rows: Likelihood<'a>,
     nobs: f64,
     factors: Vec<f64>,
-    screen: Screen,
     /// The fit of the free columns alone.
     null: (Subset, Solution),
     /// The latest weights at which the gradient in every column is known, with those gradients.
@@ -141,14 +140,13 @@ impl<'a> Walker<'a> {
             options.tolerance = 0.0;
         }
         let solution = null.climb(&null.start(), &Starts::default(), &options)?.solution;
-        let screen = Screen::new(model.predictors.design(0));
-        let gradient = screen.gradients(&null, model.penalised, &[&solution.theta]).concat();
+        let design = model.predictors.design(0);
+        let gradient = screen::gradients(design, &null, model.penalised, &[&solution.theta]).concat();
         let mut walker = Self {
             model,
             rows,
             nobs,
             factors,
-            screen,
             null: (free, solution),
             gradients: Vec::new(),
             recalled: Vec::new(),
@@ -190,7 +188,7 @@ impl<'a> Walker<'a> {
     /// The deviance plus twice the family's value, which no coefficient changes.
     pub(super) fn deviance_shift(&self) -> f64 {
         let (free, solution) = &self.null;
-        let deviance = has_deviance(&self.rows)
+        let deviance = has_comparable_deviance(&self.rows)
             .then(|| self.rows.with(self.rows.family, &free.predictors).deviance(&solution.theta));
         deviance.flatten().map_or(0.0, |deviance| deviance + 2.0 * solution.value)
     }
@@ -331,8 +329,8 @@ impl<'a> Walker<'a> {
         }
         let thetas: Vec<Vec<f64>> = points.iter().map(|point| subset.narrow(point)).collect();
         let likelihood = self.rows.with(self.rows.family, &subset.predictors);
-        let gradients = self.screen.gradients(
-            &likelihood,
+        let gradients = screen::gradients(
+ self.model.predictors.design(0),            &likelihood,
             self.model.penalised,
             &thetas.iter().map(Vec::as_slice).collect::<Vec<_>>(),
         );
@@ -380,11 +378,11 @@ fn recall_from_boundaries(likelihood: &Likelihood<'_>, start: &mut [f64]) {
 }
 
 /// A deviance that depends on an estimated parameter is not comparable along the path.
-fn has_deviance(likelihood: &Likelihood<'_>) -> bool {
+fn has_comparable_deviance(likelihood: &Likelihood<'_>) -> bool {
     likelihood.predictors.count() == 1
 }
 
 fn deviance(likelihood: &Likelihood<'_>, theta: &[f64]) -> f64 {
-    let own = has_deviance(likelihood).then(|| likelihood.deviance(theta)).flatten();
+    let own = has_comparable_deviance(likelihood).then(|| likelihood.deviance(theta)).flatten();
     own.unwrap_or_else(|| -2.0 * likelihood.evaluate(theta, Order::Value).value)
 }

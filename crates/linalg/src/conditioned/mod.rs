@@ -1,5 +1,7 @@
 //! A design in its working coordinates, replayed a block of rows at a time.
 
+mod crossing;
+
 use std::ops::Range;
 
 use faer::Par;
