@@ -22,4 +22,4 @@ pub use buffer::Buffer;
 pub use fold::{BLOCK_ROWS, blocks, fill, fold, map, set_threads};
 pub use groups::{Partition, is_nested};
 pub use lists::Lists;
-pub use simd::{Kernel, prefetch, vectorised};
+pub use simd::{Kernel, Prefetcher, vectorised};

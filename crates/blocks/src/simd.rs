@@ -31,14 +31,29 @@ pub fn vectorised<K: Kernel>(kernel: K) -> K::Output {
     Arch::new().dispatch(Dispatch(kernel))
 }
 
-/// Starts to fetch `values` from memory. A design has more columns than a processor can follow by itself.
-#[inline]
-#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
-pub fn prefetch(values: &[f64]) {
-    #[cfg(target_arch = "x86_64")]
-    if let Some(simd) = pulp::x86::V2::try_new() {
-        for line in values.chunks(8) {
-            simd.sse._mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(line.as_ptr().cast());
+/// Starts to fetch values from memory. A design has more columns than a processor can follow by itself.
+#[derive(Clone, Copy, Debug)]
+pub struct Prefetcher(#[cfg(target_arch = "x86_64")] Option<pulp::x86::V2>);
+
+impl Prefetcher {
+    /// Asks once what the processor can do, so that a loop need not.
+    #[inline(always)]
+    pub fn detect() -> Self {
+        Self(
+            #[cfg(target_arch = "x86_64")]
+            pulp::x86::V2::try_new(),
+        )
+    }
+
+    /// Starts to fetch `values`.
+    #[inline(always)]
+    #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+    pub fn fetch(self, values: &[f64]) {
+        #[cfg(target_arch = "x86_64")]
+        if let Some(simd) = self.0 {
+            for line in values.chunks(8) {
+                simd.sse._mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(line.as_ptr().cast());
+            }
         }
     }
 }

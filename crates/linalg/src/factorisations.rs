@@ -19,7 +19,11 @@ pub struct Cholesky {
 impl Cholesky {
     /// Factors the lower triangle of `matrix`; `None` if it is not positive definite.
     pub fn new(matrix: &Matrix) -> Option<Self> {
-        let (mut lower, size) = (matrix.clone(), matrix.rows());
+        Self::in_parallel(matrix.clone())
+    }
+
+    pub(crate) fn in_one_piece(mut lower: Matrix) -> Option<Self> {
+        let size = lower.rows();
         let need =
             llt::factor::cholesky_in_place_scratch::<f64>(size, Par::Seq, Default::default());
         llt::factor::cholesky_in_place(
@@ -89,13 +93,16 @@ impl Cholesky {
     /// inverse(A) B.
     pub fn solve_matrix(&self, b: &Matrix) -> Matrix {
         let mut x = b.clone();
-        self.forward_matrix(&mut x);
-        self.backward_matrix(&mut x);
+        self.solve_in_parallel(&mut x);
         x
     }
 
     /// inverse(A).
     pub fn inverse(&self) -> Matrix {
+        self.inverse_in_parallel()
+    }
+
+    pub(crate) fn inverse_in_one_piece(&self) -> Matrix {
         let size = self.lower.rows();
         let mut out = Matrix::zeros(size, size);
         let mut memory = MemBuffer::new(llt::inverse::inverse_scratch::<f64>(size, Par::Seq));

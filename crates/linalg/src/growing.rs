@@ -3,6 +3,7 @@
 
 use loglik_blocks::{Kernel, vectorised};
 
+use crate::Cholesky;
 use crate::vector::{inlined_axpy, inlined_dot};
 
 const ABREAST: usize = 4;
@@ -14,20 +15,33 @@ pub struct GrowingCholesky {
     columns: Vec<Vec<f64>>,
 }
 
+impl From<&Cholesky> for GrowingCholesky {
+    fn from(factor: &Cholesky) -> Self {
+        let lower = factor.lower();
+        Self {
+            columns: (0..lower.rows()).map(|i| (0..=i).map(|j| lower[(i, j)]).collect()).collect(),
+        }
+    }
+}
+
 impl GrowingCholesky {
     /// The number of variables.
     pub fn size(&self) -> usize {
         self.columns.len()
     }
 
-    /// Overwrites b with inverse(R') b. For a new variable's entries in A, that is its column of R.
-    pub fn forward(&self, b: &mut [f64]) {
-        vectorised(Substitution { columns: &self.columns, b, forward: true });
+    /// Overwrites each of `vectors` b with inverse(R') b, given that its first `solved` entries are
+    /// so already. For a new variable's entries in A, that is its column of R.
+    pub fn forward(&self, solved: usize, vectors: &mut [Vec<f64>]) {
+        // A few vectors at a time stay in the nearest cache while R streams past.
+        for vectors in vectors.chunks_mut(2 * ABREAST) {
+            vectorised(Forward { columns: &self.columns, solved, vectors });
+        }
     }
 
     /// Overwrites b with inverse(R) b.
     pub fn backward(&self, b: &mut [f64]) {
-        vectorised(Substitution { columns: &self.columns, b, forward: false });
+        vectorised(Backward(&self.columns, b));
     }
 
     /// Adds a last variable, by its column of R above the diagonal and its positive pivot.
@@ -36,8 +50,9 @@ impl GrowingCholesky {
         self.columns.push(column);
     }
 
-    /// Removes a variable, restoring the triangle by Givens rotations.
-    pub fn remove(&mut self, place: usize) {
+    /// Removes a variable, restoring the triangle by Givens rotations. Each of `whitened` is some
+    /// inverse(R') b, and stays so.
+    pub fn remove(&mut self, place: usize, whitened: &mut [Vec<f64>]) {
         self.columns.remove(place);
         let mut rotations = Vec::new();
         // Within a column each rotation waits for the last, so several columns go side by side.
@@ -56,6 +71,10 @@ impl GrowingCholesky {
                 rotations.push((column[last] / pivot, below / pivot));
                 column[last] = pivot;
             }
+        }
+        for vector in whitened {
+            rotate([&mut vector[place..]], &rotations);
+            vector.pop();
         }
     }
 
@@ -81,27 +100,36 @@ fn rotate<const N: usize>(columns: [&mut [f64]; N], rotations: &[(f64, f64)]) {
     columns.iter_mut().zip(carried).for_each(|(column, last)| column[rotations.len()] = last);
 }
 
-struct Substitution<'a> {
+struct Forward<'a> {
     columns: &'a [Vec<f64>],
-    b: &'a mut [f64],
-    forward: bool,
+    solved: usize,
+    vectors: &'a mut [Vec<f64>],
 }
 
-impl Kernel for Substitution<'_> {
+impl Kernel for Forward<'_> {
     type Output = ();
 
     #[inline(always)]
     fn run(self) {
-        let Self { columns, b, forward } = self;
-        if forward {
-            for (k, column) in columns.iter().enumerate() {
+        for (k, column) in self.columns.iter().enumerate().skip(self.solved) {
+            for b in &mut *self.vectors {
                 b[k] = (b[k] - inlined_dot(&column[..k], b)) / column[k];
             }
-        } else {
-            for (k, column) in columns.iter().enumerate().rev() {
-                b[k] /= column[k];
-                inlined_axpy(-b[k], &column[..k], b);
-            }
+        }
+    }
+}
+
+struct Backward<'a>(&'a [Vec<f64>], &'a mut [f64]);
+
+impl Kernel for Backward<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run(self) {
+        let Self(columns, b) = self;
+        for (k, column) in columns.iter().enumerate().rev() {
+            b[k] /= column[k];
+            inlined_axpy(-b[k], &column[..k], b);
         }
     }
 }

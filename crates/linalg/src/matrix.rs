@@ -159,7 +159,11 @@ impl Matrix {
 
     /// The entries in these rows and columns.
     pub fn select(&self, rows: &[usize], columns: &[usize]) -> Self {
-        Self::from_fn(rows.len(), columns.len(), |i, j| self[(rows[i], columns[j])])
+        let mut values = Vec::with_capacity(rows.len() * columns.len());
+        for column in columns.iter().map(|&j| self.column(j)) {
+            values.extend(rows.iter().map(|&i| column[i]));
+        }
+        Self { rows: rows.len(), columns: columns.len(), values }
     }
 
     /// Copies `block` in, with its first entry at (`row`, `column`).

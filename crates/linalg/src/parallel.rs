@@ -17,6 +17,9 @@ impl Cholesky {
     /// Factors the lower triangle of `matrix` in its own memory; `None` if it is not positive definite.
     pub fn in_parallel(mut matrix: Matrix) -> Option<Self> {
         let size = matrix.rows();
+        if size <= 2 * PANEL {
+            return Self::in_one_piece(matrix);
+        }
         for first in (0..size).step_by(PANEL) {
             let end = size.min(first + PANEL);
             let (panel, rest) =
@@ -31,14 +34,14 @@ impl Cholesky {
                 matmul(target, Accum::Add, below, beside.transpose(), -1.0, Par::Seq);
             });
         }
-        Some(Self::from_lower(matrix))
+        matrix.is_finite().then(|| Self::from_lower(matrix))
     }
 
     /// inverse(A), with each panel of its lower triangle solved for on its own.
     pub fn inverse_in_parallel(&self) -> Matrix {
         let size = self.lower().rows();
         if size <= PANEL {
-            return self.inverse();
+            return self.inverse_in_one_piece();
         }
         let mut inverse = Matrix::zeros(size, size);
         fill(inverse.as_mut_slice(), PANEL * size, |start, columns| {
@@ -50,7 +53,7 @@ impl Cholesky {
             solve_lower_triangular_in_place(lower, panel.as_mut(), Par::Seq);
             solve_upper_triangular_in_place(lower.transpose(), panel, Par::Seq);
         });
-        mirror_by_tiles(&mut inverse);
+        inverse.mirror_lower();
         inverse
     }
 
@@ -71,26 +74,11 @@ fn factor_panel(panel: MatMut<'_, f64>, first: usize) -> Option<()> {
     let width = panel.ncols();
     let (mut above, rest) = panel.split_at_row_mut(first);
     let (mut diagonal, below) = rest.split_at_row_mut(width);
-    let factor = Cholesky::new(&Matrix::from_view(diagonal.as_ref()))?;
+    let factor = Cholesky::in_one_piece(Matrix::from_view(diagonal.as_ref()))?;
     above.fill(0.0);
     diagonal.copy_from(factor.lower().view());
     solve_lower_triangular_in_place(factor.lower().view(), below.transpose_mut(), Par::Seq);
     Some(())
-}
-
-/// Copies the lower triangle over the upper, in pieces that stay in cache.
-fn mirror_by_tiles(matrix: &mut Matrix) {
-    const TILE: usize = 32;
-    let size = matrix.rows();
-    for left in (0..size).step_by(TILE) {
-        for top in (0..=left).step_by(TILE) {
-            for j in left..size.min(left + TILE) {
-                for i in top..j.min(top + TILE) {
-                    matrix[(i, j)] = matrix[(j, i)];
-                }
-            }
-        }
-    }
 }
 
 #[cfg(test)]
@@ -101,13 +89,13 @@ mod tests {
     fn panels_agree_with_the_plain_factorisation() {
         let size = 2 * PANEL + 7;
         let matrix = Matrix::from_fn(size, size, |i, j| 0.8f64.powi(i.abs_diff(j) as i32));
-        let plain = Cholesky::new(&matrix).unwrap();
+        let plain = Cholesky::in_one_piece(matrix.clone()).unwrap();
         let parallel = Cholesky::in_parallel(matrix.clone()).unwrap();
         let mut identity = matrix.clone();
         parallel.solve_in_parallel(&mut identity);
         for (found, expected) in [
             (parallel.lower(), plain.lower()),
-            (&parallel.inverse_in_parallel(), &plain.inverse()),
+            (&parallel.inverse_in_parallel(), &plain.inverse_in_one_piece()),
             (&identity, &Matrix::identity(size)),
         ] {
             let mut pairs = found.as_slice().iter().zip(expected.as_slice());

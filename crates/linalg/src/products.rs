@@ -7,12 +7,12 @@ use loglik_blocks::{Kernel, vectorised};
 use crate::block::Entries;
 use crate::{Block, Matrix, band, dot};
 
-const LANES: usize = 8;
+pub(crate) const LANES: usize = 8;
 
-/// The entries of one row in eight dense columns: one cache line, and one wide vector.
+/// Eight entries: one cache line, and one wide vector.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(align(64))]
-struct Lanes([f64; LANES]);
+pub(crate) struct Lanes(pub(crate) [f64; LANES]);
 
 /// A running sum of X'WY over blocks, for a diagonal W.
 #[derive(Clone, Debug)]

@@ -107,7 +107,7 @@ impl<'a> Search<'a> {
         for &index in &self.order {
             let mut column: Vec<f64> =
                 triangle.kept.iter().map(|&kept| self.gram[(kept, index)]).collect();
-            triangle.factor.forward(&mut column);
+            triangle.factor.forward(0, std::slice::from_mut(&mut column));
             let own = self.gram[(index, index)] - dot(&column, &column);
             if own > SUSPECT * self.gram[(index, index)] && triangle.kept.len() < self.rows {
                 triangle.push(index, column, own.sqrt());

@@ -83,6 +83,9 @@ impl Method for Proximal<'_> {
                 taken.length = length;
                 return Advance::Stepped(taken);
             }
+            // A step that the search refused may be far downhill, so it is not taken at the end either.
+            let status = if near_enough { Status::Converged } else { Status::Stalled };
+            return Advance::Ended(status, None);
         }
         if !near_enough {
             return Advance::Ended(Status::Stalled, None);

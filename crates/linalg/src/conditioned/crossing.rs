@@ -5,16 +5,18 @@
 
 use std::ops::Range;
 
-use loglik_blocks::{BLOCK_ROWS, Kernel, fold, prefetch, vectorised};
+use loglik_blocks::{BLOCK_ROWS, Kernel, Prefetcher, fold, vectorised};
 
 use super::{Conditioned, Dense};
+use crate::products::{LANES, Lanes};
 use crate::{Block, Matrix, Pass};
 
-const LANES: usize = 8;
 /// The vectors whose sums stay in registers together.
 const ABREAST: usize = 8;
 /// The columns that a task reads.
-const TILE: usize = 64;
+const TILE: usize = 256;
+/// How many columns ahead their values are fetched.
+const AHEAD: usize = 8;
 
 impl Conditioned {
     /// V'X. Up to eight vectors take about as long as one.
@@ -51,7 +53,8 @@ impl Conditioned {
             |(sums, block), rows| {
                 self.load(rows.clone(), block);
                 for k in 0..count {
-                    block.add_transposed_times(&vectors.column(k)[rows.clone()], sums.column_mut(k));
+                    block
+                        .add_transposed_times(&vectors.column(k)[rows.clone()], sums.column_mut(k));
                 }
             },
             |(mut left, block), (right, _)| {
@@ -90,16 +93,24 @@ impl Kernel for Cross<'_> {
     fn run(self) {
         let Self { columns, vectors, rows, sums } = self;
         let (count, ones) = (vectors.columns(), [1.0; BLOCK_ROWS]);
-        let values_of = |j: usize| match &columns[j.min(columns.len() - 1)].values {
-            Some(values) => &values[rows.clone()],
-            None => &ones[..rows.len()],
-        };
+        let values: Vec<&[f64]> = columns
+            .iter()
+            .map(|column| {
+                column.values.as_ref().map_or(&ones[..rows.len()], |all| &all[rows.clone()])
+            })
+            .collect();
         for first in (0..count).step_by(ABREAST) {
-            // The last vector stands in for any that are lacking.
-            let abreast: [&[f64]; ABREAST] =
-                std::array::from_fn(|k| &vectors.column((first + k).min(count - 1))[rows.clone()]);
+            // Aligned and interleaved, with zeros past the last row and the last vector.
+            let mut abreast = [[Lanes::default(); ABREAST]; BLOCK_ROWS / LANES];
+            for (k, vector) in (first..count).take(ABREAST).enumerate() {
+                for (run, values) in vectors.column(vector)[rows.clone()].chunks(LANES).enumerate()
+                {
+                    abreast[run][k].0[..values.len()].copy_from_slice(values);
+                }
+            }
             for (j, column) in columns.iter().enumerate() {
-                let products = centred_products(values_of(j), column.centre, abreast, values_of(j + 2));
+                let later = values[(j + AHEAD).min(values.len() - 1)];
+                let products = centred_products(values[j], column.centre, &abreast, later);
                 for (sum, product) in sums[j * count..][first..count].iter_mut().zip(products) {
                     *sum += column.factor * product;
                 }
@@ -113,25 +124,31 @@ impl Kernel for Cross<'_> {
 fn centred_products(
     values: &[f64],
     centre: f64,
-    vectors: [&[f64]; ABREAST],
+    vectors: &[[Lanes; ABREAST]],
     later: &[f64],
 ) -> [f64; ABREAST] {
-    let (runs, rest) = values.as_chunks::<LANES>();
-    let later = &later.as_chunks::<LANES>().0[..runs.len()];
-    let vector_runs = vectors.map(|vector| &vector.as_chunks::<LANES>().0[..runs.len()]);
-    let mut lanes = [[0.0; LANES]; ABREAST];
-    for run in 0..runs.len() {
-        prefetch(&later[run]);
-        let centred = runs[run].map(|value| value - centre);
+    #[inline(always)]
+    fn add(
+        sums: &mut [[f64; LANES]; ABREAST],
+        run: &[f64; LANES],
+        centre: f64,
+        by: &[Lanes; ABREAST],
+    ) {
         for k in 0..ABREAST {
             for lane in 0..LANES {
-                lanes[k][lane] += centred[lane] * vector_runs[k][run][lane];
+                sums[k][lane] += (run[lane] - centre) * by[k].0[lane];
             }
         }
     }
-    let mut sums = lanes.map(|[a, b, c, d, e, f, g, h]| ((a + e) + (c + g)) + ((b + f) + (d + h)));
-    for (row, value) in (LANES * runs.len()..).zip(rest) {
-        sums.iter_mut().zip(vectors).for_each(|(sum, vector)| *sum += (value - centre) * vector[row]);
+    let ((runs, rest), mut sums) = (values.as_chunks(), [[0.0; LANES]; ABREAST]);
+    let prefetcher = Prefetcher::detect();
+    for ((run, vectors), later) in runs.iter().zip(vectors).zip(later.as_chunks::<LANES>().0) {
+        prefetcher.fetch(later);
+        add(&mut sums, run, centre, vectors);
     }
-    sums
+    if !rest.is_empty() {
+        let last = std::array::from_fn(|lane| rest.get(lane).copied().unwrap_or(centre));
+        add(&mut sums, &last, centre, &vectors[runs.len()]);
+    }
+    sums.map(|[a, b, c, d, e, f, g, h]| ((a + e) + (c + g)) + ((b + f) + (d + h)))
 }

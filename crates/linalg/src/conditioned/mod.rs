@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use faer::Par;
 use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
-use loglik_blocks::{Buffer, Kernel, prefetch, vectorised};
+use loglik_blocks::{Buffer, Kernel, Prefetcher, vectorised};
 
 use crate::band::{BAND, Band};
 use crate::block::Entries;
@@ -250,7 +250,7 @@ impl Conditioned {
         }
         for (position, column) in self.dense.iter().enumerate() {
             if let Some(Dense { values: Some(next), .. }) = self.dense.get(position + 2) {
-                prefetch(&next[consecutive.clone()]);
+                Prefetcher::detect().fetch(&next[consecutive.clone()]);
             }
             let out = block.dense.column_mut(if spread { column.index } else { position });
             match &column.values {

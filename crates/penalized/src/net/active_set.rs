@@ -3,7 +3,9 @@
 //! Unlike coordinate descent, its cost does not grow with the correlation of the columns.
 //! Source: Osborne, Presnell and Turlach (2000), IMA Journal of Numerical Analysis 20.
 
-use loglik_linalg::{Cholesky, GrowingCholesky, Matrix, axpy, dot};
+use std::slice::from_mut;
+
+use loglik_linalg::{Cholesky, GrowingCholesky, Matrix, dot};
 
 /// A dependent column keeps this share of its curvature, so that it displaces another.
 const LEAST_PIVOT: f64 = 1e-11;
@@ -16,6 +18,17 @@ pub(super) struct ActiveSet {
     is_active: Vec<bool>,
 }
 
+/// A search on its way.
+struct Position<'a> {
+    x: Vec<f64>,
+    signs: Vec<f64>,
+    bounds: &'a [f64],
+    /// What the penalty leaves of the gradient in the active variables, times inverse(R').
+    excess: Vec<f64>,
+    /// The length of the way so far, in the curvature's norm.
+    distance: f64,
+}
+
 impl ActiveSet {
     pub(super) fn new(curvature: Matrix) -> Self {
         let is_active = vec![false; curvature.rows()];
@@ -24,118 +37,119 @@ impl ActiveSet {
 
     /// The x that maximises g'd - d'Hd / 2 - sum(bounds |x|), where d = x - theta.
     pub(super) fn solve(&mut self, theta: &[f64], gradient: &[f64], bounds: &[f64]) -> Vec<f64> {
-        let mut x = theta.to_vec();
-        let mut signs: Vec<f64> = theta.iter().map(|value| value.signum()).collect();
-        let wanted = |j: usize| theta[j] != 0.0 || bounds[j] == 0.0;
-        (0..self.active.len()).rev().for_each(|place| self.drop_unless(place, wanted));
-        self.add_all((0..theta.len()).filter(|&j| wanted(j)).collect());
-        // What is left of the gradient, once the penalty has taken its share.
-        let mut excess: Vec<f64> =
-            (0..x.len()).map(|j| gradient[j] - bounds[j] * signs[j]).collect();
-        for _ in 0..100 + 4 * x.len() {
-            if self.advance(&mut x, &mut excess, &signs, bounds) {
+        self.keep_to(|j| theta[j] != 0.0 || bounds[j] == 0.0);
+        let signs: Vec<f64> = theta.iter().map(|value| value.signum()).collect();
+        let excess = self.active.iter().map(|&j| gradient[j] - bounds[j] * signs[j]).collect();
+        let mut at = Position { x: theta.to_vec(), signs, bounds, excess, distance: 0.0 };
+        self.factor.forward(0, from_mut(&mut at.excess));
+        for _ in 0..100 + 4 * theta.len() {
+            if self.advance(&mut at) {
                 continue;
             }
-            let moved: Vec<f64> = x.iter().zip(theta).map(|(x, theta)| x - theta).collect();
-            let before = self.active.len();
-            for j in 0..x.len() {
-                if self.is_active[j] {
-                    continue;
-                }
-                let slope = gradient[j] - dot(self.curvature.column(j), &moved);
-                if slope.abs() > bounds[j] * (1.0 + 1e-9) {
-                    signs[j] = slope.signum();
-                    excess[j] = slope - bounds[j] * signs[j];
-                    self.add(j);
-                }
-            }
-            if self.active.len() == before {
+            let (before, entering) = (self.active.len(), self.entering(theta, gradient, &mut at));
+            if entering.is_empty() {
                 break;
             }
+            self.add(&entering);
+            self.factor.forward(before, from_mut(&mut at.excess));
         }
-        x
+        at.x
     }
 
     /// Steps towards the maximum for the present signs, and says whether a variable reached zero first.
-    fn advance(
-        &mut self,
-        x: &mut [f64],
-        excess: &mut [f64],
-        signs: &[f64],
-        bounds: &[f64],
-    ) -> bool {
-        let mut step: Vec<f64> = self.active.iter().map(|&j| excess[j]).collect();
-        self.factor.forward(&mut step);
+    fn advance(&mut self, at: &mut Position<'_>) -> bool {
+        let mut step = at.excess.clone();
         self.factor.backward(&mut step);
-        let reach = |place: usize| {
-            let j = self.active[place];
-            if bounds[j] > 0.0 && step[place] * signs[j] < 0.0 {
-                -x[j] / step[place]
-            } else {
-                f64::INFINITY
+        let (mut length, mut blocked) = (1.0, None);
+        for (place, (&j, change)) in self.active.iter().zip(&step).enumerate() {
+            let pulls_back = (at.bounds[j] > 0.0) & (change * at.signs[j] < 0.0);
+            if pulls_back & (at.x[j] * at.signs[j] <= length * change.abs()) {
+                (length, blocked) = ((-at.x[j] / change).max(0.0), Some(place));
             }
-        };
-        let reaches: Vec<f64> = (0..step.len()).map(reach).collect();
-        let length = reaches.iter().fold(1.0, |length: f64, &reach| length.min(reach)).max(0.0);
-        for (&j, change) in self.active.iter().zip(&step) {
-            x[j] += length * change;
-            excess[j] *= 1.0 - length;
         }
-        let blocked = reaches.iter().rposition(|&reach| reach <= length);
+        self.active.iter().zip(&step).for_each(|(&j, change)| at.x[j] += length * change);
+        at.distance += length * dot(&at.excess, &at.excess).sqrt();
+        at.excess.iter_mut().for_each(|excess| *excess *= 1.0 - length);
         if let Some(place) = blocked {
-            x[self.active[place]] = 0.0;
-            self.drop_unless(place, |_| false);
+            at.x[self.active[place]] = 0.0;
+            self.remove(place, from_mut(&mut at.excess));
         }
         blocked.is_some()
     }
 
-    /// A first factorisation is quicker in one piece, unless some column is dependent.
-    fn add_all(&mut self, variables: Vec<usize>) {
-        let whole = self
-            .active
-            .is_empty()
-            .then(|| Cholesky::new(&self.curvature.select(&variables, &variables)));
-        let is_sound = |lower: &Matrix| {
-            (0..variables.len()).all(|k| {
-                lower[(k, k)].powi(2) > LEAST_PIVOT * self.curvature[(variables[k], variables[k])]
-            })
-        };
-        match whole.flatten().filter(|whole| is_sound(whole.lower())) {
-            Some(whole) => {
-                let upper = whole.lower().transpose();
-                (0..variables.len())
-                    .for_each(|k| self.factor.push(upper.column(k)[..k].to_vec(), upper[(k, k)]));
-                variables.iter().for_each(|&j| self.is_active[j] = true);
-                self.active = variables;
+    /// The variables at zero whose slopes pass their bounds. Their signs and excesses are noted.
+    fn entering(&self, theta: &[f64], gradient: &[f64], at: &mut Position<'_>) -> Vec<usize> {
+        let moved: Vec<f64> = at.x.iter().zip(theta).map(|(x, theta)| x - theta).collect();
+        let mut entering = Vec::new();
+        for j in (0..moved.len()).filter(|&j| !self.is_active[j]) {
+            // By Cauchy and Schwarz, a short way cannot have changed the slope by much.
+            if gradient[j].abs() + at.distance * self.curvature[(j, j)].sqrt() < at.bounds[j] {
+                continue;
             }
-            None => variables.into_iter().for_each(|j| self.add(j)),
+            let slope = gradient[j] - dot(self.curvature.column(j), &moved);
+            if slope.abs() > at.bounds[j] * (1.0 + 1e-9) {
+                at.signs[j] = slope.signum();
+                at.excess.push(slope - at.bounds[j] * at.signs[j]);
+                entering.push(j);
+            }
+        }
+        entering
+    }
+
+    /// Makes just the `wanted` variables active.
+    fn keep_to(&mut self, wanted: impl Fn(usize) -> bool) {
+        for place in (0..self.active.len()).rev() {
+            if !wanted(self.active[place]) {
+                self.remove(place, &mut []);
+            }
+        }
+        let lacking = |&j: &usize| wanted(j) && !self.is_active[j];
+        let variables: Vec<usize> = (0..self.is_active.len()).filter(lacking).collect();
+        if !(self.active.is_empty() && self.begin_with(&variables)) {
+            self.add(&variables);
         }
     }
 
-    fn add(&mut self, j: usize) {
-        if std::mem::replace(&mut self.is_active[j], true) {
-            return;
-        }
-        let entries = self.curvature.column(j);
-        let mut column: Vec<f64> = self.active.iter().map(|&i| entries[i]).collect();
-        self.factor.forward(&mut column);
-        let own = (entries[j] - dot(&column, &column)).max(LEAST_PIVOT * entries[j]).max(1e-100);
-        self.factor.push(column, own.sqrt());
-        self.active.push(j);
+    /// A first factorisation is quicker in one piece. It fails if some column is dependent.
+    fn begin_with(&mut self, variables: &[usize]) -> bool {
+        let is_sound = |whole: &Cholesky| {
+            let mut pivots = whole.lower().diagonal().into_iter().zip(variables);
+            pivots.all(|(pivot, &j)| pivot * pivot > LEAST_PIVOT * self.curvature[(j, j)])
+        };
+        let whole = Cholesky::in_parallel(self.curvature.select(variables, variables));
+        let Some(whole) = whole.filter(is_sound) else { return false };
+        self.factor = GrowingCholesky::from(&whole);
+        variables.iter().for_each(|&j| self.is_active[j] = true);
+        self.active = variables.to_vec();
+        true
     }
 
-    fn drop_unless(&mut self, place: usize, keep: impl Fn(usize) -> bool) {
-        if !keep(self.active[place]) {
-            self.is_active[self.active.remove(place)] = false;
-            self.factor.remove(place);
+    fn add(&mut self, variables: &[usize]) {
+        let before = self.active.len();
+        self.active.extend(variables);
+        let entries = |(place, &j): (usize, &usize)| {
+            let column = self.curvature.column(j);
+            self.active[..=place].iter().map(|&i| column[i]).collect()
+        };
+        let mut columns: Vec<Vec<f64>> = (before..).zip(variables).map(entries).collect();
+        self.factor.forward(0, &mut columns);
+        for (mut column, &j) in columns.into_iter().zip(variables) {
+            self.factor.forward(before, from_mut(&mut column));
+            let whole = column.pop().unwrap_or(0.0);
+            let own = (whole - dot(&column, &column)).max(LEAST_PIVOT * whole).max(1e-100);
+            self.factor.push(column, own.sqrt());
+            self.is_active[j] = true;
         }
+    }
+
+    fn remove(&mut self, place: usize, whitened: &mut [Vec<f64>]) {
+        self.is_active[self.active.remove(place)] = false;
+        self.factor.remove(place, whitened);
     }
 
     /// The same curvature with more on its diagonal.
     pub(super) fn stiffened(mut self, extra: &[f64]) -> Self {
-        let mut diagonal = self.curvature.diagonal();
-        axpy(1.0, extra, &mut diagonal);
-        diagonal.into_iter().enumerate().for_each(|(j, entry)| self.curvature[(j, j)] = entry);
+        extra.iter().enumerate().for_each(|(j, extra)| self.curvature[(j, j)] += extra);
         Self::new(self.curvature)
     }
 }

@@ -1,8 +1,8 @@
 //! The spread of each column, and its share of the penalty.
 
-use loglik_blocks::{blocks, fold};
+use loglik_blocks::{BLOCK_ROWS, blocks, fold};
 use loglik_formula::{DesignSpec, Formula};
-use loglik_likelihood::{Error, Part, Result, listed};
+use loglik_likelihood::{Error, Part, Result, counted, listed};
 use loglik_linalg::{Columns, Design, dot, sum};
 
 /// Each column's mean and standard deviation (divisor n), each row counting `frequency` times.
@@ -50,21 +50,13 @@ pub(super) fn moments(design: &Design, frequency: Option<&[f64]>) -> (Vec<f64>, 
 
 /// Sums are taken about `origin`, one of the values, so that a large mean costs no digits.
 fn dense_moments(values: &[f64], frequency: Option<&[f64]>, origin: f64, total: f64) -> (f64, f64) {
-    let (mut first, mut second) = (0.0, 0.0);
-    let (mut shifted, mut counted) = (Vec::new(), Vec::new());
+    let (mut first, mut second, mut scratch) = (0.0, 0.0, Vec::new());
+    let mut shifted = [0.0; BLOCK_ROWS];
     for rows in blocks(0..values.len()) {
-        shifted.clear();
-        shifted.extend(values[rows.clone()].iter().map(|value| value - origin));
-        counted.clear();
-        counted.extend(
-            frequency
-                .iter()
-                .flat_map(|all| &all[rows.clone()])
-                .zip(&shifted)
-                .map(|(times, value)| times * value),
-        );
-        let counted = if frequency.is_some() { &counted } else { &shifted };
-        (first, second) = (first + sum(counted), second + dot(counted, &shifted));
+        let shifted = &mut shifted[..rows.len()];
+        shifted.iter_mut().zip(&values[rows.clone()]).for_each(|(out, x)| *out = x - origin);
+        let counted = counted(shifted, frequency.map(|all| &all[rows]), &mut scratch);
+        (first, second) = (first + sum(counted), second + dot(counted, shifted));
     }
     from_sums(origin, first / total, second / total)
 }

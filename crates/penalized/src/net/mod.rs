@@ -7,8 +7,10 @@ mod options;
 mod path;
 mod screen;
 mod step;
+mod subset;
 mod sweeps;
 mod validation;
+mod warm_start;
 
 use std::collections::BTreeSet;
 
@@ -21,7 +23,8 @@ use loglik_linalg::Basis;
 use loglik_table::Table;
 
 pub use options::{Lambda, NetOptions};
-use path::{Point, Walker};
+use path::Walker;
+use subset::Point;
 
 /// The number of weights on a path.
 const PATH_LENGTH: usize = 100;
@@ -135,17 +138,29 @@ impl<'a> Model<'a> {
             Verdict::new(&solution, &[]).conclude(fit);
             return Ok(());
         }
-        let lambdas = self.lambdas(options, walker.largest_lambda());
+        let lambdas = self.lambdas(options, walker.largest_lambda);
         let points = walker.walk(&lambdas, None)?;
-        let mut chosen = points.len() - 1;
+        let (origin, mut unreached) = (walker.origin(), lambdas.get(points.len()).copied());
+        let mut start = points.last().unwrap_or(&origin);
         if !matches!(options.lambda, Lambda::Value(_)) {
             fit.path = self.describe_path(&points, walker.deviance_shift(), fit);
-            match options.lambda {
-                Lambda::Path => fit.notes.push("The coefficients are those at the end of the path; --lambda cv chooses a point on it.".into()),
-                _ => chosen = validation::choose(self, options, settings.seed, &lambdas, fit)?,
-            }
         }
-        let (point, solution) = walker.polish(&points[chosen], settings)?;
+        let lambda = match options.lambda {
+            Lambda::Value(lambda) => {
+                unreached = None;
+                lambda
+            }
+            Lambda::Cv | Lambda::CvOneSe if !points.is_empty() => {
+                start = &points[validation::choose(self, options, settings.seed, &lambdas, fit)?];
+                unreached = None;
+                start.lambda
+            }
+            _ => {
+                fit.notes.push("The coefficients are those at the end of the path; --lambda cv chooses a point on it.".into());
+                start.lambda
+            }
+        };
+        let (point, solution) = walker.polish(start, lambda, settings)?;
         let deviance = walker.deviance_shift() - 2.0 * point.loglik;
         fit.theta = self.with_dispersion(point.dense(self.predictors.dimension()), deviance);
         fit.criterion = Criterion::Objective { value: solution.value };
@@ -153,10 +168,12 @@ impl<'a> Model<'a> {
         fit.iterations =
             points.iter().map(|point| point.iterations).sum::<usize>() + solution.iterations;
         fit.trace = solution.trace;
-        if let Some(stuck) = points.iter().chain([&point]).find(|point| !point.converged) {
+        if let Some(lambda) = unreached.or((!point.converged).then_some(lambda)) {
+            let (low, high) = self.family.domain();
+            let has_edge = low.is_finite() || high.is_finite();
             let message = format!(
-                "The solver did not reach the minimum at lambda = {:.3e}; use a larger --lambda or --lambda-min-ratio.",
-                stuck.lambda
+                "The solver did not reach a minimum at lambda = {lambda:.3e}; use a larger --lambda or --lambda-min-ratio{}.",
+                if has_edge { ", or a link under which no mean is impossible" } else { "" }
             );
             fit.diagnose(Code::NotConverged, message, Vec::new());
         }

@@ -4,8 +4,9 @@
 //! the last solutions. One reading of all the columns then checks the optimality conditions of the
 //! whole batch, and the walk resumes from the first weight that fails them.
 
-use loglik_families::Limit;
-use loglik_likelihood::{Error, Likelihood, Predictors, Result, Ridged, Settings};
+use std::slice::from_ref;
+
+use loglik_likelihood::{Likelihood, Result, Ridged, RowBlock, Settings};
 use loglik_optim::{
     Objective, Options, Order, Solution, Solver, Starts, Status, Step, maximise, maximise_penalised,
 };
@@ -13,93 +14,19 @@ use loglik_optim::{
 use super::Model;
 use super::screen;
 use super::step::NetStep;
+use super::subset::{Point, Subset};
+use super::warm_start::{extrapolated, recall_from_boundaries};
 
-/// A logarithm at which a likelihood still has a slope.
-const FAR_FROM_BOUNDARY: f64 = 7.0;
 /// A column is a candidate if its gradient may come within this factor of the bound.
 const MARGIN: f64 = 1.04;
+/// Candidates that are this share of a larger set are solved on all of it, which saves changing.
+const NEARLY_ALL: f64 = 0.8;
+/// The weights that one reading of the columns checks.
 const BATCH: usize = 8;
+const MOST_STEPS: usize = 1000;
 /// A step that gains less than this share of the criterion is the last at a point on the way. It is
 /// still taken, and leaves a tenth of that or less.
 const PATH_TOLERANCE: f64 = 2e-8;
-/// The most variables whose curvature is factored.
-const MOST_FACTORED: usize = 10_000;
-
-/// The solution at one weight.
-#[derive(Clone)]
-pub(super) struct Point {
-    pub(super) lambda: f64,
-    /// The coordinates that are not zero.
-    pub(super) theta: Vec<(usize, f64)>,
-    pub(super) loglik: f64,
-    /// The deviance of the rows that were held out.
-    pub(super) held_out: f64,
-    pub(super) iterations: usize,
-    pub(super) converged: bool,
-}
-
-impl Point {
-    pub(super) fn dense(&self, dimension: usize) -> Vec<f64> {
-        let mut theta = vec![0.0; dimension];
-        self.theta.iter().for_each(|&(index, value)| theta[index] = value);
-        theta
-    }
-}
-
-/// Some columns of the formula, with all of the family's other predictors.
-struct Subset {
-    columns: Vec<usize>,
-    predictors: Predictors,
-    /// The whole model's coordinate behind each of the subset's.
-    coordinates: Vec<usize>,
-    factors: Vec<f64>,
-}
-
-impl Subset {
-    fn new(model: &Model<'_>, factors: &[f64], columns: Vec<usize>) -> Result<Self> {
-        let variables = columns.len() * model.penalised;
-        if variables > MOST_FACTORED && !NetStep::is_wide(variables, model.predictors.rows()) {
-            return Err(Error::Limit(format!(
-                "the penalty leaves {variables} coefficients in play, and the limit is {MOST_FACTORED}; use a larger \
-                 --lambda, --alpha or --lambda-min-ratio"
-            )));
-        }
-        let design = model.predictors.design(0);
-        let predictors = model
-            .predictors
-            .with_first_design(design.narrow(&columns).unwrap_or_else(|| design.clone()))
-            .packed();
-        let own = (0..model.penalised)
-            .flat_map(|k| columns.iter().map(move |column| k * factors.len() + column));
-        let coordinates: Vec<usize> =
-            own.chain(model.penalised * factors.len()..model.predictors.dimension()).collect();
-        let factors = coordinates
-            .iter()
-            .map(|&index| model.column_of(index).map_or(0.0, |column| factors[column]))
-            .collect();
-        Ok(Self { columns, predictors, coordinates, factors })
-    }
-
-    fn narrow(&self, point: &Point) -> Vec<f64> {
-        let mut theta = vec![0.0; self.coordinates.len()];
-        for &(index, value) in &point.theta {
-            self.coordinates
-                .binary_search(&index)
-                .into_iter()
-                .for_each(|place| theta[place] = value);
-        }
-        theta
-    }
-
-    fn widen(&self, theta: &[f64]) -> Vec<(usize, f64)> {
-        self.coordinates
-            .iter()
-            .copied()
-            .zip(theta.iter().copied())
-            .filter(|(_, value)| *value != 0.0)
-            .collect()
-    }
-}
 
 /// A walk along the path, on all the rows or on those of one training set.
 pub(super) struct Walker<'a> {
@@ -107,6 +34,10 @@ pub(super) struct Walker<'a> {
     rows: Likelihood<'a>,
     nobs: f64,
     factors: Vec<f64>,
+    /// The columns that are not constant.
+    usable: Vec<usize>,
+    /// The least weight at which every penalised coefficient is zero, for an alpha of at least 0.001.
+    pub(super) largest_lambda: f64,
     /// The fit of the free columns alone.
     null: (Subset, Solution),
     /// The latest weights at which the gradient in every column is known, with those gradients.
@@ -141,19 +72,22 @@ impl<'a> Walker<'a> {
         }
         let solution = null.climb(&null.start(), &Starts::default(), &options)?.solution;
         let design = model.predictors.design(0);
-        let gradient = screen::gradients(design, &null, model.penalised, &[&solution.theta]).concat();
-        let mut walker = Self {
+        let gradient =
+            screen::gradients(design, &null, model.penalised, &[&solution.theta]).concat();
+        let slopes = gradient.iter().zip(&factors).filter(|(_, factor)| **factor > 0.0);
+        let steepest = slopes.map(|(slope, factor)| slope.abs() / factor).fold(0.0, f64::max);
+        let largest_lambda = steepest / (nobs * model.alpha.max(1e-3));
+        Ok(Self {
             model,
             rows,
             nobs,
+            usable: (0..factors.len()).filter(|&column| factors[column].is_finite()).collect(),
             factors,
+            largest_lambda,
             null: (free, solution),
-            gradients: Vec::new(),
+            gradients: vec![(largest_lambda, gradient)],
             recalled: Vec::new(),
-        };
-        walker.gradients.push((f64::INFINITY, gradient));
-        walker.gradients[0].0 = walker.largest_lambda();
-        Ok(walker)
+        })
     }
 
     /// The fit of the free columns, in the whole model's coordinates, if they have no estimate.
@@ -176,15 +110,6 @@ impl<'a> Walker<'a> {
         })
     }
 
-    /// The least weight at which every penalised coefficient is zero, for an alpha of at least 0.001.
-    pub(super) fn largest_lambda(&self) -> f64 {
-        let slopes =
-            self.gradients[0].1.iter().zip(&self.factors).filter(|(_, factor)| **factor > 0.0);
-        let steepest =
-            slopes.fold(0.0, |steepest: f64, (slope, factor)| steepest.max(slope.abs() / factor));
-        steepest / (self.nobs * self.model.alpha.max(1e-3))
-    }
-
     /// The deviance plus twice the family's value, which no coefficient changes.
     pub(super) fn deviance_shift(&self) -> f64 {
         let (free, solution) = &self.null;
@@ -193,64 +118,82 @@ impl<'a> Walker<'a> {
         deviance.flatten().map_or(0.0, |deviance| deviance + 2.0 * solution.value)
     }
 
-    /// Solves at each of the falling `lambdas`, scoring the rows that `held_out` counts.
-    pub(super) fn walk(&mut self, lambdas: &[f64], held_out: Option<&[f64]>) -> Result<Vec<Point>> {
+    /// The fit of the free columns, which is the solution at the largest weight.
+    pub(super) fn origin(&self) -> Point {
         let (free, null) = &self.null;
-        let mut points = vec![self.point(self.gradients[0].0, free, &null.theta, null)];
-        while points.len() <= lambdas.len() {
-            let done = points.len();
-            let batch = &lambdas[done - 1..lambdas.len().min(done - 1 + BATCH)];
-            let subset = Subset::new(
-                self.model,
-                &self.factors,
-                self.candidates(&points[done - 1], batch[batch.len() - 1]),
-            )?;
-            let rows = self.rows;
-            let likelihood = rows.with(rows.family, &subset.predictors);
-            let mut step = NetStep::new(likelihood);
-            for &lambda in batch {
-                let tolerance = PATH_TOLERANCE * points[points.len() - 1].loglik.abs();
-                let options = Options { tolerance, max_iterations: 1000, ..Options::default() };
-                let mut point = self.solve(&subset, &mut step, lambda, &points, &options)?.0;
-                if let Some(frequency) = held_out {
-                    let tested = Likelihood::new(
-                        likelihood.family,
-                        likelihood.predictors,
-                        likelihood.response,
-                        Some(frequency),
-                    );
-                    point.held_out = deviance(&tested, &subset.narrow(&point));
-                }
-                points.push(point);
-            }
-            let sound = self.verify(&subset, &points[done..]);
-            points.truncate(done + sound);
-        }
-        points.remove(0);
-        Ok(points)
+        self.point(self.largest_lambda, free, &null.theta, null)
     }
 
-    /// Solves again at one point of the walk, to full precision and with the user's solver.
-    pub(super) fn polish(
-        &mut self,
-        point: &Point,
-        settings: &Settings,
-    ) -> Result<(Point, Solution)> {
-        let options = Options { tolerance: 0.0, max_iterations: 1000, ..settings.options() };
-        self.gradients.clear();
-        loop {
-            let subset =
-                Subset::new(self.model, &self.factors, self.candidates(point, point.lambda))?;
+    /// Solves at each of the falling `lambdas`, scoring the rows that `held_out` counts. The walk
+    /// ends before the first at which it reaches no minimum.
+    pub(super) fn walk(&mut self, lambdas: &[f64], held_out: Option<&[f64]>) -> Result<Vec<Point>> {
+        let mut points = vec![self.origin()];
+        while let Some(columns) = self.next_columns(&points, lambdas) {
+            let subset = Subset::new(self.model, &self.factors, columns)?;
             let rows = self.rows;
             let mut step = NetStep::new(rows.with(rows.family, &subset.predictors));
-            let polished = self.solve(
-                &subset,
-                &mut step,
-                point.lambda,
-                std::slice::from_ref(point),
-                &options,
-            )?;
-            if self.verify(&subset, std::slice::from_ref(&polished.0)) == 1 {
+            // The subset, and with it the step's curvature, serves for as many batches as it can.
+            loop {
+                let done = points.len();
+                self.solve_batch(&subset, &mut step, &mut points, lambdas, held_out)?;
+                let sound = self.verify(&subset, &points[done..]);
+                points.truncate(done + sound);
+                let next = self.next_columns(&points, lambdas);
+                if !next.is_some_and(|columns| serves(&subset.columns, &columns)) {
+                    break;
+                }
+            }
+        }
+        Ok(points.into_iter().skip(1).take_while(|point| point.converged).collect())
+    }
+
+    /// The candidates for the batch after `points`, unless the walk is over.
+    fn next_columns(&self, points: &[Point], lambdas: &[f64]) -> Option<Vec<usize>> {
+        let (last, lambda) = (points.last()?, batch(points, lambdas).last()?);
+        (points.len() == 1 || last.converged).then(|| self.candidates(last, *lambda))
+    }
+
+    fn solve_batch(
+        &self,
+        subset: &Subset,
+        step: &mut NetStep<'_>,
+        points: &mut Vec<Point>,
+        lambdas: &[f64],
+        held_out: Option<&[f64]>,
+    ) -> Result<()> {
+        for &lambda in batch(points, lambdas) {
+            let tolerance = PATH_TOLERANCE * points[points.len() - 1].loglik.abs();
+            let options = Options { tolerance, max_iterations: MOST_STEPS, ..Options::default() };
+            let mut point = self.solve(subset, step, lambda, points, &options)?.0;
+            if held_out.is_some() {
+                let Likelihood { family, response, .. } = self.rows;
+                let tested = Likelihood::new(family, &subset.predictors, response, held_out);
+                point.held_out = deviance(&tested, &subset.narrow(&point));
+            }
+            let converged = point.converged;
+            points.push(point);
+            if !converged {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Solves at `lambda` from a point of the walk, to full precision and with the user's solver.
+    pub(super) fn polish(
+        &mut self,
+        start: &Point,
+        lambda: f64,
+        settings: &Settings,
+    ) -> Result<(Point, Solution)> {
+        let options = Options { tolerance: 0.0, max_iterations: MOST_STEPS, ..settings.options() };
+        self.gradients.clear();
+        loop {
+            let subset = Subset::new(self.model, &self.factors, self.candidates(start, lambda))?;
+            let rows = self.rows;
+            let mut step = NetStep::new(rows.with(rows.family, &subset.predictors));
+            let polished = self.solve(&subset, &mut step, lambda, from_ref(start), &options)?;
+            if !polished.0.converged || self.verify(&subset, from_ref(&polished.0)) == 1 {
                 return Ok(polished);
             }
         }
@@ -268,14 +211,13 @@ impl<'a> Walker<'a> {
             [.., (_, now)] => now[column].abs() * MARGIN,
             [] => 0.0,
         };
-        let likely = (0..self.factors.len())
-            .filter(|&column| self.factors[column].is_finite() && reach(column) >= bound(column));
+        let likely = self.usable.iter().copied().filter(|&column| reach(column) >= bound(column));
         let in_use = last.theta.iter().filter_map(|&(index, _)| self.model.column_of(index));
         let mut columns: Vec<usize> =
             likely.chain(in_use).chain(self.recalled.iter().copied()).collect();
         columns.sort_unstable();
         columns.dedup();
-        columns
+        if serves(&self.usable, &columns) { self.usable.clone() } else { columns }
     }
 
     fn solve(
@@ -292,6 +234,16 @@ impl<'a> Walker<'a> {
         step.weigh(subset.factors.iter().map(|factor| weight * alpha * factor).collect(), &ridge);
         let likelihood = self.rows.with(self.rows.family, &subset.predictors);
         let objective = Ridged { objective: &likelihood, ridge: &ridge, centre: None };
+        let [ahead, last] =
+            [extrapolated(subset, earlier, lambda), earlier.last().map(|last| subset.narrow(last))];
+        let last = last.unwrap_or_default();
+        // Where the likelihood is not concave the path may jump, and a curve through a jump overshoots.
+        let height = |step: &NetStep<'_>, theta: &[f64]| match likelihood.family.is_concave() {
+            true => 0.0,
+            false => objective.evaluate(theta, Order::Value).value - step.penalty(theta),
+        };
+        let floor = height(step, &last);
+        let ahead = ahead.filter(|ahead| height(step, ahead) >= floor);
         let mut climb = |mut start: Vec<f64>| {
             recall_from_boundaries(&likelihood, &mut start);
             match options.solver {
@@ -299,10 +251,10 @@ impl<'a> Walker<'a> {
                 _ => maximise_penalised(&objective, step, &start, options),
             }
         };
-        let last = earlier.last().map(|point| subset.narrow(point)).unwrap_or_default();
-        let solution = climb(extrapolated(subset, earlier, lambda).unwrap_or_else(|| last.clone()))
-            .or_else(|_| climb(last))?;
+        let reached = ahead.and_then(|ahead| climb(ahead).ok()).filter(Solution::converged);
+        let solution = reached.map_or_else(|| climb(last), Ok)?;
         let mut point = self.point(lambda, subset, &solution.theta, &solution);
+        point.converged &= !reaches_edge(&likelihood, &solution.theta);
         point.loglik += step.penalty(&solution.theta) + objective.penalty(&solution.theta);
         Ok((point, solution))
     }
@@ -321,26 +273,26 @@ impl<'a> Walker<'a> {
 
     /// How many leading `points` no column outside the subset would improve.
     fn verify(&mut self, subset: &Subset, points: &[Point]) -> usize {
-        let mut outside: Vec<bool> = self.factors.iter().map(|factor| factor.is_finite()).collect();
-        subset.columns.iter().for_each(|&column| outside[column] = false);
-        if !outside.contains(&true) {
+        if subset.columns.len() == self.usable.len() {
             self.recalled.clone_from(&subset.columns);
             return points.len();
         }
+        let mut bounds: Vec<f64> = self.factors.clone();
+        subset.columns.iter().for_each(|&column| bounds[column] = f64::INFINITY);
         let thetas: Vec<Vec<f64>> = points.iter().map(|point| subset.narrow(point)).collect();
         let likelihood = self.rows.with(self.rows.family, &subset.predictors);
         let gradients = screen::gradients(
- self.model.predictors.design(0),            &likelihood,
+            self.model.predictors.design(0),
+            &likelihood,
             self.model.penalised,
             &thetas.iter().map(Vec::as_slice).collect::<Vec<_>>(),
         );
         let (mut sound, mut missed) = (points.len(), Vec::new());
         for (place, (point, gradient)) in points.iter().zip(&gradients).enumerate() {
-            let bound = self.nobs * point.lambda * self.model.alpha * (1.0 + 1e-9);
-            missed.extend(
-                (0..outside.len())
-                    .filter(|&j| outside[j] && gradient[j].abs() > bound * self.factors[j]),
-            );
+            let weight = self.nobs * point.lambda * self.model.alpha * (1.0 + 1e-9);
+            // Under ridge the weight is 0, and 0 times an infinite bound compares as false.
+            let steep = |&j: &usize| point.converged && gradient[j].abs() > weight * bounds[j];
+            missed.extend((0..bounds.len()).filter(steep));
             sound = if missed.is_empty() { sound } else { sound.min(place) };
         }
         // After a failure the subset only grows, so that the walk cannot circle.
@@ -351,30 +303,31 @@ impl<'a> Walker<'a> {
     }
 }
 
-/// Continues the last solutions to `lambda`, along a parabola where a coordinate has been in use
-/// for three of them, and never across zero.
-fn extrapolated(subset: &Subset, earlier: &[Point], lambda: f64) -> Option<Vec<f64>> {
-    let [oldest, older, last] = earlier.last_chunk()?;
-    let [a, b, c] = [oldest, older, last].map(|point| (point.lambda / lambda).ln());
-    let [at_a, at_b, at_c] = [oldest, older, last].map(|point| subset.narrow(point));
-    let ahead = |j: usize| {
-        let (before, slope) = ((at_b[j] - at_a[j]) / (b - a), (at_c[j] - at_b[j]) / (c - b));
-        let bend = if at_a[j] == 0.0 { 0.0 } else { (slope - before) / (c - a) };
-        let value = at_c[j] - c * slope + b * c * bend;
-        if subset.factors[j] > 0.0 && value * at_c[j] <= 0.0 { 0.0 } else { value }
-    };
-    (a > b && b > c && c.is_finite()).then(|| (0..at_c.len()).map(ahead).collect())
+/// The weights to solve at after `points`, of which the first is the origin.
+fn batch<'a>(points: &[Point], lambdas: &'a [f64]) -> &'a [f64] {
+    let rest = &lambdas[points.len() - 1..];
+    &rest[..rest.len().min(BATCH)]
 }
 
-/// A parameter at a boundary, such as infinite degrees of freedom, has no slope left to bring it back
-/// when more columns call for that.
-fn recall_from_boundaries(likelihood: &Likelihood<'_>, start: &mut [f64]) {
-    for (k, predictor) in likelihood.family.predictors().iter().enumerate() {
-        if predictor.upper == Limit::Boundary && likelihood.predictors.design(k).is_constant() {
-            let value = &mut start[likelihood.predictors.coordinates(k).start];
-            *value = value.min(FAR_FROM_BOUNDARY);
-        }
-    }
+/// Whether the ascending `columns` hold the `candidates`, and not many more.
+fn serves(columns: &[usize], candidates: &[usize]) -> bool {
+    candidates.len() as f64 >= NEARLY_ALL * columns.len() as f64
+        && candidates.iter().all(|column| columns.binary_search(column).is_ok())
+}
+
+/// Whether some row's mean is at the edge of its range. The steps cannot follow an edge, so a climb
+/// that ends there has proved nothing.
+fn reaches_edge(likelihood: &Likelihood<'_>, theta: &[f64]) -> bool {
+    let (low, high) = likelihood.family.domain();
+    let own = &theta[likelihood.predictors.coordinates(0)];
+    let margin = 1e-6 * own.iter().fold(0.0, |size: f64, value| size.max(value.abs()));
+    let visit = |found: &mut bool, block: RowBlock<'_>| {
+        let counts = |row: usize| block.frequency.is_none_or(|times| times[row] > 0.0);
+        let mut rows = block.eta[0].iter().enumerate();
+        *found |= rows.any(|(row, eta)| counts(row) && (eta - low).min(high - eta) <= margin);
+    };
+    (low.is_finite() || high.is_finite())
+        && likelihood.fold(theta, false, || false, visit, |left, right| left | right)
 }
 
 /// A deviance that depends on an estimated parameter is not comparable along the path.

@@ -13,6 +13,8 @@ use super::sweeps::Sweeps;
 
 /// A step that leaves more than this share of the last one's gain calls for a new curvature.
 const SLOW: f64 = 0.1;
+/// So does one that changes the logarithm of a family's own parameter by more than this.
+const LEAP: f64 = 2.0;
 
 enum Curvature {
     /// With the ridge that it includes.
@@ -59,16 +61,25 @@ impl<'a> NetStep<'a> {
         });
     }
 
+    /// The coordinates of the family's own parameters, such as a scale.
+    fn own_coordinates(&self) -> impl Iterator<Item = usize> {
+        let Likelihood { family, predictors, .. } = self.likelihood;
+        let is_own = move |&k: &usize| family.predictors()[k].transform != Transform::Identity;
+        (0..predictors.count()).filter(is_own).flat_map(move |k| predictors.coordinates(k))
+    }
+
+    fn aim(&self, curvature: &mut Curvature, theta: &[f64], gradient: &[f64]) -> Vec<f64> {
+        match curvature {
+            Curvature::Factored(set, _) => set.solve(theta, gradient, &self.bounds),
+            Curvature::ByRows(sweeps) => sweeps.solve(theta, gradient, &self.bounds, &self.ridge),
+        }
+    }
+
     fn measure(&self, theta: &[f64], gradient: &[f64]) -> Curvature {
         // Near a boundary a family's own parameter has almost no curvature. As much again as its
         // slope keeps the step in its logarithm to about 1, and vanishes at the solution.
         let mut damping = vec![0.0; theta.len()];
-        for (k, predictor) in self.likelihood.family.predictors().iter().enumerate() {
-            let coordinates = self.likelihood.predictors.coordinates(k);
-            coordinates
-                .filter(|_| predictor.transform != Transform::Identity)
-                .for_each(|j| damping[j] = gradient[j].abs());
-        }
+        self.own_coordinates().for_each(|j| damping[j] = gradient[j].abs());
         if Self::is_wide(theta.len(), self.likelihood.response.len()) {
             return Curvature::ByRows(Sweeps::new(&self.likelihood, theta, &damping));
         }
@@ -89,19 +100,20 @@ impl Step for NetStep<'_> {
     }
 
     fn propose(&mut self, theta: &[f64], sums: &Sums) -> Vec<f64> {
-        let mut curvature =
-            self.curvature.take().unwrap_or_else(|| self.measure(theta, &sums.gradient));
-        let target = match &mut curvature {
-            Curvature::Factored(set, _) => set.solve(theta, &sums.gradient, &self.bounds),
-            Curvature::ByRows(sweeps) => {
-                sweeps.solve(theta, &sums.gradient, &self.bounds, &self.ridge)
-            }
-        };
+        let mut curvature = self.curvature.take();
+        let mut target = curvature.as_mut().map(|old| self.aim(old, theta, &sums.gradient));
+        // An old curvature may have all but vanished in a parameter that was then at its boundary.
+        target
+            .take_if(|target| self.own_coordinates().any(|j| (target[j] - theta[j]).abs() > LEAP));
+        let target = target.unwrap_or_else(|| {
+            let fresh = curvature.insert(self.measure(theta, &sums.gradient));
+            self.aim(fresh, theta, &sums.gradient)
+        });
         let step: Vec<f64> = target.iter().zip(theta).map(|(to, from)| to - from).collect();
         let gain = dot(&sums.gradient, &step) - self.penalty(&target) + self.penalty(theta);
         let slow = gain > SLOW * self.last_gain && gain > 1e-12 * sums.value.abs();
         (self.curvature, self.last_gain) =
-            if slow { (None, f64::INFINITY) } else { (Some(curvature), gain) };
+            if slow { (None, f64::INFINITY) } else { (curvature, gain) };
         target
     }
 

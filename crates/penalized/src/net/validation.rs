@@ -20,11 +20,16 @@ pub(super) fn choose(
     lambdas: &[f64],
     fit: &mut Fit,
 ) -> Result<usize> {
-    let folds = Folds::new(model, options, seed)?;
+    let (folds, whole_path) = (Folds::new(model, options, seed)?, lambdas);
+    let lambdas = &lambdas[..fit.path.len()];
     let scored =
         loglik_blocks::map(folds.count, |fold| score(model, &folds.held_out(model, fold), lambdas));
     let scored: Vec<(f64, Vec<f64>)> = scored.into_iter().collect::<Result<_>>()?;
     let scored: Vec<_> = scored.into_iter().filter(|(rows, _)| *rows > 0.0).collect();
+    let reached = scored.iter().map(|(_, deviances)| deviances.len()).min().unwrap_or(0);
+    fit.notes.extend(whole_path.get(reached).map(|lambda| {
+        format!("No minimum was reached at lambda = {lambda:.3e} on some set of rows, so the choice is among larger ones.")
+    }));
     let nobs = fit.sample.nobs;
     let summary = |place: usize| {
         let mean = scored.iter().map(|(_, deviances)| deviances[place]).sum::<f64>() / nobs;
@@ -32,7 +37,7 @@ pub(super) fn choose(
             scored.iter().map(|(rows, deviances)| rows * (deviances[place] / rows - mean).powi(2));
         (mean, (squares.sum::<f64>() / nobs / (scored.len() as f64 - 1.0)).sqrt())
     };
-    let curve: Vec<(f64, f64)> = (0..lambdas.len()).map(summary).collect();
+    let curve: Vec<(f64, f64)> = (0..reached).map(summary).collect();
     for (point, (mean, error)) in fit.path.iter_mut().zip(&curve) {
         (point.cv_deviance, point.cv_std_error) =
             (mean.is_finite().then_some(*mean), error.is_finite().then_some(*error));
@@ -42,7 +47,7 @@ pub(super) fn choose(
         .min_by(|&a, &b| curve[a].0.total_cmp(&curve[b].0));
     let best = best.ok_or_else(|| {
         Error::Data(
-            "some held-out row is impossible at every lambda; use fewer --folds, or give --lambda"
+            "no lambda gives every fold a minimum under which its held-out rows are possible; use fewer --folds, or give --lambda"
                 .into(),
         )
     })?;
@@ -54,7 +59,7 @@ pub(super) fn choose(
     Ok(curve.iter().position(|(mean, _)| *mean <= curve[best].0 + allowance).unwrap_or(best))
 }
 
-/// The number of rows held out, and their deviance at each weight.
+/// The number of rows held out, and their deviance at each weight that the walk reached.
 fn score(model: &Model<'_>, held_out: &[f64], lambdas: &[f64]) -> Result<(f64, Vec<f64>)> {
     let whole = model.problem.frame.frequency.as_deref();
     let training: Vec<f64> = held_out

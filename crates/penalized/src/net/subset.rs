@@ -1,0 +1,86 @@
+//! The few columns on which a stretch of the path is solved, and a solution in the whole model.
+
+use loglik_likelihood::{Error, Predictors, Result};
+
+use super::Model;
+use super::step::NetStep;
+
+/// The most variables whose curvature is factored.
+const MOST_FACTORED: usize = 10_000;
+
+/// The solution at one weight.
+#[derive(Clone)]
+pub(super) struct Point {
+    pub(super) lambda: f64,
+    /// The coordinates that are not zero.
+    pub(super) theta: Vec<(usize, f64)>,
+    pub(super) loglik: f64,
+    /// The deviance of the rows that were held out.
+    pub(super) held_out: f64,
+    pub(super) iterations: usize,
+    pub(super) converged: bool,
+}
+
+impl Point {
+    pub(super) fn dense(&self, dimension: usize) -> Vec<f64> {
+        let mut theta = vec![0.0; dimension];
+        self.theta.iter().for_each(|&(index, value)| theta[index] = value);
+        theta
+    }
+}
+
+/// Some columns of the formula, with all of the family's other predictors.
+pub(super) struct Subset {
+    pub(super) columns: Vec<usize>,
+    pub(super) predictors: Predictors,
+    /// The whole model's coordinate behind each of the subset's.
+    coordinates: Vec<usize>,
+    pub(super) factors: Vec<f64>,
+}
+
+impl Subset {
+    pub(super) fn new(model: &Model<'_>, factors: &[f64], columns: Vec<usize>) -> Result<Self> {
+        let variables = columns.len() * model.penalised;
+        if variables > MOST_FACTORED && !NetStep::is_wide(variables, model.predictors.rows()) {
+            return Err(Error::Limit(format!(
+                "the penalty leaves {variables} coefficients in play, and the limit is {MOST_FACTORED}; use a larger \
+                 --lambda, --alpha or --lambda-min-ratio"
+            )));
+        }
+        let design = model.predictors.design(0);
+        let predictors = model
+            .predictors
+            .with_first_design(design.narrow(&columns).unwrap_or_else(|| design.clone()))
+            .packed();
+        let own = (0..model.penalised)
+            .flat_map(|k| columns.iter().map(move |column| k * factors.len() + column));
+        let coordinates: Vec<usize> =
+            own.chain(model.penalised * factors.len()..model.predictors.dimension()).collect();
+        let factors = coordinates
+            .iter()
+            .map(|&index| model.column_of(index).map_or(0.0, |column| factors[column]))
+            .collect();
+        Ok(Self { columns, predictors, coordinates, factors })
+    }
+
+    pub(super) fn narrow(&self, point: &Point) -> Vec<f64> {
+        let mut theta = vec![0.0; self.coordinates.len()];
+        // Both lists ascend.
+        let mut places = theta.iter_mut().zip(&self.coordinates).peekable();
+        for &(index, value) in &point.theta {
+            while let Some((place, &coordinate)) = places.next_if(|next| *next.1 <= index) {
+                *place = if coordinate == index { value } else { 0.0 };
+            }
+        }
+        theta
+    }
+
+    pub(super) fn widen(&self, theta: &[f64]) -> Vec<(usize, f64)> {
+        self.coordinates
+            .iter()
+            .copied()
+            .zip(theta.iter().copied())
+            .filter(|(_, value)| *value != 0.0)
+            .collect()
+    }
+}
