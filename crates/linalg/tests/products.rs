@@ -184,3 +184,41 @@ fn banded_products_equal_those_of_the_full_matrix() {
         &x.product(&matrix).product_transposed(&y).diagonal(),
     );
 }
+
+#[test]
+fn several_vectors_at_once_equal_each_alone() {
+    let rows = 603;
+    let mut years = mixed(rows, 3);
+    let year = |row: usize| 2000.0 + (row % 20) as f64;
+    years
+        .columns
+        .extend([1, 2, 3].map(|k| dense(6 + k, (0..rows).map(|i| year(i).powi(k as i32)))));
+    years.width += 3;
+    // The powers of a year need a basis that mixes the columns.
+    for design in [with_bands(rows, 3), years] {
+        let basis = Basis::learn(&design);
+        for count in [1, 8, 11] {
+            let vectors = Matrix::from_fn(rows, count, |i, k| ((i * (k + 2)) as f64).sin());
+            let expected = vectors.transposed_product(&load(&design, &basis).to_matrix());
+            let found = Conditioned::new(&design, &basis).crossed_with(&vectors);
+            assert_close(found.as_slice(), expected.as_slice());
+        }
+    }
+}
+
+#[test]
+fn a_factor_that_loses_a_variable_is_that_of_the_rest() {
+    let matrix = Matrix::from_fn(14, 14, |i, j| 0.7_f64.powi(i.abs_diff(j) as i32));
+    let b: Vec<f64> = (0..14).map(|i| f64::from(i).cos()).collect();
+    for place in 0..14 {
+        let mut factor = GrowingCholesky::from(&Cholesky::new(&matrix).unwrap());
+        let mut whitened = [b.clone()];
+        factor.forward(0, &mut whitened);
+        factor.remove(place, &mut whitened);
+        let rest: Vec<usize> = (0..14).filter(|&j| j != place).collect();
+        let afresh = Cholesky::new(&matrix.select(&rest, &rest)).unwrap();
+        assert_close(factor.lower().as_slice(), afresh.lower().as_slice());
+        factor.backward(&mut whitened[0]);
+        assert_close(&whitened[0], &afresh.solve(&Vec::from_iter(rest.iter().map(|&j| b[j]))));
+    }
+}

@@ -71,27 +71,22 @@ impl Method for Proximal<'_> {
         }
         let decrement = gain.max(0.0);
         let mut taken = Taken { kind: StepKind::Proximal, decrement, length: 1.0 };
+        if decrement <= levels.converged || within(&step, 4.0 * f64::EPSILON, &point.theta) {
+            self.climb.glide(&step, decrement);
+            return Advance::Ended(Status::Converged, Some(taken));
+        }
         let near_enough = levels.near_enough(decrement, &step, &point.theta);
-        if decrement > levels.converged
-            && !within(&step, 4.0 * f64::EPSILON, &point.theta)
-            && !self.climb.idleness.is_stuck()
+        let (order, penalty) = (self.order, Some(&*self.step));
+        let line = Line { step: &step, slope: decrement, order, stretch: false, penalty };
+        if !self.climb.idleness.is_stuck()
+            && let Some((point, length)) = self.climb.search(&line)
         {
-            let (order, penalty) = (self.order, Some(&*self.step));
-            let line = Line { step: &step, slope: decrement, order, stretch: false, penalty };
-            if let Some((point, length)) = self.climb.search(&line) {
-                self.climb.go_to(point, decrement);
-                taken.length = length;
-                return Advance::Stepped(taken);
-            }
-            // A step that the search refused may be far downhill, so it is not taken at the end either.
-            let status = if near_enough { Status::Converged } else { Status::Stalled };
-            return Advance::Ended(status, None);
+            self.climb.go_to(point, decrement);
+            taken.length = length;
+            return Advance::Stepped(taken);
         }
-        if !near_enough {
-            return Advance::Ended(Status::Stalled, None);
-        }
-        self.climb.glide(&step, decrement);
-        Advance::Ended(Status::Converged, Some(taken))
+        // A step that no search has accepted may be far downhill, so it is not taken.
+        Advance::Ended(if near_enough { Status::Converged } else { Status::Stalled }, None)
     }
 
     fn position(&self) -> (&[f64], f64) {

@@ -2,7 +2,7 @@
 
 use loglik::inference::PredictOptions;
 use loglik::penalized::{Lambda, NetOptions, Penalty};
-use loglik::{Column, Kind, Solver, Spec, Table};
+use loglik::{Column, Kind, Link, Solver, Spec, Table};
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 use rand_pcg::Pcg64;
@@ -177,6 +177,30 @@ fn unpenalised_terms_are_all_that_a_huge_penalty_leaves() {
             1e-6,
         );
     }
+}
+
+#[test]
+fn a_path_never_jumps_downhill_where_the_likelihood_is_not_concave() {
+    let formula = "I(6 * hp) ~ wt + qsec + drat + carb";
+    let (spec, cars) = (Spec::new(formula).family(Kind::StudentT), example("mtcars"));
+    let path = net(spec.clone(), 1.0, Lambda::Path).fit(&cars).unwrap().fit.path;
+    assert_eq!(path.len(), 100);
+    assert!(path.windows(2).all(|pair| pair[1].deviance <= pair[0].deviance + 1e-3));
+    let unpenalised = spec.fit(&cars).unwrap().fit.criterion.loglik().unwrap();
+    assert_close(&[path[99].deviance], &[-2.0 * unpenalised], 1e-5);
+}
+
+#[test]
+fn a_path_ends_where_a_mean_reaches_the_edge_of_its_range() {
+    let counts = [0, 0, 0, 0, 1, 0, 2, 1, 4, 3, 7, 6].repeat(2).into_iter().map(f64::from);
+    let x = (0..24).map(|row| f64::from(row % 12));
+    let table = Table::new([("y", Vec::from_iter(counts).into()), ("x", Vec::from_iter(x).into())]);
+    let spec = Spec::new("y ~ x").family(Kind::Poisson).link(Link::Identity);
+    let fit = |lambda| net(spec.clone(), 1.0, lambda).fit(table.as_ref().unwrap()).unwrap().fit;
+    assert!(!fit(Lambda::Value(0.0)).converged);
+    let chosen = fit(Lambda::Cv);
+    assert!(chosen.converged && chosen.path.len() < 100);
+    assert!(chosen.notes.iter().any(|note| note.contains("No minimum was reached")));
 }
 
 #[test]

@@ -4,6 +4,7 @@ use loglik_blocks::{BLOCK_ROWS, blocks, fold};
 use loglik_formula::{DesignSpec, Formula};
 use loglik_likelihood::{Error, Part, Result, counted, listed};
 use loglik_linalg::{Columns, Design, dot, sum};
+use loglik_table::nearest;
 
 /// Each column's mean and standard deviation (divisor n), each row counting `frequency` times.
 /// The deviation of a constant column is exactly 0.
@@ -102,7 +103,7 @@ fn columns_named(name: &str, design: &DesignSpec) -> Result<std::ops::Range<usiz
         return Ok(column..column + 1);
     }
     let labels: Vec<&str> = design.terms().iter().map(|term| term.label.as_str()).collect();
-    let advice = match loglik_table::nearest(name, labels.iter().copied()) {
+    let advice = match nearest(name, labels.iter().copied()) {
         Some(near) => format!("did you mean `{near}`?"),
         None => format!("its terms are {}", listed(&labels)),
     };
