@@ -11,9 +11,11 @@ use memmap2::Mmap;
 /// Smaller buffers stay in memory even when the data are on disk.
 const SMALLEST_BYTES: usize = 1 << 20;
 
-/// A pass maps some tens of megabytes in this time, or a few hundred if it skips to a sample, which
-/// bounds what is resident.
+/// A pass maps some tens of megabytes in this time, which bounds what is resident.
 const RELEASE_EVERY: Duration = Duration::from_millis(2);
+
+/// A pass over a sample outruns the clock, so pages are also released at every multiple of this row.
+const RELEASE_ROWS: usize = 1 << 17;
 
 /// Each mapping takes a system call, so thousands of them are released less often.
 const WAIT_PER_MAPPING: Duration = Duration::from_micros(5);
@@ -68,18 +70,19 @@ pub(crate) fn suits(bytes: usize) -> bool {
     bytes >= SMALLEST_BYTES && LIVE.load(Ordering::Relaxed) > 0
 }
 
-/// Hands the resident pages of every mapped column back to the system, if that is due.
+/// Hands the resident pages of every mapped column back to the system, if that is due by the clock
+/// or by the `row` that a pass has come to.
 #[inline]
-pub(crate) fn release_pages() {
+pub(crate) fn release_pages(row: Option<usize>) {
     if LIVE.load(Ordering::Relaxed) > 0 {
-        release_if_due();
+        release_if_due(row.is_some_and(|row| row > 0 && row.is_multiple_of(RELEASE_ROWS)));
     }
 }
 
-fn release_if_due() {
+fn release_if_due(at_once: bool) {
     let Ok(mut registry) = REGISTRY.try_lock() else { return };
     let wait = RELEASE_EVERY + WAIT_PER_MAPPING * registry.mappings.len() as u32;
-    if registry.released.is_some_and(|last| last.elapsed() < wait) {
+    if !at_once && registry.released.is_some_and(|last| last.elapsed() < wait) {
         return;
     }
     registry.released = Some(Instant::now());

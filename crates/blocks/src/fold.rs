@@ -26,7 +26,7 @@ pub const BLOCK_ROWS: usize = 256;
 pub fn blocks(rows: Range<usize>) -> impl Iterator<Item = Range<usize>> {
     let end = rows.end;
     rows.step_by(BLOCK_ROWS).map(move |start| {
-        release_pages();
+        release_pages(Some(start));
         start..end.min(start + BLOCK_ROWS)
     })
 }
@@ -53,7 +53,7 @@ fn halve<S: Send>(
     merge: &(dyn Fn(S, S) -> S + Sync),
 ) -> S {
     if units.len() <= grain {
-        release_pages();
+        release_pages(None);
         return leaf(units);
     }
     let middle = units.start + units.len().div_ceil(grain) / 2 * grain;
@@ -80,7 +80,7 @@ pub fn fill<T: Send>(out: &mut [T], grain: usize, write: impl Fn(usize, &mut [T]
         return write(0, out);
     }
     out.par_chunks_mut(grain).enumerate().for_each(|(run, values)| {
-        release_pages();
+        release_pages(None);
         write(run * grain, values);
     });
 }

@@ -54,7 +54,7 @@ impl Dense {
             entries.iter().for_each(|&(i, j, index)| matrix[(i, j)] = parameters[index]);
             Derivatives::Entries(entries)
         };
-        Some(Self { factor: Cholesky::in_parallel(matrix)?, derivatives })
+        Some(Self { factor: Cholesky::in_place(matrix)?, derivatives })
     }
 
     pub(crate) fn log_determinant(&self) -> f64 {
@@ -65,7 +65,7 @@ impl Dense {
         let lower = self.factor.lower();
         match operation {
             Operation::Whiten => self.factor.forward_matrix(values),
-            Operation::Solve => self.factor.solve_in_parallel(values),
+            Operation::Solve => self.factor.solve_in_place(values),
             Operation::Colour => *values = lower.product(values),
             Operation::Times => *values = lower.product(&lower.transposed_product(values)),
         }
@@ -102,7 +102,7 @@ impl Dense {
     }
 
     pub(crate) fn add_gradient(&self, count: f64, values: &Matrix, out: &mut [f64]) {
-        let mut weights = self.factor.inverse_in_parallel();
+        let mut weights = self.factor.inverse();
         weights.scale(count);
         weights.add_scaled(-1.0, &values.product_transposed(values));
         match &self.derivatives {

@@ -1,121 +1,12 @@
-//! Dense factorisations, on one thread so that their digits never depend on the thread count.
+//! The eigenvalue, QR and singular value decompositions, on one thread so that their digits
+//! never depend on the thread count.
 
 use faer::Par;
 use faer::dyn_stack::{MemBuffer, MemStack};
-use faer::linalg::cholesky::llt;
-use faer::linalg::triangular_solve::{
-    solve_lower_triangular_in_place, solve_upper_triangular_in_place,
-};
+use faer::linalg::triangular_solve::solve_upper_triangular_in_place;
 use faer::linalg::{evd, householder, qr, svd};
 
-use crate::{Matrix, axpy, dot};
-
-/// A = LL' for a symmetric positive definite A.
-#[derive(Clone, Debug)]
-pub struct Cholesky {
-    lower: Matrix,
-}
-
-impl Cholesky {
-    /// Factors the lower triangle of `matrix`; `None` if it is not positive definite.
-    pub fn new(matrix: &Matrix) -> Option<Self> {
-        Self::in_parallel(matrix.clone())
-    }
-
-    pub(crate) fn in_one_piece(mut lower: Matrix) -> Option<Self> {
-        let size = lower.rows();
-        let need =
-            llt::factor::cholesky_in_place_scratch::<f64>(size, Par::Seq, Default::default());
-        llt::factor::cholesky_in_place(
-            lower.view_mut(),
-            Default::default(),
-            Par::Seq,
-            MemStack::new(&mut MemBuffer::new(need)),
-            Default::default(),
-        )
-        .ok()?;
-        for j in 0..size {
-            lower.column_mut(j)[..j].fill(0.0);
-        }
-        lower.is_finite().then_some(Self { lower })
-    }
-
-    /// Takes a factor that is already known: lower triangular, with a positive diagonal.
-    pub fn from_lower(lower: Matrix) -> Self {
-        Self { lower }
-    }
-
-    /// The factor L.
-    pub fn lower(&self) -> &Matrix {
-        &self.lower
-    }
-
-    /// log det A.
-    pub fn log_determinant(&self) -> f64 {
-        2.0 * self.lower.diagonal().iter().map(|pivot| pivot.ln()).sum::<f64>()
-    }
-
-    /// Overwrites b with inverse(L) b.
-    pub fn forward(&self, b: &mut [f64]) {
-        for j in 0..b.len() {
-            let column = self.lower.column(j);
-            b[j] /= column[j];
-            axpy(-b[j], &column[j + 1..], &mut b[j + 1..]);
-        }
-    }
-
-    /// Overwrites b with inverse(L') b.
-    pub fn backward(&self, b: &mut [f64]) {
-        for j in (0..b.len()).rev() {
-            let column = self.lower.column(j);
-            b[j] = (b[j] - dot(&column[j + 1..], &b[j + 1..])) / column[j];
-        }
-    }
-
-    /// Overwrites B with inverse(L) B.
-    pub fn forward_matrix(&self, b: &mut Matrix) {
-        solve_lower_triangular_in_place(self.lower.view(), b.view_mut(), Par::Seq);
-    }
-
-    /// Overwrites B with inverse(L') B.
-    pub fn backward_matrix(&self, b: &mut Matrix) {
-        solve_upper_triangular_in_place(self.lower.view().transpose(), b.view_mut(), Par::Seq);
-    }
-
-    /// inverse(A) b.
-    pub fn solve(&self, b: &[f64]) -> Vec<f64> {
-        let mut x = b.to_vec();
-        self.forward(&mut x);
-        self.backward(&mut x);
-        x
-    }
-
-    /// inverse(A) B.
-    pub fn solve_matrix(&self, b: &Matrix) -> Matrix {
-        let mut x = b.clone();
-        self.solve_in_parallel(&mut x);
-        x
-    }
-
-    /// inverse(A).
-    pub fn inverse(&self) -> Matrix {
-        self.inverse_in_parallel()
-    }
-
-    pub(crate) fn inverse_in_one_piece(&self) -> Matrix {
-        let size = self.lower.rows();
-        let mut out = Matrix::zeros(size, size);
-        let mut memory = MemBuffer::new(llt::inverse::inverse_scratch::<f64>(size, Par::Seq));
-        llt::inverse::inverse(
-            out.view_mut(),
-            self.lower.view(),
-            Par::Seq,
-            MemStack::new(&mut memory),
-        );
-        out.mirror_lower();
-        out
-    }
-}
+use crate::Matrix;
 
 /// A = V diag(values) V' for a symmetric A.
 #[derive(Clone, Debug)]

@@ -3,8 +3,8 @@
 
 use loglik_blocks::{Kernel, vectorised};
 
-use crate::Cholesky;
 use crate::vector::{inlined_axpy, inlined_dot};
+use crate::{Cholesky, dot};
 
 const ABREAST: usize = 4;
 
@@ -31,12 +31,19 @@ impl GrowingCholesky {
     }
 
     /// Overwrites each of `vectors` b with inverse(R') b, given that its first `solved` entries are
-    /// so already. For a new variable's entries in A, that is its column of R.
+    /// so already.
     pub fn forward(&self, solved: usize, vectors: &mut [Vec<f64>]) {
         // A few vectors at a time stay in the nearest cache while R streams past.
         for vectors in vectors.chunks_mut(2 * ABREAST) {
             vectorised(Forward { columns: &self.columns, solved, vectors });
         }
+    }
+
+    /// A new variable's column of R, from its `entries` in A, and what that leaves of its `diagonal` one.
+    pub fn explain(&self, mut entries: Vec<f64>, diagonal: f64) -> (Vec<f64>, f64) {
+        self.forward(0, std::slice::from_mut(&mut entries));
+        let left = diagonal - dot(&entries, &entries);
+        (entries, left)
     }
 
     /// Overwrites b with inverse(R) b.

@@ -48,8 +48,10 @@ impl Pass {
         visit: impl Fn(&mut S, Range<usize>) + Sync,
         merge: impl Fn(S, S) -> S + Sync,
     ) -> S {
-        // Clearing and merging a sum costs as much as a hundred vectorised multiply-adds.
-        let least = LEAST_TASK.max(self.sums.saturating_mul(200));
+        // Clearing and merging a sum costs as much as a hundred vectorised multiply-adds, and ten
+        // times that where the sums are so many that their memory comes fresh from the system.
+        let each = if self.sums < 1 << 20 { 200 } else { 2000 };
+        let least = LEAST_TASK.max(self.sums.saturating_mul(each));
         let tasks = (self.rows().saturating_mul(self.row_cost) / least).clamp(1, MOST_TASKS);
         let grain = self.count().div_ceil(1 << tasks.ilog2());
         let task = |indices: Range<usize>| {

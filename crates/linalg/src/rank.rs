@@ -105,10 +105,8 @@ impl<'a> Search<'a> {
     fn by_cross_products(&self, design: &Design, working: &Conditioned) -> Option<Basis> {
         let (mut triangle, mut dependences) = (Triangle::default(), Vec::new());
         for &index in &self.order {
-            let mut column: Vec<f64> =
-                triangle.kept.iter().map(|&kept| self.gram[(kept, index)]).collect();
-            triangle.factor.forward(0, std::slice::from_mut(&mut column));
-            let own = self.gram[(index, index)] - dot(&column, &column);
+            let entries = triangle.kept.iter().map(|&kept| self.gram[(kept, index)]).collect();
+            let (column, own) = triangle.factor.explain(entries, self.gram[(index, index)]);
             if own > SUSPECT * self.gram[(index, index)] && triangle.kept.len() < self.rows {
                 triangle.push(index, column, own.sqrt());
             } else {

@@ -68,7 +68,7 @@ impl<'a> Factorisation<'a> {
             &mut core,
         );
         (0..core.rows()).for_each(|j| core[(j, j)] += 1.0);
-        let core = Cholesky::in_parallel(core)?;
+        let core = Cholesky::in_place(core)?;
         log_determinant += core.log_determinant();
         Some(Self { effects, products, factors: factors.to_vec(), stages, core, log_determinant })
     }

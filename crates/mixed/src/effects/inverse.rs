@@ -85,7 +85,7 @@ impl<'a> Factorisation<'a> {
 
     fn invert_core(&self, slopes: &mut [Matrix]) -> Matrix {
         let pattern = &self.effects.pattern;
-        let mut inverse = self.core.inverse_in_parallel();
+        let mut inverse = self.core.inverse();
         let quick: Vec<_> =
             pattern.core.iter().map(|&index| self.quick_slope(index, &inverse)).collect();
         transform_core(self.effects, &self.factors, &mut inverse);

@@ -165,7 +165,7 @@ impl Factorisation<'_> {
                 self.core.backward(right.as_mut_slice());
                 all[offset..].copy_from_slice(right.as_slice());
             }
-            None => self.core.solve_in_parallel(&mut right),
+            None => self.core.solve_in_place(&mut right),
         }
         transform(&mut right, false);
         vectors.set_block(0, offset, &right.transpose());

@@ -116,7 +116,7 @@ impl ActiveSet {
             let mut pivots = whole.lower().diagonal().into_iter().zip(variables);
             pivots.all(|(pivot, &j)| pivot * pivot > LEAST_PIVOT * self.curvature[(j, j)])
         };
-        let whole = Cholesky::in_parallel(self.curvature.select(variables, variables));
+        let whole = Cholesky::in_place(self.curvature.select(variables, variables));
         let Some(whole) = whole.filter(is_sound) else { return false };
         self.factor = GrowingCholesky::from(&whole);
         variables.iter().for_each(|&j| self.is_active[j] = true);

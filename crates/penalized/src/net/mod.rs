@@ -5,6 +5,7 @@ mod active_set;
 mod columns;
 mod options;
 mod path;
+mod quadratic;
 mod screen;
 mod step;
 mod subset;

@@ -12,6 +12,7 @@ use loglik_optim::{
 };
 
 use super::Model;
+use super::quadratic::Quadratic;
 use super::screen;
 use super::step::NetStep;
 use super::subset::{Point, Subset};
@@ -131,7 +132,13 @@ impl<'a> Walker<'a> {
         while let Some(columns) = self.next_columns(&points, lambdas) {
             let subset = Subset::new(self.model, &self.factors, columns)?;
             let rows = self.rows;
-            let mut step = NetStep::new(rows.with(rows.family, &subset.predictors));
+            let likelihood = rows.with(rows.family, &subset.predictors);
+            let is_tall = subset.columns.len() < rows.response.len();
+            let quadratic = (is_tall && self.model.problem.is_linear())
+                .then(|| Quadratic::about(&likelihood, subset.narrow(&points[points.len() - 1])))
+                .flatten();
+            let objective = quadratic.as_ref().map_or(&likelihood as &dyn Objective, |own| own);
+            let mut step = NetStep::new(likelihood, objective);
             // The subset, and with it the step's curvature, serves for as many batches as it can.
             loop {
                 let done = points.len();
@@ -191,7 +198,8 @@ impl<'a> Walker<'a> {
         loop {
             let subset = Subset::new(self.model, &self.factors, self.candidates(start, lambda))?;
             let rows = self.rows;
-            let mut step = NetStep::new(rows.with(rows.family, &subset.predictors));
+            let likelihood = rows.with(rows.family, &subset.predictors);
+            let mut step = NetStep::new(likelihood, &likelihood);
             let polished = self.solve(&subset, &mut step, lambda, from_ref(start), &options)?;
             if !polished.0.converged || self.verify(&subset, from_ref(&polished.0)) == 1 {
                 return Ok(polished);
@@ -233,7 +241,7 @@ impl<'a> Walker<'a> {
             subset.factors.iter().map(|factor| weight * (1.0 - alpha) * factor * factor).collect();
         step.weigh(subset.factors.iter().map(|factor| weight * alpha * factor).collect(), &ridge);
         let likelihood = self.rows.with(self.rows.family, &subset.predictors);
-        let objective = Ridged { objective: &likelihood, ridge: &ridge, centre: None };
+        let objective = Ridged { objective: step.objective, ridge: &ridge, centre: None };
         let [ahead, last] =
             [extrapolated(subset, earlier, lambda), earlier.last().map(|last| subset.narrow(last))];
         let last = last.unwrap_or_default();

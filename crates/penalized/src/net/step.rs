@@ -25,6 +25,8 @@ enum Curvature {
 /// Proximal Newton steps for `sum(bounds * |theta|)`.
 pub(super) struct NetStep<'a> {
     likelihood: Likelihood<'a>,
+    /// The likelihood, or something quicker that equals it.
+    pub(super) objective: &'a dyn Objective,
     bounds: Vec<f64>,
     ridge: Vec<f64>,
     curvature: Option<Curvature>,
@@ -32,9 +34,10 @@ pub(super) struct NetStep<'a> {
 }
 
 impl<'a> NetStep<'a> {
-    pub(super) fn new(likelihood: Likelihood<'a>) -> Self {
+    pub(super) fn new(likelihood: Likelihood<'a>, objective: &'a dyn Objective) -> Self {
         Self {
             likelihood,
+            objective,
             bounds: Vec::new(),
             ridge: Vec::new(),
             curvature: None,
@@ -84,7 +87,7 @@ impl<'a> NetStep<'a> {
             return Curvature::ByRows(Sweeps::new(&self.likelihood, theta, &damping));
         }
         axpy(1.0, &self.ridge, &mut damping);
-        let information = self.likelihood.expected_information(theta).unwrap_or_default();
+        let information = self.objective.expected_information(theta).unwrap_or_default();
         Curvature::Factored(ActiveSet::new(information).stiffened(&damping), self.ridge.clone())
     }
 }

@@ -236,9 +236,8 @@ impl Space {
     ) -> Vec<usize> {
         let (mut factor, mut kept, mut lost) = (GrowingCholesky::default(), Vec::new(), Vec::new());
         for a in (0..self.width()).filter(|&a| self.coefficients[a].penalty.is_empty()) {
-            let mut column: Vec<f64> = kept.iter().map(|&b| information[(a, b)]).collect();
-            factor.forward(&mut column);
-            let left = information[(a, a)] - dot(&column, &column);
+            let entries = kept.iter().map(|&b| information[(a, b)]).collect();
+            let (column, left) = factor.explain(entries, information[(a, a)]);
             if left > least(a).max(0.0) {
                 factor.push(column, left.sqrt());
                 kept.push(a);
