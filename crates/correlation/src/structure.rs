@@ -155,7 +155,7 @@ impl Structure {
 #[inline]
 fn power(base: f64, exponent: f64) -> [f64; 3] {
     // Times such as 0.1, 0.2 and 0.3 are a whole number of steps apart, but for rounding.
-    let whole = exponent.round();
+    let whole = (exponent + 0.5) as i64 as f64;
     let exponent = if (exponent - whole).abs() < 1e-9 * whole { whole } else { exponent };
     if exponent == 1.0 {
         return [base, 1.0, 0.0];
@@ -163,7 +163,9 @@ fn power(base: f64, exponent: f64) -> [f64; 3] {
     if base == 0.0 {
         return [0.0, 0.0, if exponent == 2.0 { 2.0 } else { 0.0 }];
     }
-    let value = base.powf(exponent);
+    // Repeated squaring is several times quicker, and as accurate for a few steps.
+    let few = exponent == whole && whole <= 32.0;
+    let value = if few { base.powi(whole as i32) } else { base.powf(exponent) };
     let first = exponent * value / base;
     [value, first, (exponent - 1.0) * first / base]
 }

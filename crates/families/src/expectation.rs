@@ -13,6 +13,9 @@ const STEPS: i32 = 88;
 /// The logarithm of the probability that a sum leaves out at each end.
 const LN_NEGLECTED: f64 = -32.0;
 
+/// So few outcomes are quicker to list than to search for the likely ones.
+const FEW_TRIALS: f64 = 32.0;
+
 /// Responses, each with the width or the number of values that it stands for.
 type Nodes = Vec<(f64, f64)>;
 
@@ -68,6 +71,9 @@ pub(crate) fn evaluate_at<F: Family + ?Sized>(
 /// Every likely value; where there are thousands, three from each short run.
 fn whole_numbers<F: Family + ?Sized>(family: &F, eta: &[f64], weight: f64) -> Option<Nodes> {
     let trials = trials(family.properties().support, weight);
+    if family.properties().support == Support::Proportion && trials <= FEW_TRIALS {
+        return Some((0..=trials as u32).map(|count| (f64::from(count) / trials, 1.0)).collect());
+    }
     let at = |tails| Some((family.quantile_at(tails, eta, weight)? * trials - 1e-6).ceil());
     // The least value is always taken, since a zero part can put it far from the rest.
     let below = family.properties().censoring.limits().0.max(0.0);

@@ -1,8 +1,8 @@
 //! One expression together with what it learnt from the data.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use loglik_blocks::Buffer;
 use loglik_table::{Column, Factor, Numbers, Table};
 use serde::{Deserialize, Serialize};

@@ -1,7 +1,8 @@
 //! Groups formed by one variable, or by the combinations of several that occur.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
+use foldhash::HashMap;
 use loglik_blocks::Buffer;
 use loglik_table::{Column, Factor, Table};
 use serde::{Deserialize, Serialize};

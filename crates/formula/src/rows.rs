@@ -52,12 +52,11 @@ pub fn drop_missing<'a>(
         variables.into_iter().partition(|v| eval::may_change_missing(v));
     let mut gappy = Vec::new();
     for (name, at) in eval::column_uses(plain, table.has_column("pi")) {
-        gappy.push(eval::column(table, at, name)?.clone());
+        gappy.extend(Some(eval::column(table, at, name)?).filter(|x| x.has_missing()).cloned());
     }
     for variable in computed {
-        gappy.push(with_gaps_only(variable, table)?);
+        gappy.extend(Some(with_gaps_only(variable, table)?).filter(Column::has_missing));
     }
-    gappy.retain(Column::has_missing);
     if gappy.is_empty() {
         return Ok(table.clone());
     }

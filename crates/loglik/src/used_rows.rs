@@ -2,6 +2,7 @@
 
 use std::sync::OnceLock;
 
+use foldhash::HashSet;
 use loglik_inference::Fingerprint;
 use loglik_likelihood::{Frame, Model};
 use loglik_table::{Selection, Table};
@@ -45,7 +46,8 @@ impl UsedRows {
     /// Only the columns that the fit read, so that a dot in a formula stands for what it did.
     pub(crate) fn narrow(&self, table: &Table) -> Result<Table> {
         self.names().try_for_each(|name| table.column(name).map(|_| ()))?;
-        Ok(table.keeping(|name| self.names().any(|own| own == name)))
+        let used: HashSet<&str> = self.names().map(String::as_str).collect();
+        Ok(table.keeping(|name| used.contains(name)))
     }
 
     fn names(&self) -> impl Iterator<Item = &String> {
@@ -58,8 +60,10 @@ impl UsedRows {
 }
 
 fn distinct(Selection { mut columns, mut labels }: Selection) -> Selection {
-    let mut seen = std::collections::HashSet::new();
-    labels.retain(|name| seen.insert(name.clone()));
-    columns.retain(|name| seen.insert(name.clone()));
+    let mut seen = HashSet::default();
+    let is_new: Vec<bool> = labels.iter().chain(&columns).map(|name| seen.insert(name)).collect();
+    let mut is_new = is_new.into_iter();
+    labels.retain(|_| is_new.next() == Some(true));
+    columns.retain(|_| is_new.next() == Some(true));
     Selection { columns, labels }
 }

@@ -67,12 +67,12 @@ fn check_derived(spec: &DesignSpec, rows: usize) -> Result<()> {
 }
 
 pub(super) fn unusable_rows(rows: usize, values: &[Values], offsets: &[Numbers]) -> Vec<u32> {
-    let columns = values.iter().map(|values| match values {
-        Values::Column(column) => column.clone(),
-        Values::Matrix(columns) => columns[0].clone().into(),
+    let columns = values.iter().filter_map(|values| match values {
+        Values::Column(column) => column.has_missing().then(|| column.clone()),
+        Values::Matrix(columns) => Some(columns[0].clone().into()).filter(Column::has_missing),
     });
-    let offsets = offsets.iter().cloned().map(Column::Numeric);
-    let gappy: Vec<Column> = columns.chain(offsets).filter(Column::has_missing).collect();
+    let offsets = offsets.iter().filter(|offset| offset.has_missing()).cloned();
+    let gappy: Vec<Column> = columns.chain(offsets.map(Column::Numeric)).collect();
     match gappy.is_empty() {
         true => Vec::new(),
         false => rows_where(rows, |row| gappy.iter().any(|column| column.is_missing(row))),

@@ -1,7 +1,6 @@
 //! The data columns behind a design, for those who set them to chosen values.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use loglik_table::{Column, Factor, Table};
 use serde::{Deserialize, Serialize};
 
@@ -59,7 +58,7 @@ pub(crate) fn describe<'a>(
     variables: impl IntoIterator<Item = &'a Frozen>,
     table: &Table,
 ) -> Vec<Input> {
-    let (mut inputs, mut positions) = (Vec::<Input>::new(), HashMap::new());
+    let (mut inputs, mut positions) = (Vec::<Input>::new(), HashMap::default());
     for variable in variables {
         for name in variable.columns() {
             let Ok(column) = table.column(name) else { continue };

@@ -3,8 +3,10 @@
 //! Source: Chambers and Hastie (1992), Statistical Models in S, section 2.4.1. A factor loses its
 //! first level in a term if the rest of that term lies within an earlier one.
 
-use std::collections::HashSet;
+use std::borrow::Cow;
 use std::ops::Range;
+
+use foldhash::HashSet;
 
 use crate::error::{ErrorKind, Result, corrupt};
 use crate::frozen::{Frozen, Shape};
@@ -88,18 +90,19 @@ pub(super) fn lay_out(
     if !terms.iter().all(is_sound) {
         return Err(corrupt("its terms"));
     }
-    let mut full = full_codings(variables, terms);
+    let has_factors = variables.iter().any(|variable| variable.levels().is_some());
+    let mut full = if has_factors { full_codings(variables, terms) } else { Vec::new() };
     if !intercept {
         absorb_intercept(variables, terms, &mut full);
     }
-    let labels: Vec<String> =
-        variables.iter().map(|variable| variable.expr().to_string()).collect();
+    let labels: Vec<_> = variables.iter().map(|variable| variable.expr().text()).collect();
     let mut names = Vec::from_iter(intercept.then(|| "(Intercept)".to_owned()));
     let mut laid_out = Vec::with_capacity(terms.len());
-    for (term, full) in terms.iter().zip(full) {
-        let codings = term.iter().zip(full).map(|(&v, full)| Coding::new(&variables[v], full));
+    for (index, term) in terms.iter().enumerate() {
+        let is_full = |place: usize| full.get(index).is_some_and(|full| full[place]);
+        let codings = (0..).zip(term).map(|(place, &v)| Coding::new(&variables[v], is_full(place)));
         let codings = codings.collect::<Result<Vec<Coding>>>()?;
-        let label = term.iter().map(|&v| labels[v].as_str()).collect::<Vec<_>>().join(":");
+        let label = spell(term, &labels, |_, _| {});
         let width =
             codings.iter().fold(1, |width: usize, coding| width.saturating_mul(coding.width()));
         let columns = names.len()..names.len().saturating_add(width);
@@ -112,21 +115,35 @@ pub(super) fn lay_out(
         }
         // The first variable varies fastest.
         names.extend((0..width).map(|mut column| {
-            let part = |(&v, coding): (&usize, &Coding)| {
-                let own = column % coding.width();
+            spell(term, &labels, |place, name| {
+                let coding = codings[place];
+                name.push_str(&coding.suffix(&variables[term[place]], column % coding.width()));
                 column /= coding.width();
-                format!("{}{}", labels[v], coding.suffix(&variables[v], own))
-            };
-            term.iter().zip(&codings).map(part).collect::<Vec<_>>().join(":")
+            })
         }));
         laid_out.push(Term { label, columns, variables: term.clone(), codings });
     }
     Ok((laid_out, names))
 }
 
+/// The labels of a term's variables joined by colons, each followed by what `suffix` adds at its place.
+fn spell(
+    term: &[usize],
+    labels: &[Cow<str>],
+    mut suffix: impl FnMut(usize, &mut String),
+) -> String {
+    let mut name = String::new();
+    for (place, &variable) in term.iter().enumerate() {
+        name.push_str(if place == 0 { "" } else { ":" });
+        name.push_str(&labels[variable]);
+        suffix(place, &mut name);
+    }
+    name
+}
+
 /// For each variable of each term, whether it keeps all its levels.
 fn full_codings(variables: &[Frozen], terms: &[Vec<usize>]) -> Vec<Vec<bool>> {
-    let mut earlier: HashSet<&[usize]> = HashSet::new();
+    let mut earlier: HashSet<&[usize]> = HashSet::default();
     let mut holding: Vec<Vec<&[usize]>> = vec![Vec::new(); variables.len()];
     let mut full = Vec::with_capacity(terms.len());
     for term in terms {

@@ -5,6 +5,8 @@ mod inputs;
 mod layout;
 mod single_terms;
 
+use std::sync::Arc;
+
 use loglik_table::{Column, Table};
 use serde::{Deserialize, Serialize, Serializer};
 
@@ -34,12 +36,13 @@ struct Saved {
 }
 
 /// How terms become columns, with all that was learnt from the data: levels, centres and knots.
+/// Cloning shares them.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "Saved")]
 pub struct DesignSpec {
-    saved: Saved,
-    terms: Vec<Term>,
-    names: Vec<String>,
+    saved: Arc<Saved>,
+    terms: Arc<[Term]>,
+    names: Arc<[String]>,
 }
 
 /// A categorical variable of a design.
@@ -70,7 +73,7 @@ impl TryFrom<Saved> for DesignSpec {
         }
         saved.smooths.iter().try_for_each(Smooth::check)?;
         let (terms, names) = layout::lay_out(saved.intercept, &saved.variables, &saved.terms)?;
-        let spec = Self { saved, terms, names };
+        let spec = Self { saved: saved.into(), terms: terms.into(), names: names.into() };
         if spec.width() > MAX_COLUMNS {
             let message =
                 format!("the smooths take the design past {MAX_COLUMNS} columns; lower k");

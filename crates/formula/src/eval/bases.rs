@@ -3,8 +3,7 @@
 //! Orthogonal polynomials come from their three-term recurrence (Kennedy and Gentle 1980,
 //! Statistical Computing, 343-344). Splines follow Hastie (1992), chapter 7 of Statistical Models in S.
 
-use std::collections::HashSet;
-
+use foldhash::HashSet;
 use loglik_linalg::{axpy, dot};
 
 use super::value::{Value, Vector, basis_columns, sum};
@@ -47,7 +46,7 @@ impl Orthonormal {
 }
 
 fn has_distinct(x: &[f64], wanted: usize) -> bool {
-    let mut seen = HashSet::new();
+    let mut seen = HashSet::default();
     x.iter()
         .filter(|x| !x.is_nan())
         .any(|x| seen.insert((x + 0.0).to_bits()) && seen.len() >= wanted)

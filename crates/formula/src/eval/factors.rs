@@ -1,7 +1,8 @@
 //! Makes factors, and matches their levels by label.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
 
+use foldhash::{HashMap, HashSet};
 use loglik_blocks::Buffer;
 use loglik_table::{Factor, Numbers, Table};
 
@@ -66,7 +67,7 @@ pub(super) fn to_words(expr: &Expr, value: Value) -> Result<Vec<String>> {
 
 /// Gives the levels new `labels`, joining those that get the same one.
 pub(super) fn relabel(factor: &Factor, labels: &[String]) -> Factor {
-    let mut seen = HashSet::new();
+    let mut seen = HashSet::default();
     let levels: Vec<String> = labels.iter().filter(|&label| seen.insert(label)).cloned().collect();
     Factor::new(recode(&factor.codes, &level_positions(labels, &levels)), levels)
 }
@@ -143,7 +144,7 @@ impl Evaluator<'_> {
         if levels.is_empty() {
             return Err(list.misuse("`levels` lists no level; name some, or leave it out"));
         }
-        let mut seen = HashSet::new();
+        let mut seen = HashSet::default();
         if let Some(twice) = levels.iter().find(|&level| !seen.insert(level)) {
             return Err(list.misuse(format!("the level `{twice}` is listed twice; remove one")));
         }

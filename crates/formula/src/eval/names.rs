@@ -1,6 +1,6 @@
 //! Which data columns expressions read.
 
-use std::collections::HashSet;
+use foldhash::{HashSet, HashSetExt};
 
 use crate::arguments::as_flag;
 use crate::error::{ErrorKind, Result};
@@ -14,9 +14,13 @@ pub(crate) fn column_uses<'e>(
     exprs: impl IntoIterator<Item = &'e Expr>,
     has_pi: bool,
 ) -> Vec<(&'e str, &'e Expr)> {
-    let (mut uses, mut seen) = (Vec::new(), HashSet::new());
+    let mut uses = Vec::new();
     exprs.into_iter().for_each(|expr| collect(expr, &mut uses));
-    uses.retain(|&(name, _)| (has_pi || name != "pi") && seen.insert(name));
+    uses.retain(|&(name, _)| has_pi || name != "pi");
+    if uses.len() > 1 {
+        let mut seen = HashSet::with_capacity(uses.len());
+        uses.retain(|&(name, _)| seen.insert(name));
+    }
     uses
 }
 

@@ -1,8 +1,8 @@
 //! Arithmetic, comparisons and three-valued logic, as in R.
 
 use std::cmp::Ordering;
-use std::collections::{HashMap, HashSet};
 
+use foldhash::{HashMap, HashSet};
 use loglik_blocks::Buffer;
 use loglik_table::{Factor, iso_days};
 

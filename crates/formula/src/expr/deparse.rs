@@ -1,18 +1,26 @@
 //! A tree back to text, spaced as R names its terms.
 
+use std::borrow::Cow;
 use std::fmt::{self, Display, Formatter};
 
 use super::lexer::is_bare;
 use super::{BinaryOp, Expr, ExprKind, Sign, UnaryOp};
 
 /// A name as a formula spells it: in backticks if it needs them.
-pub(super) fn quote_name(name: &str) -> String {
-    if is_bare(name) { name.to_owned() } else { quote(name, '`') }
+pub(super) fn quote_name(name: &str) -> Cow<'_, str> {
+    if is_bare(name) { name.into() } else { quote(name, '`').into() }
+}
+
+impl Expr {
+    /// The expression as it displays. A formula may have many thousand plain names, which are not copied.
+    pub(crate) fn text(&self) -> Cow<'_, str> {
+        self.as_name().map_or_else(|| self.to_string().into(), quote_name)
+    }
 }
 
 /// The name of a product of variables, such as `x:group`.
 pub(crate) fn joined<'a>(variables: impl IntoIterator<Item = &'a Expr>) -> String {
-    variables.into_iter().map(Expr::to_string).collect::<Vec<_>>().join(":")
+    variables.into_iter().map(Expr::text).collect::<Vec<_>>().join(":")
 }
 
 fn quote(text: &str, mark: char) -> String {

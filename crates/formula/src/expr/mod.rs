@@ -6,10 +6,10 @@ mod deparse;
 mod lexer;
 mod parser;
 
-use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::error::{Error, ErrorKind, Result};
@@ -206,7 +206,7 @@ impl Expr {
     pub fn names(&self) -> Vec<&str> {
         let mut names = Vec::new();
         self.walk(&mut |part| names.extend(part.as_name()));
-        let mut seen = HashSet::new();
+        let mut seen = HashSet::default();
         names.retain(|&name| seen.insert(name));
         names
     }

@@ -3,8 +3,9 @@
 //! Source: Wilkinson and Rogers (1973), Applied Statistics 22, 392-399, with the order of terms
 //! of Chambers and Hastie (1992), Statistical Models in S, chapter 2.
 
-use std::collections::HashMap;
+use std::borrow::Cow;
 
+use foldhash::HashMap;
 use loglik_table::Table;
 use serde::{Deserialize, Serialize};
 
@@ -80,16 +81,23 @@ fn not_a_term(expr: &Expr) -> Error {
 
 /// Expands the signed summands of a right-hand side. `dot` is what `.` stands for, if known.
 pub(super) fn expand(summands: &[(Sign, &Expr)], dot: Option<&[Expr]>) -> Result<Terms> {
-    let mut expansion =
-        Expansion { dot, intercept: true, variables: Vec::new(), index: HashMap::new(), work: 0 };
+    let mut expansion = Expansion {
+        dot,
+        intercept: true,
+        variables: Vec::new(),
+        index: HashMap::default(),
+        work: 0,
+    };
     let mut terms = expansion.sum(summands.iter().copied(), Sign::Plus)?;
     terms.sort_by_key(Vec::len);
     let used = union(&terms);
-    let renumber = |variable: &usize| used.partition_point(|other| other < variable);
+    let mut places = vec![0; expansion.variables.len()];
+    used.iter().enumerate().for_each(|(place, &variable)| places[variable] = place);
+    terms.iter_mut().flatten().for_each(|variable| *variable = places[*variable]);
     Ok(Terms {
         intercept: expansion.intercept,
         variables: used.iter().map(|&variable| expansion.variables[variable].clone()).collect(),
-        terms: terms.iter().map(|term| term.iter().map(renumber).collect()).collect(),
+        terms,
         offsets: Vec::new(),
     })
 }
@@ -97,14 +105,14 @@ pub(super) fn expand(summands: &[(Sign, &Expr)], dot: Option<&[Expr]>) -> Result
 struct Expansion<'a> {
     dot: Option<&'a [Expr]>,
     intercept: bool,
-    variables: Vec<Expr>,
-    index: HashMap<String, usize>,
+    variables: Vec<&'a Expr>,
+    index: HashMap<Cow<'a, str>, usize>,
     work: usize,
 }
 
-impl Expansion<'_> {
+impl<'a> Expansion<'a> {
     /// `sign` is minus within what is being removed, where `1` means no intercept.
-    fn terms(&mut self, expr: &Expr, sign: Sign) -> Result<Vec<Term>> {
+    fn terms(&mut self, expr: &'a Expr, sign: Sign) -> Result<Vec<Term>> {
         use BinaryOp::{Colon, Divide, In, Multiply};
         match &expr.kind {
             ExprKind::Number(value @ (0.0 | 1.0)) => {
@@ -151,7 +159,7 @@ impl Expansion<'_> {
     }
 
     /// A comparison is a variable, as in R; anything else here is a slip.
-    fn other(&mut self, expr: &Expr) -> Result<Vec<Term>> {
+    fn other(&mut self, expr: &'a Expr) -> Result<Vec<Term>> {
         let message = match &expr.kind {
             ExprKind::Binary(BinaryOp::Or | BinaryOp::DoubleOr, ..) => {
                 "a random term is added on its own, in parentheses, as in x + (1 | group); \
@@ -177,17 +185,17 @@ impl Expansion<'_> {
     }
 
     /// An operand of an interaction.
-    fn factor(&mut self, expr: &Expr, sign: Sign) -> Result<Vec<Term>> {
+    fn factor(&mut self, expr: &'a Expr, sign: Sign) -> Result<Vec<Term>> {
         match expr.unwrapped().kind {
             ExprKind::Number(_) | ExprKind::Unary(UnaryOp::Minus, _) => Err(not_a_term(expr)),
             _ => self.terms(expr, sign),
         }
     }
 
-    fn variable(&mut self, expr: &Expr) -> Term {
-        let index = *self.index.entry(expr.to_string()).or_insert(self.variables.len());
+    fn variable(&mut self, expr: &'a Expr) -> Term {
+        let index = *self.index.entry(expr.text()).or_insert(self.variables.len());
         if index == self.variables.len() {
-            self.variables.push(expr.clone());
+            self.variables.push(expr);
         }
         vec![index]
     }
@@ -210,9 +218,9 @@ impl Expansion<'_> {
         Ok(())
     }
 
-    fn sum<'e>(
+    fn sum(
         &mut self,
-        operands: impl IntoIterator<Item = (Sign, &'e Expr)>,
+        operands: impl IntoIterator<Item = (Sign, &'a Expr)>,
         outer: Sign,
     ) -> Result<Vec<Term>> {
         let mut set = TermSet::default();
@@ -246,7 +254,13 @@ impl Expansion<'_> {
         Ok(set.into_list())
     }
 
-    fn power(&mut self, at: &Expr, base: &Expr, exponent: &Expr, sign: Sign) -> Result<Vec<Term>> {
+    fn power(
+        &mut self,
+        at: &Expr,
+        base: &'a Expr,
+        exponent: &Expr,
+        sign: Sign,
+    ) -> Result<Vec<Term>> {
         let degree = match exponent.unwrapped().kind {
             ExprKind::Number(degree) if degree >= 1.0 && degree.fract() == 0.0 => degree as usize,
             _ => {

@@ -5,9 +5,9 @@ mod random;
 mod response;
 mod smooth;
 
-use std::collections::HashSet;
 use std::fmt;
 
+use foldhash::HashSet;
 use loglik_table::Table;
 use serde::{Deserialize, Serialize};
 
@@ -120,13 +120,11 @@ impl Formula {
                 Some(&free.map(|name| Expr::column(name)).collect::<Vec<_>>()),
             )?;
         }
-        formula.has_pi = eval::check_names(formula.expressions(), columns)?;
         // A slip in a term that is only removed would leave the intended one in.
-        let removed = eval::column_uses([&self.tree], formula.has_pi);
-        eval::check_names(
-            removed.into_iter().filter(|(name, _)| *name != ".").map(|(_, at)| at),
-            columns,
-        )?;
+        let has_pi = columns.iter().any(|name| name == "pi");
+        let written = eval::column_uses([&self.tree], has_pi);
+        let written = written.into_iter().filter(|(name, _)| *name != ".").map(|(_, at)| at);
+        formula.has_pi = eval::check_names(formula.expressions().chain(written), columns)?;
         Ok(formula)
     }
 
@@ -185,6 +183,9 @@ impl Formula {
                     labelled.extend(part.children());
                 }
             });
+        }
+        if labelled.is_empty() {
+            return Vec::new();
         }
         let used: HashSet<&str> =
             eval::distinct_columns(self.expressions(), self.has_pi).into_iter().collect();

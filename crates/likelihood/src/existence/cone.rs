@@ -6,66 +6,15 @@
 
 use std::collections::HashSet;
 
-use loglik_blocks::fold;
-use loglik_linalg::dot;
+use loglik_linalg::{Matrix, dot};
 use microlp::{ComparisonOp, OptimizationDirection};
+
+use super::forms::Forms;
 
 /// A form is zero within this, for a direction and a form whose largest entries are 1.
 const ZERO: f64 = 1e-9;
 /// A form is positive beyond this, which is clear of the linear program's own tolerance.
 const POSITIVE: f64 = 1e-7;
-
-/// Sparse linear forms, each of which must not be negative.
-#[derive(Default)]
-pub(super) struct Forms {
-    entries: Vec<(u32, f64)>,
-    ends: Vec<usize>,
-}
-
-impl Forms {
-    /// Adds a form, scaled so that its largest entry is 1.
-    pub(super) fn push(&mut self, entries: &[(u32, f64)], sign: f64) {
-        let size = entries.iter().fold(0.0, |size: f64, (_, value)| size.max(value.abs()));
-        self.entries.extend(entries.iter().map(|&(index, value)| (index, sign * value / size)));
-        self.ends.push(self.entries.len());
-    }
-
-    pub(super) fn append(mut self, other: Self) -> Self {
-        let before = self.entries.len();
-        self.ends.extend(other.ends.iter().map(|end| before + end));
-        self.entries.extend(other.entries);
-        self
-    }
-
-    pub(super) fn len(&self) -> usize {
-        self.ends.len()
-    }
-
-    pub(super) fn get(&self, form: usize) -> &[(u32, f64)] {
-        &self.entries[form.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[form]]
-    }
-
-    fn at(&self, form: usize, direction: &[f64]) -> f64 {
-        self.get(form).iter().map(|&(index, value)| value * direction[index as usize]).sum()
-    }
-
-    /// The values at `direction` of the forms in `among` that `keep` accepts.
-    fn values(
-        &self,
-        among: &[usize],
-        direction: &[f64],
-        keep: impl Fn(f64) -> bool + Sync,
-    ) -> Vec<(f64, usize)> {
-        let leaf = |range: std::ops::Range<usize>| {
-            let values = among[range].iter().map(|&form| (self.at(form, direction), form));
-            values.filter(|&(value, _)| keep(value)).collect::<Vec<_>>()
-        };
-        fold(among.len(), 1 << 16, leaf, |mut left, right| {
-            left.extend(right);
-            left
-        })
-    }
-}
 
 /// The directions at which no form is negative.
 pub(super) struct Cone {
@@ -74,14 +23,15 @@ pub(super) struct Cone {
     all: Vec<usize>,
     /// The forms that have mattered so far.
     working: Vec<usize>,
-    seen: HashSet<Vec<(u32, i64)>>,
+    seen: HashSet<Vec<(usize, i64)>>,
     /// Directions known to lie in the cone, which answer many questions without a pass.
     members: Vec<Vec<f64>>,
 }
 
 impl Cone {
     /// `guess` is a direction thought to be near the cone, whose tightest forms are likely to matter.
-    pub(super) fn new(forms: Forms, guess: &[f64]) -> Self {
+    pub(super) fn new(mut forms: Forms, guess: &[f64]) -> Self {
+        forms.seal();
         let all: Vec<usize> = (0..forms.len()).collect();
         let guess = normalised(guess);
         let values = forms.values(&all, &guess, |_| true);
@@ -93,8 +43,9 @@ impl Cone {
         cone
     }
 
-    /// The forms that are zero throughout the cone, unless all are: the cone is then trivial.
-    pub(super) fn tight_forms(&mut self) -> Option<Vec<&[(u32, f64)]>> {
+    /// The sum of aa' over the forms a that are zero throughout the cone, unless all are: the cone
+    /// is then trivial.
+    pub(super) fn tight_products(&mut self) -> Option<Matrix> {
         let mut tight = self.all.clone();
         let mut found = self.members.first().cloned();
         // A large multiple of a direction already found outweighs any harm to the forms that it
@@ -112,8 +63,15 @@ impl Cone {
             }
             tight = rest.into_iter().map(|(_, form)| form).collect();
         }
-        (tight.len() < self.all.len())
-            .then(|| tight.iter().map(|&form| self.forms.get(form)).collect())
+        (tight.len() < self.all.len()).then(|| {
+            let mut products = Matrix::zeros(self.dimension, self.dimension);
+            for form in self.forms.each(&tight) {
+                for (j, b) in form.clone() {
+                    form.clone().for_each(|(i, a)| products[(i, j)] += a * b);
+                }
+            }
+            products
+        })
     }
 
     /// Whether some direction of the cone makes this linear function positive.
@@ -130,10 +88,7 @@ impl Cone {
 
     fn total(&self, among: &[usize]) -> Vec<f64> {
         let mut total = vec![0.0; self.dimension];
-        among
-            .iter()
-            .flat_map(|&form| self.forms.get(form))
-            .for_each(|&(index, value)| total[index as usize] += value);
+        self.forms.each(among).flatten().for_each(|(index, value)| total[index] += value);
         total.iter().map(|&value| if value.abs() > ZERO { value } else { 0.0 }).collect()
     }
 
@@ -146,11 +101,7 @@ impl Cone {
             let variables: Vec<_> =
                 objective.iter().map(|&weight| program.add_var(weight, (-1.0, 1.0))).collect();
             for &form in self.working.iter().filter(|form| among.binary_search(form).is_ok()) {
-                let terms = self
-                    .forms
-                    .get(form)
-                    .iter()
-                    .map(|&(index, value)| (variables[index as usize], value));
+                let terms = self.forms.get(form).map(|(index, value)| (variables[index], value));
                 program.add_constraint(terms, ComparisonOp::Ge, 0.0);
             }
             let solution = program.solve().ok()?.into_solution().ok()?;
@@ -174,11 +125,7 @@ impl Cone {
             candidates.select_nth_unstable_by(lowest, by_value);
         }
         for (_, form) in candidates {
-            let key = self
-                .forms
-                .get(form)
-                .iter()
-                .map(|&(index, value)| (index, (value * 1e11).round() as i64));
+            let key = self.forms.get(form).map(|(j, value)| (j, (value * 1e11).round() as i64));
             if self.seen.insert(key.collect()) {
                 self.working.push(form);
             }

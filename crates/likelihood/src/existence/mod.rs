@@ -1,6 +1,7 @@
 //! Whether an estimate exists: separation, boundaries, and what a solver's last state means.
 
 mod cone;
+mod forms;
 mod rows;
 mod separation;
 mod subspace;

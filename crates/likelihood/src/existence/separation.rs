@@ -7,7 +7,8 @@
 use loglik_linalg::{Matrix, axpy};
 use loglik_optim::Constraint;
 
-use super::cone::{Cone, Forms};
+use super::cone::Cone;
+use super::forms::Forms;
 use super::subspace::{denoise, null_space};
 use crate::{Divergence, Estimand};
 
@@ -115,12 +116,7 @@ impl Separation {
         // A climb that ran off has ended far along the cone.
         let guess: Vec<f64> = pivots.iter().map(|&pivot| theta[pivot]).collect();
         let mut cone = Cone::new(conditions.forms, &guess);
-        let mut gram = Matrix::zeros(guess.len(), guess.len());
-        for form in cone.tight_forms()? {
-            for (&(i, a), &(j, b)) in form.iter().flat_map(|a| form.iter().map(move |b| (a, b))) {
-                gram[(i as usize, j as usize)] += a * b;
-            }
-        }
+        let gram = cone.tight_products()?;
         let restate = |(_, multiples): (usize, Vec<f64>)| {
             let mut direction = vec![0.0; theta.len()];
             multiples
