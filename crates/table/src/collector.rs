@@ -27,21 +27,31 @@ pub(crate) enum Form {
 pub(crate) struct Cells {
     /// Used by every form but labels.
     pub(crate) values: Vec<f64>,
-    /// Used by labels: indices into `labels`.
+    /// Used by labels: the collector's own codes, and from `known` on indices into `new_labels`.
     pub(crate) codes: Vec<u32>,
-    pub(crate) labels: Interner,
+    known: u32,
+    new_labels: Interner,
 }
 
 impl Cells {
+    pub(crate) fn of_values(values: Vec<f64>) -> Self {
+        Self { values, ..Self::default() }
+    }
+
+    /// Labels that `collector` has seen are coded here, in parallel, and only new ones are left to it.
     pub(crate) fn set_labels<'a>(
         &mut self,
         cells: impl Iterator<Item = Cow<'a, str>>,
+        collector: &Collector,
         notation: &Notation,
     ) {
         self.codes.clear();
-        self.labels.clear();
-        self.codes.extend(cells.map(|cell| {
-            if notation.is_missing(&cell) { Factor::MISSING } else { self.labels.code(&cell) }
+        self.new_labels.clear();
+        self.known = collector.labels.count();
+        self.codes.extend(cells.map(|cell| match collector.labels.find(&cell) {
+            Some(code) => code,
+            None if notation.is_missing(&cell) => Factor::MISSING,
+            None => self.known + self.new_labels.code(&cell),
         }));
     }
 }
@@ -128,10 +138,12 @@ impl Collector {
         }
         let mut codes = Vec::new();
         for cells in runs {
-            let shared: Vec<u32> =
-                cells.labels.labels().map(|label| self.labels.code(&composed(label))).collect();
-            let recode =
-                |&code: &u32| shared.get(code as usize).copied().unwrap_or(Factor::MISSING);
+            let new = cells.new_labels.labels().map(|label| self.labels.code(&composed(label)));
+            let new: Vec<u32> = new.collect();
+            let recode = |&code: &u32| match code.checked_sub(cells.known) {
+                None => code,
+                Some(place) => new.get(place as usize).copied().unwrap_or(Factor::MISSING),
+            };
             codes.extend(cells.codes.iter().map(recode));
         }
         self.codes.extend(&codes)

@@ -37,29 +37,43 @@ fn packed(bytes: &[u8]) -> u64 {
     }
 }
 
-fn label<'a>(text: &'a str, ends: &[usize], code: usize) -> &'a str {
-    &text[code.checked_sub(1).map_or(0, |before| ends[before])..ends[code]]
-}
-
 impl Interner {
-    #[inline]
-    pub(crate) fn code(&mut self, new: &str) -> u32 {
-        let Self { text, ends, codes, hasher } = self;
-        let (short, length) = (new.len() <= SHORT, new.len() as u32);
-        let key = if short { packed(new.as_bytes()) } else { hasher.hash_one(new) };
+    #[inline(always)]
+    fn key(&self, label: &str) -> u64 {
+        if label.len() <= SHORT { packed(label.as_bytes()) } else { self.hasher.hash_one(label) }
+    }
+
+    /// The code of a label that has been seen.
+    #[inline(always)]
+    pub(crate) fn find(&self, wanted: &str) -> Option<u32> {
+        let key = self.key(wanted);
         let is_same = |old: &Entry| {
-            (old.key, old.length) == (key, length)
-                && (short || label(text, ends, old.code as usize) == new)
+            (old.key, old.length as usize) == (key, wanted.len())
+                && (wanted.len() <= SHORT || self.label(old.code as usize) == wanted)
         };
-        let hash = hasher.hash_one(key);
-        if let Some(old) = codes.find(hash, is_same) {
-            return old.code;
-        }
-        let code = ends.len() as u32;
-        text.push_str(new);
-        ends.push(text.len());
-        codes.insert_unique(hash, Entry { key, length, code }, |old| hasher.hash_one(old.key));
-        code
+        self.codes.find(self.hasher.hash_one(key), is_same).map(|old| old.code)
+    }
+
+    /// The code of a label, which may be new.
+    #[inline]
+    pub(crate) fn code(&mut self, label: &str) -> u32 {
+        self.find(label).unwrap_or_else(|| {
+            let (key, code) = (self.key(label), self.count());
+            self.text.push_str(label);
+            self.ends.push(self.text.len());
+            let hash = |entry: &Entry| self.hasher.hash_one(entry.key);
+            let entry = Entry { key, length: label.len() as u32, code };
+            self.codes.insert_unique(hash(&entry), entry, hash);
+            code
+        })
+    }
+
+    pub(crate) fn count(&self) -> u32 {
+        self.ends.len() as u32
+    }
+
+    fn label(&self, code: usize) -> &str {
+        &self.text[code.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[code]]
     }
 
     pub(crate) fn clear(&mut self) {
@@ -70,7 +84,7 @@ impl Interner {
 
     /// The labels, in the order of their codes.
     pub(crate) fn labels(&self) -> impl ExactSizeIterator<Item = &str> {
-        (0..self.ends.len()).map(|code| label(&self.text, &self.ends, code))
+        (0..self.ends.len()).map(|code| self.label(code))
     }
 }
 

@@ -24,6 +24,8 @@ const MARGIN: f64 = 1.04;
 const NEARLY_ALL: f64 = 0.8;
 /// The weights that one reading of the columns checks.
 const BATCH: usize = 8;
+/// The weights over which a gradient's trend is taken.
+const SLOPE_SPAN: usize = 3;
 const MOST_STEPS: usize = 1000;
 /// A step that gains less than this share of the criterion is the last at a point on the way. It is
 /// still taken, and leaves a tenth of that or less.
@@ -41,7 +43,7 @@ pub(super) struct Walker<'a> {
     pub(super) largest_lambda: f64,
     /// The fit of the free columns alone.
     null: (Subset, Solution),
-    /// The latest weights at which the gradient in every column is known, with those gradients.
+    /// The last one or two weights at which the gradient in every column is known, with those gradients.
     gradients: Vec<(f64, Vec<f64>)>,
     /// Columns that were left out once and should not have been.
     recalled: Vec<usize>,
@@ -74,7 +76,7 @@ impl<'a> Walker<'a> {
         let solution = null.climb(&null.start(), &Starts::default(), &options)?.solution;
         let design = model.predictors.design(0);
         let gradient =
-            screen::gradients(design, &null, model.penalised, &[&solution.theta]).concat();
+            screen::gradients(design, &null, model.penalised, from_ref(&solution.theta)).row(0);
         let slopes = gradient.iter().zip(&factors).filter(|(_, factor)| **factor > 0.0);
         let steepest = slopes.map(|(slope, factor)| slope.abs() / factor).fold(0.0, f64::max);
         let largest_lambda = steepest / (nobs * model.alpha.max(1e-3));
@@ -211,7 +213,7 @@ impl<'a> Walker<'a> {
     fn candidates(&self, last: &Point, lambda: f64) -> Vec<usize> {
         let bound = |column: usize| self.nobs * lambda * self.model.alpha * self.factors[column];
         let reach = |column: usize| match &self.gradients[..] {
-            [(earlier, before), .., (latest, now)] if earlier > latest => {
+            [(earlier, before), (latest, now)] if earlier > latest => {
                 let ahead = now[column]
                     + (now[column] - before[column]) * (latest - lambda) / (earlier - latest);
                 ahead.abs().max(now[column].abs() * lambda / latest) * MARGIN
@@ -285,28 +287,33 @@ impl<'a> Walker<'a> {
             self.recalled.clone_from(&subset.columns);
             return points.len();
         }
-        let mut bounds: Vec<f64> = self.factors.clone();
-        subset.columns.iter().for_each(|&column| bounds[column] = f64::INFINITY);
+        let mut outside: Vec<bool> = self.factors.iter().map(|factor| factor.is_finite()).collect();
+        subset.columns.iter().for_each(|&column| outside[column] = false);
         let thetas: Vec<Vec<f64>> = points.iter().map(|point| subset.narrow(point)).collect();
         let likelihood = self.rows.with(self.rows.family, &subset.predictors);
-        let gradients = screen::gradients(
-            self.model.predictors.design(0),
-            &likelihood,
-            self.model.penalised,
-            &thetas.iter().map(Vec::as_slice).collect::<Vec<_>>(),
-        );
+        let design = self.model.predictors.design(0);
+        let gradients = screen::gradients(design, &likelihood, self.model.penalised, &thetas);
+        let weight = |point: &Point| match point.converged {
+            true => self.nobs * point.lambda * self.model.alpha * (1.0 + 1e-9),
+            false => f64::INFINITY,
+        };
+        let weights: Vec<f64> = points.iter().map(weight).collect();
         let (mut sound, mut missed) = (points.len(), Vec::new());
-        for (place, (point, gradient)) in points.iter().zip(&gradients).enumerate() {
-            let weight = self.nobs * point.lambda * self.model.alpha * (1.0 + 1e-9);
-            // Under ridge the weight is 0, and 0 times an infinite bound compares as false.
-            let steep = |&j: &usize| point.converged && gradient[j].abs() > weight * bounds[j];
-            missed.extend((0..bounds.len()).filter(steep));
-            sound = if missed.is_empty() { sound } else { sound.min(place) };
+        for column in (0..outside.len()).filter(|&column| outside[column]) {
+            let is_steep = |(slope, weight): (&f64, _)| slope.abs() > weight * self.factors[column];
+            if let Some(place) = gradients.column(column).iter().zip(&weights).position(is_steep) {
+                sound = sound.min(place);
+                missed.push(column);
+            }
         }
         // After a failure the subset only grows, so that the walk cannot circle.
         self.recalled = if sound == 0 { [missed, subset.columns.clone()].concat() } else { missed };
-        self.gradients.extend(points.iter().map(|point| point.lambda).zip(gradients).take(sound));
-        self.gradients.drain(..self.gradients.len().saturating_sub(4));
+        if let Some(last) = sound.checked_sub(1) {
+            let known = |place: usize| (points[place].lambda, gradients.row(place));
+            self.gradients.extend(last.checked_sub(SLOPE_SPAN).map(known));
+            self.gradients.push(known(last));
+            self.gradients.drain(..self.gradients.len().saturating_sub(2));
+        }
         sound
     }
 }

@@ -8,32 +8,33 @@ use loglik_families::Derivatives;
 use loglik_likelihood::{Likelihood, Loaded, counted};
 use loglik_linalg::{Conditioned, Matrix};
 
-/// For each of `points` of `likelihood`, the largest absolute gradient in each column of `design`
-/// among the first `penalised` predictors, with the sign that it has.
+/// For each column of `design`, its gradient at each of the `points` of `likelihood`: of those in the
+/// first `penalised` predictors, the steepest.
 pub(super) fn gradients(
     design: &Conditioned,
     likelihood: &Likelihood<'_>,
     penalised: usize,
-    points: &[&[f64]],
-) -> Vec<Vec<f64>> {
+    points: &[Vec<f64>],
+) -> Matrix {
     let products = design.crossed_with(&scores(likelihood, penalised, points));
-    let steepest = |column: usize, point: usize| {
+    if penalised == 1 {
+        return products;
+    }
+    Matrix::from_fn(points.len(), design.width(), |point, column| {
         let levels = products.column(column)[point * penalised..][..penalised].iter().copied();
         levels.reduce(|a, b| if b.abs() > a.abs() { b } else { a }).unwrap_or(0.0)
-    };
-    let all = |point| (0..design.width()).map(|column| steepest(column, point)).collect();
-    (0..points.len()).map(all).collect()
+    })
 }
 
 /// Each row's derivative, times its frequency, in each of the first `penalised` predictors at each point.
-fn scores(likelihood: &Likelihood<'_>, penalised: usize, points: &[&[f64]]) -> Matrix {
+fn scores(likelihood: &Likelihood<'_>, penalised: usize, points: &[Vec<f64>]) -> Matrix {
     let Likelihood { family, predictors, response, frequency, .. } = *likelihood;
     let start = || (Vec::new(), Loaded::default(), Derivatives::default());
     let add = |(blocks, loaded, derivatives): &mut (Vec<Matrix>, Loaded, Derivatives),
                rows: Range<usize>| {
         let (mut scores, mut scratch) =
             (Matrix::zeros(rows.len(), points.len() * penalised), Vec::new());
-        predictors.load(rows.clone(), points[0], loaded);
+        predictors.load(rows.clone(), &points[0], loaded);
         for (point, theta) in points.iter().enumerate() {
             predictors.move_to(rows.clone(), theta, loaded);
             family.evaluate(response.slice(rows.clone()), &loaded.eta(), 1, derivatives);

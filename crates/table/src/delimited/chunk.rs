@@ -52,8 +52,7 @@ impl Chunk {
             cells: Cells::default(),
         });
         for (piece, collector) in self.pieces.iter_mut().zip(collectors) {
-            let column =
-                ColumnText { text, grid: &self.grid, layout, position: collector.position };
+            let column = ColumnText { text, grid: &self.grid, layout, collector };
             piece.form = collector.form();
             while !column.parse(piece) {
                 piece.form = match (piece.form, collector.role) {
@@ -72,8 +71,7 @@ impl Chunk {
         for (piece, collector) in self.pieces.iter_mut().zip(collectors) {
             if collector.form() == Form::Labels && piece.form != Form::Labels {
                 piece.form = Form::Labels;
-                ColumnText { text, grid: &self.grid, layout, position: collector.position }
-                    .parse(piece);
+                ColumnText { text, grid: &self.grid, layout, collector }.parse(piece);
             }
         }
     }
@@ -132,7 +130,7 @@ struct ColumnText<'a> {
     text: &'a str,
     grid: &'a Grid,
     layout: &'a Layout,
-    position: usize,
+    collector: &'a Collector,
 }
 
 impl ColumnText<'_> {
@@ -164,8 +162,8 @@ impl ColumnText<'_> {
                 self.values(&mut piece.cells.values, |_| None, |cell| notation.date(cell))
             }
             Form::Labels => {
-                let cell = |&row| self.grid.cell(self.text, row, self.position);
-                piece.cells.set_labels(self.grid.rows.iter().map(cell), notation);
+                let cell = |&row| self.grid.cell(self.text, row, self.collector.position);
+                piece.cells.set_labels(self.grid.rows.iter().map(cell), self.collector, notation);
                 true
             }
         }
@@ -179,10 +177,11 @@ impl ColumnText<'_> {
         quick: impl Fn(std::ops::Range<usize>) -> Option<f64>,
         careful: impl Fn(&str) -> Option<f64>,
     ) -> bool {
+        let position = self.collector.position;
         values.resize(self.grid.rows.len(), 0.0);
         for (out, &row) in values.iter_mut().zip(&self.grid.rows) {
-            let value = quick(self.grid.span(row, self.position));
-            match value.or_else(|| careful(&self.grid.cell(self.text, row, self.position))) {
+            let value = quick(self.grid.span(row, position));
+            match value.or_else(|| careful(&self.grid.cell(self.text, row, position))) {
                 Some(value) => *out = value,
                 None => return false,
             }

@@ -63,13 +63,11 @@ impl Delimited {
         Ok(Self { splitter, layout, chunk_bytes, chunks: Vec::new(), lines })
     }
 
-    /// Reads and parses a wave. The first is one chunk, so that a small file starts no thread.
+    /// Reads and parses a wave. The first is one chunk, and they grow, so that a small file takes
+    /// little memory and later chunks find most of their labels known.
     fn parse_wave(&mut self, collectors: &[Collector]) -> Result<()> {
-        let count = if self.chunks.is_empty() {
-            1
-        } else {
-            FEWEST_CHUNKS.max(WAVE_BYTES / self.chunk_bytes)
-        };
+        let most = FEWEST_CHUNKS.max(WAVE_BYTES / self.chunk_bytes);
+        let count = (2 * self.chunks.len()).clamp(1, most);
         self.chunks.resize_with(count, Chunk::default);
         let (layout, size) = (&self.layout, self.chunk_bytes);
         let splitter = Mutex::new(&mut self.splitter);

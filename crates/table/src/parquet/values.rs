@@ -167,12 +167,12 @@ impl Batch<'_> {
                 |&value: &f64| if value.is_nan() { "".into() } else { number_label(value).into() };
             return self.labels(values.iter().map(label));
         }
-        (Form::Numbers, Cells { values: self.spread(values, f64::NAN), ..Cells::default() })
+        (Form::Numbers, Cells::of_values(self.spread(values, f64::NAN)))
     }
 
     fn labels<'a>(&self, labels: impl Iterator<Item = Cow<'a, str>>) -> (Form, Cells) {
         let mut cells = Cells::default();
-        cells.set_labels(labels, self.notation);
+        cells.set_labels(labels, self.collector, self.notation);
         cells.codes = self.spread(cells.codes, crate::Factor::MISSING);
         (Form::Labels, cells)
     }
