@@ -3,7 +3,10 @@
 use loglik_optim::{Options, Solver};
 use serde::{Deserialize, Serialize};
 
-use crate::Vcov;
+use crate::{Error, Result, Vcov, wald};
+
+/// Each start is a fit of its own, and is kept until all are ranked.
+const MOST_STARTS: usize = 10_000;
 
 /// How to solve, and what to report.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -43,6 +46,17 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// Refuses a level or a number of starts that is out of range.
+    pub fn check(&self) -> Result<()> {
+        wald::check_level(self.level)?;
+        match self.starts {
+            Some(starts) if starts > MOST_STARTS => {
+                Err(Error::Limit(format!("--starts is at most {MOST_STARTS}; 20 is usual")))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// The solver's options, without constraints.
     pub fn options(&self) -> Options {
         Options { solver: self.solver, trace: self.trace, ..Options::default() }

@@ -4,7 +4,7 @@ use loglik_correlation::Dependence;
 use loglik_families::{FamilySpec, Kind, Link};
 use loglik_formula::Expr;
 use loglik_inference::Refinement;
-use loglik_likelihood::{Assumption, CustomSpec, Formulas, Method, RegressionSpec, Settings, wald};
+use loglik_likelihood::{Assumption, CustomSpec, Formulas, Method, RegressionSpec, Settings};
 use loglik_mixed::linear::Ddf;
 use loglik_penalized::Penalty;
 use loglik_table::{ReadOptions, Selection, Source, Table};
@@ -132,7 +132,7 @@ impl Spec {
     /// Fits the model to a table. An estimate that does not exist is no error: see
     /// [`Fit::failure`](crate::Fit::failure).
     pub fn fit(&self, table: &Table) -> Result<Fitted> {
-        wald::check_level(self.settings.level)?;
+        self.settings.check()?;
         let (Estimated { mut fit, structure, estimator }, selection) =
             methods::estimate(self, table)?;
         let (model, seed) = (structure.model(), self.settings.seed);

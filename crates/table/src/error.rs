@@ -24,6 +24,8 @@ pub enum Error {
     Unsupported { location: String, format: &'static str, advice: &'static str },
     #[error("{location} is empty; it needs a header of column names, then the rows")]
     Empty { location: String },
+    #[error("{location} has nothing below its first {lines} lines; lower --skip")]
+    AllSkipped { location: String, lines: usize },
     #[error("there is no column `{name}`; {}", choices(.suggestion, "columns", .available))]
     UnknownColumn { name: String, suggestion: Option<String>, available: Vec<String> },
     #[error("there is no example `{name}`; {}", choices(.suggestion, "examples", .available))]

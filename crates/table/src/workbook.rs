@@ -120,58 +120,60 @@ fn render(
         }
         lines.cells.insert(column, (text, last_rows.get(&(row, column)).copied().unwrap_or(row)));
     }
-    Ok(lines.advance_to(lines.row.saturating_add(1)).then(|| lines.padded()).flatten())
+    Ok(lines.advance_to(lines.row.saturating_add(1)).then(|| lines.padded()))
 }
 
-/// Rows of text in the making.
+/// Rows of text in the making. Their commas come last, once it is known that there is room for them.
 #[derive(Default)]
 struct Lines {
     text: String,
-    /// Where each finished row ends in `text`, and its number of commas.
-    ends: Vec<(usize, usize)>,
+    /// Each finished cell's row and column, and where it ends in `text`.
+    filled: Vec<[u32; 3]>,
     row: u32,
     /// The open row's cells by column, each with the last row that it covers: a merged cell
     /// stands for all of its rows.
     cells: BTreeMap<u32, (String, u32)>,
+    last_column: u32,
 }
 
 impl Lines {
-    /// Finishes the rows before `row`, and says whether they are within the limit.
-    fn advance_to(&mut self, row: u32) -> bool {
-        while self.row < row {
-            let mut commas = 0;
-            for (&column, (cell, _)) in &self.cells {
-                if self.text.len() + column as usize + size_of_val(&self.ends[..]) > LARGEST_SHEET {
-                    return false;
-                }
-                self.text.extend(std::iter::repeat_n(',', column as usize - commas));
-                self.text.push_str(cell);
-                commas = column as usize;
-            }
-            self.ends.push((self.text.len(), commas));
-            self.row += 1;
-            self.cells.retain(|_, cell| cell.1 >= self.row);
-            if size_of_val(&self.ends[..]) > LARGEST_SHEET {
-                return false;
-            }
-        }
-        true
+    /// The size of the rows before `row`, each filled out to the width of the widest.
+    fn size(&self, row: u32) -> usize {
+        (row as usize).saturating_mul(self.last_column as usize + 1).saturating_add(self.text.len())
     }
 
-    /// The rows, each filled out to the width of the widest.
-    fn padded(&self) -> Option<String> {
-        let widest = self.ends.iter().map(|end| end.1).max().unwrap_or(0);
-        let padding: usize = self.ends.iter().map(|end| widest - end.1 + 1).sum();
-        if self.text.len() + padding > LARGEST_SHEET {
-            return None;
+    fn fits(&self, row: u32) -> bool {
+        self.size(row).max(size_of_val(&self.filled[..])) <= LARGEST_SHEET
+    }
+
+    /// Finishes the rows before `row`, and says whether they are within the limit.
+    fn advance_to(&mut self, row: u32) -> bool {
+        while self.row < row && !self.cells.is_empty() && self.fits(row) {
+            for (&column, (cell, _)) in &self.cells {
+                self.text.push_str(cell);
+                self.filled.push([self.row, column, self.text.len() as u32]);
+                self.last_column = self.last_column.max(column);
+            }
+            self.row += 1;
+            self.cells.retain(|_, cell| cell.1 >= self.row);
         }
-        let (mut text, mut start) = (String::with_capacity(self.text.len() + padding), 0);
-        for &(end, commas) in &self.ends {
-            text.push_str(&self.text[start..end]);
-            text.extend(std::iter::repeat_n(',', widest - commas).chain(['\n']));
-            start = end;
+        self.row = row;
+        self.fits(row)
+    }
+
+    fn padded(&self) -> String {
+        let mut text = String::with_capacity(self.size(self.row));
+        let (mut cells, mut start) = (self.filled.iter().peekable(), 0);
+        for row in 0..self.row {
+            for column in 0..=self.last_column {
+                if let Some(&[.., end]) = cells.next_if(|cell| cell[..2] == [row, column]) {
+                    text.push_str(&self.text[start..end as usize]);
+                    start = end as usize;
+                }
+                text.push(if column < self.last_column { ',' } else { '\n' });
+            }
         }
-        Some(text)
+        text
     }
 }
 

@@ -12,6 +12,8 @@ mod browser;
 mod errors;
 mod files;
 mod formats;
+#[cfg(target_os = "linux")]
+mod limits;
 mod page;
 mod tables;
 

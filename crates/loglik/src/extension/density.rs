@@ -1,7 +1,7 @@
 //! Fits a formula with a family that the caller states as a log-density.
 
 use loglik_families::{Censoring, Density, FamilySpec, Role};
-use loglik_likelihood::{Formulas, Independent, Interval, Method, Problem, Vcov, wald};
+use loglik_likelihood::{Formulas, Independent, Interval, Method, Problem, Vcov};
 use loglik_report::tables::Description;
 use loglik_table::Table;
 
@@ -12,7 +12,7 @@ impl Spec {
     /// Fits the formula to independent rows by maximum likelihood, with `density` in place of the
     /// family. The link, a formula for the scale, the choice of rows and the settings all apply.
     pub fn fit_density<D: Density>(&self, density: D, table: &Table) -> Result<Estimates> {
-        wald::check_level(self.settings.level)?;
+        self.settings.check()?;
         let mut formulas = self.formulas(&self.names_in(table))?;
         let family = density.family(formulas.family.link);
         let has_scale = family.predictors().iter().any(|predictor| predictor.role == Role::Scale);

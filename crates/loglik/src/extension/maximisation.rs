@@ -3,7 +3,7 @@
 use loglik_families::Transform;
 use loglik_likelihood::{
     Code, Coefficient, Constraints, Criterion, Error as ModelError, Estimand, Fit, Method,
-    Parameter, Problem, Sample, Sandwich, Settings, Units, Vcov, Verdict, wald,
+    Parameter, Problem, Sample, Sandwich, Settings, Units, Vcov, Verdict,
 };
 use loglik_linalg::Matrix;
 use loglik_optim::{Objective, Options, Starts, maximise_from_several};
@@ -99,7 +99,7 @@ impl Maximisation {
         scores: impl FnOnce(&[f64]) -> U,
     ) -> Result<Estimates> {
         let (settings, mut fit) = (&self.settings, self.blank.clone());
-        wald::check_level(settings.level)?;
+        settings.check()?;
         self.check_dimension("the objective", objective.dimension())?;
         let start = fit.start_at(&fit.theta, &settings.start)?;
         let constraints = Constraints::parse(&settings.constraints, &fit, start.len())?;

@@ -208,7 +208,13 @@ fn read_layout(splitter: &mut Splitter, options: &ReadOptions) -> Result<Layout>
                         megabytes: LONGEST_ROW >> 20,
                     });
                 }
-                Ok(None) => return Err(Error::Empty { location: splitter.input.location.clone() }),
+                Ok(None) => {
+                    let location = splitter.input.location.clone();
+                    return Err(match options.skip {
+                        Some(lines @ 1..) => Error::AllSkipped { location, lines },
+                        _ => Error::Empty { location },
+                    });
+                }
                 Err(error) => return Err(error),
             }
         }
