@@ -67,7 +67,7 @@ pub(crate) enum Role {
 pub enum Unseen {
     /// Refuse, naming the column, the label and the row.
     Refuse,
-    /// Take it as missing.
+    /// Take it as missing, unless it is a known one in another spelling.
     Missing,
 }
 
@@ -174,7 +174,10 @@ impl Frozen {
                 }
                 let codes = match unseen {
                     Unseen::Refuse => eval::known_codes(table, expr, &found, levels)?,
-                    Unseen::Missing => eval::codes_among(&found, levels),
+                    Unseen::Missing => {
+                        eval::check_respellings(table, expr, &found, levels)?;
+                        eval::codes_among(&found, levels)
+                    }
                 };
                 Column::Text(Factor { codes, levels: levels.clone() })
             }

@@ -15,8 +15,12 @@ pub const MAX_COLUMNS: usize = 100_000;
 /// The most values that a design may compute and store beside the table's own: 4 GB of them.
 pub const MAX_DERIVED_VALUES: usize = 500_000_000;
 
-/// The most levels that a column of text gets without being wrapped in `factor()`.
+/// The most levels that a column of text gets without being wrapped in `factor()`, unless it has
+/// [`ROWS_PER_BARE_LEVEL`] rows for each.
 pub const MAX_BARE_LEVELS: usize = 1_000;
+
+/// With this many rows for each, labels are categories however many they are.
+pub const ROWS_PER_BARE_LEVEL: usize = 50;
 
 /// The most functions in one basis of `bs()`, `ns()`, `s()` or `te()`.
 pub const MAX_BASIS: usize = 1_000;

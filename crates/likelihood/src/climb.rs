@@ -1,5 +1,6 @@
 //! Maximises the likelihood of independent rows in few passes, up to the edge of its domain.
 
+use loglik_families::Limit;
 use loglik_linalg::dot;
 use loglik_optim::{
     Constraint, Error, Objective, Options, Solution, Starts, Status, maximise,
@@ -13,6 +14,8 @@ const SAMPLE_TOLERANCE: f64 = 1e-2;
 const PRIOR_ROWS: f64 = 10.0;
 /// With fewer of the sample's rows than this for each parameter, its curvature is rough.
 const ROWS_FOR_CURVATURE: f64 = 300.0;
+/// A logarithm at which a likelihood still has a slope.
+const FAR_FROM_BOUNDARY: f64 = 7.0;
 
 /// The end of a search for the maximum.
 pub struct Summit {
@@ -46,6 +49,21 @@ impl Likelihood<'_> {
         };
         let summit = Summit { solution, constraints: options.constraints.clone(), maxima };
         Ok(self.follow_edge(summit, options))
+    }
+
+    /// An earlier estimate as a start. A parameter at a boundary, such as infinite degrees of freedom,
+    /// has no slope left to bring it back when other rows or columns call for that.
+    pub fn recalled_from_boundaries(&self, theta: &[f64]) -> Vec<f64> {
+        let mut start = theta.to_vec();
+        for (k, predictor) in self.family.predictors().iter().enumerate() {
+            if self.predictors.design(k).is_constant() {
+                let reach =
+                    |limit| if limit == Limit::Boundary { FAR_FROM_BOUNDARY } else { f64::MAX };
+                let value = &mut start[self.predictors.coordinates(k).start];
+                *value = value.clamp(-reach(predictor.lower), reach(predictor.upper));
+            }
+        }
+        start
     }
 
     fn climb_from_sample(

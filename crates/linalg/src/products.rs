@@ -1,13 +1,17 @@
 //! X'WY, summed over blocks of rows.
 
+use std::ops::Range;
+
 use faer::linalg::matmul::triangular::{self, BlockStructure};
-use faer::{Accum, Par};
-use loglik_blocks::{Kernel, vectorised};
+use faer::{Accum, MatMut, Par};
+use loglik_blocks::{Kernel, fill, vectorised};
 
 use crate::block::Entries;
 use crate::{Block, Matrix, band, dot};
 
 pub(crate) const LANES: usize = 8;
+/// A wide design has too few tasks of rows for the threads, so its columns are shared out too.
+const PANEL: usize = 192;
 
 /// Eight entries: one cache line, and one wide vector.
 #[derive(Clone, Copy, Debug, Default)]
@@ -59,24 +63,34 @@ impl Products {
 
     fn add_dense(&mut self, right: &Matrix) {
         let (left_width, right_width) = (self.weighted.columns(), right.columns());
-        if left_width.min(right_width) == 1 {
+        if left_width.min(right_width) <= 1 {
             for (i, j) in (0..left_width).flat_map(|i| (0..right_width).map(move |j| (i, j))) {
                 self.sums[(i, j)] += dot(self.weighted.column(i), right.column(j));
             }
             return;
         }
-        let full = BlockStructure::Rectangular;
-        triangular::matmul(
-            self.sums.view_mut().submatrix_mut(0, 0, left_width, right_width),
-            if self.symmetric { BlockStructure::TriangularLower } else { full },
-            Accum::Add,
-            self.weighted.view().transpose(),
-            full,
-            right.view(),
-            full,
-            1.0,
-            Par::Seq,
-        );
+        let (stride, symmetric) = (self.sums.rows(), self.symmetric);
+        let (left, right) = (self.weighted.view().transpose(), right.view());
+        let panel = if left_width.min(right_width) > 4 * PANEL { PANEL } else { right_width };
+        let sums = &mut self.sums.as_mut_slice()[..stride * right_width];
+        fill(sums, stride * panel, |start, sums| {
+            let (first, width) = (start / stride.max(1), sums.len() / stride.max(1));
+            let mut sums = MatMut::from_column_major_slice_mut(sums, stride, width);
+            let mut add = |rows: Range<usize>, shape| {
+                let full = BlockStructure::Rectangular;
+                let out = sums.as_mut().subrows_mut(rows.start, rows.len());
+                let (left, right) =
+                    (left.subrows(rows.start, rows.len()), right.subcols(first, width));
+                triangular::matmul(out, shape, Accum::Add, left, full, right, full, 1.0, Par::Seq);
+            };
+            if symmetric {
+                add(first..first + width, BlockStructure::TriangularLower);
+            }
+            let top = if symmetric { first + width } else { 0 };
+            if top < left_width {
+                add(top..left_width, BlockStructure::Rectangular);
+            }
+        });
     }
 
     /// The product of two factors is a weighted cross-tabulation.

@@ -222,3 +222,16 @@ fn a_factor_that_loses_a_variable_is_that_of_the_rest() {
         assert_close(&whitened[0], &afresh.solve(&Vec::from_iter(rest.iter().map(|&j| b[j]))));
     }
 }
+
+#[test]
+fn a_wide_product_is_the_same_in_panels() {
+    let (rows, width) = (3, 800);
+    let column = |j: usize| dense(j, (0..rows).map(move |i| ((i + 1) * j) as f64).map(f64::sin));
+    let design = Design { rows, width, columns: (0..width).map(column).collect() };
+    let block = load(&design, &Basis::plain(&design));
+    let full = block.to_matrix().transposed_product(&block.to_matrix());
+    for mut products in [Products::symmetric(width), Products::between(width, width)] {
+        products.add(&block, &[1.0; 3], &block);
+        assert_close(products.finish().as_slice(), full.as_slice());
+    }
+}

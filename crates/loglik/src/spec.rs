@@ -41,6 +41,10 @@ pub struct Spec {
     pub settings: Settings,
     /// Profile or bootstrap intervals, and the correction of bias.
     pub refinement: Refinement,
+    /// The spellings of a missing value in the model's data, if they are not the usual ones. They
+    /// are saved with the model, so that other files can be read in the same way.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub na: Option<Vec<String>>,
 }
 
 impl Spec {
@@ -101,7 +105,8 @@ impl Spec {
 
     /// Fits the model to a file, to standard input (`-`) or to `example:NAME`.
     pub fn fit_file(&self, location: &str) -> Result<Fitted> {
-        let source = Source::open(location, &ReadOptions::default())?;
+        let options = ReadOptions { na: self.na.clone(), ..ReadOptions::default() };
+        let source = Source::open(location, &options)?;
         let selection = self.selection(source.names())?;
         self.fit(&source.read(&selection)?)
     }

@@ -18,6 +18,8 @@ pub(crate) struct Notation {
     pub(crate) decimal: u8,
     /// Whether the other mark is known to group thousands, as in `1,234.5`.
     pub(crate) grouped: bool,
+    /// Whether nothing has shown which mark begins decimals, so that `1.234` could be a thousand.
+    pub(crate) undecided: bool,
     na: Option<Vec<String>>,
     /// The spellings of missing that are numbers, such as -99. They match by value, so `-99.0` too.
     codes: Vec<f64>,
@@ -29,6 +31,7 @@ impl Notation {
         Self {
             decimal: if options.decimal == Some(',') { b',' } else { b'.' },
             grouped: options.decimal.is_some(),
+            undecided: false,
             na: options.na.as_ref().map(trimmed),
             codes: options
                 .na
@@ -73,6 +76,9 @@ impl Notation {
     }
 
     fn literal(&self, cell: &str) -> Option<f64> {
+        if self.undecided && is_grouped(cell, '.') {
+            return None;
+        }
         if self.decimal == b'.'
             && let Some(value) = decimal_number(cell)
         {

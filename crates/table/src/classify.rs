@@ -115,9 +115,11 @@ impl Labels<'_> {
         let nearly_all = |kind| self.role != Role::BatchLabel && 10 * cells(kind) > 9 * filled;
         let most =
             |kind, other| self.role == Role::Value && 2 * (cells(kind) + cells(other)) >= filled;
-        // Measurements of which many are `<LOD`, say.
-        let measured =
-            self.role == Role::Value && levels(Kind::Number) > FEW_LEVELS.max(levels(Kind::Word));
+        // Measurements of which many are `<LOD` or `NULL`, say.
+        let mut words = self.factor.levels.iter().zip(kinds).filter(|level| *level.1 == Kind::Word);
+        let measured = self.role == Role::Value
+            && (levels(Kind::Number) > FEW_LEVELS.max(levels(Kind::Word))
+                || levels(Kind::Number) > 1 && words.all(|(word, _)| is_placeholder(word)));
         let meant =
             if nearly_all(Kind::Number) || most(Kind::Number, Kind::FormattedNumber) || measured {
                 Kind::Number
@@ -150,6 +152,14 @@ fn interpret(label: &str, notation: &Notation, many_levels: bool) -> (Kind, f64)
     } else {
         (Kind::Word, f64::NAN)
     }
+}
+
+/// Whether `word` stands where a number is not known, or only its bound is.
+fn is_placeholder(word: &str) -> bool {
+    let usual = ["null", "nil", "none", "missing", "unknown", "n.a.", "nd", "n.d.", "\\N"];
+    usual.iter().any(|usual| usual.eq_ignore_ascii_case(word))
+        || word.starts_with(['<', '>', '#'])
+        || !word.contains(char::is_alphanumeric)
 }
 
 /// Whether `label` is a number dressed for display: `$1,200`, `12 %`, `(3.5)`, `1 000`.

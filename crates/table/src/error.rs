@@ -26,7 +26,7 @@ pub enum Error {
     Empty { location: String },
     #[error("{location} has nothing below its first {lines} lines; lower --skip")]
     AllSkipped { location: String, lines: usize },
-    #[error("there is no column `{name}`; {}", choices(.suggestion, "columns", .available))]
+    #[error("there is no column `{name}`; {}{}", choices(.suggestion, "columns", .available), layout_hint(.available))]
     UnknownColumn { name: String, suggestion: Option<String>, available: Vec<String> },
     #[error("there is no example `{name}`; {}", choices(.suggestion, "examples", .available))]
     UnknownExample { name: String, suggestion: Option<String>, available: Vec<String> },
@@ -56,6 +56,11 @@ pub enum Error {
          quote inside a quoted cell twice"
     )]
     Quote { line: usize },
+    #[error(
+        "line {line} opens a quote that takes in the whole rows below it; remove the stray quotes or, if \
+         those lines are one cell, confirm the file's layout with --delimiter"
+    )]
+    SwallowedRows { line: usize },
     #[error(
         "the row that begins on line {line} is longer than {megabytes} MB; look there for a quote \
          that is not closed"
@@ -123,6 +128,15 @@ pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
     let distance = |candidate: &str| strsim::osa_distance(&name, &candidate.to_lowercase());
     let scored = candidates.into_iter().filter(plausible).map(|other| (distance(other), other));
     scored.min_by_key(|pair| pair.0).filter(|pair| pair.0 <= slips).map(|pair| pair.1)
+}
+
+/// The flag to try where the header does not look like one.
+fn layout_hint(names: &[String]) -> &'static str {
+    match names {
+        [first, ..] if first.starts_with('#') => ". If that is a comment, pass over it with --skip",
+        [only] if only.contains(' ') => ". If spaces part the cells, give --delimiter space",
+        _ => "",
+    }
 }
 
 fn choices(suggestion: &Option<String>, kind: &str, available: &[String]) -> String {

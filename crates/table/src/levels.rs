@@ -56,6 +56,16 @@ impl Factor {
         }
     }
 
+    /// The first level that is not among the `known` ones, but differs from one only in spelling, and that one.
+    pub fn respelling<'a>(&self, known: &'a [String]) -> Option<(usize, &'a str)> {
+        let exact: HashSet<&String> = known.iter().collect();
+        let mut new =
+            self.levels.iter().enumerate().filter(|level| !exact.contains(level.1)).peekable();
+        new.peek()?;
+        let keys: HashMap<_, _> = known.iter().map(|label| (spelling_key(label), label)).collect();
+        new.find_map(|(level, label)| Some((level, keys.get(&spelling_key(label))?.as_str())))
+    }
+
     /// The first two levels that differ only in case, spacing or the way a number is written.
     pub(crate) fn variant_spellings(&self) -> Option<(usize, usize)> {
         let mut seen = HashMap::with_capacity(self.levels.len());

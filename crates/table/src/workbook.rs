@@ -31,7 +31,14 @@ pub(crate) fn open(input: Input, options: &ReadOptions) -> Result<Delimited> {
     if !is_within_limit(&mut file).map_err(damaged)? {
         return Err(too_large("the decompressed workbook", LARGEST_WORKBOOK));
     }
-    let mut workbook = Xlsx::new(file).map_err(damaged)?;
+    let mut workbook = Xlsx::new(file).map_err(|cause| match cause {
+        XlsxError::FileNotFound(_) => Error::Unsupported {
+            location: location.clone(),
+            format: "a zip archive but no xlsx workbook",
+            advice: "unpack it, or save it as xlsx or CSV",
+        },
+        cause => damaged(cause),
+    })?;
     let sheet = match &options.sheet {
         Some(name) => named_sheet(workbook.sheet_names(), name)?,
         None => match filled_sheets(&mut workbook).map_err(damaged)? {

@@ -18,15 +18,17 @@ fn net(spec: Spec, alpha: f64, lambda: Lambda) -> Spec {
 
 /// Correlated columns on unequal scales, of which three matter, and a constant one.
 fn draw(rng: &mut Pcg64, rows: usize, width: usize, family: Kind) -> Table {
-    let (mut latent, mut eta, mut columns) = (
-        vec![0.0; rows],
-        vec![0.0; rows],
-        vec![("same".to_owned(), Column::from(vec![0.3; rows]))],
-    );
+    draw_with(rng, rows, width, family, 0.7)
+}
+
+/// The same, where each column keeps this share of the one before.
+fn draw_with(rng: &mut Pcg64, rows: usize, width: usize, family: Kind, kept: f64) -> Table {
+    let normal = |rng: &mut Pcg64| rng.sample::<f64, _>(StandardNormal);
+    let mut latent: Vec<f64> = (0..rows).map(|_| normal(rng)).collect();
+    let (mut eta, mut columns) =
+        (vec![0.0; rows], vec![("same".to_owned(), Column::from(vec![0.3; rows]))]);
     for j in 0..width {
-        latent
-            .iter_mut()
-            .for_each(|value| *value = 0.7 * *value + 0.7 * rng.sample::<f64, _>(StandardNormal));
+        latent.iter_mut().for_each(|x| *x = kept * *x + (1.0 - kept * kept).sqrt() * normal(rng));
         eta.iter_mut()
             .zip(&latent)
             .for_each(|(eta, value)| *eta += if j < 3 { 0.4 * value } else { 0.0 });
@@ -48,13 +50,17 @@ fn draw(rng: &mut Pcg64, rows: usize, width: usize, family: Kind) -> Table {
 #[test]
 fn every_solution_meets_the_kkt_conditions() {
     let mut rng = Pcg64::seed_from_u64(1);
-    for case in 0..36 {
+    for case in 0..48 {
         let family = [Kind::Normal, Kind::Binomial, Kind::Poisson][case % 3];
-        let (rows, width) =
-            if case < 30 { (rng.random_range(15..80), rng.random_range(3..60)) } else { (25, 600) };
+        let (rows, width, kept) = match case {
+            ..30 => (rng.random_range(15..80), rng.random_range(3..60), 0.7),
+            30..36 => (25, 1100, 0.7),
+            // Like a spectrum, of which far more columns than there are rows would enter at once.
+            _ => (30, 200, 0.999),
+        };
         let (alpha, lambda) =
             ([1.0, 0.5, 0.0, 1.0][case % 4], 10_f64.powf(rng.random_range(-2.3..-0.5)));
-        let table = draw(&mut rng, rows, width, family);
+        let table = draw_with(&mut rng, rows, width, family, kept);
         let model = net(Spec::new("y ~ .").family(family), alpha, Lambda::Value(lambda))
             .fit(&table)
             .unwrap();

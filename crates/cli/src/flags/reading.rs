@@ -3,6 +3,7 @@
 use std::io::{IsTerminal, stdout};
 
 use clap::Args;
+use loglik::Spec;
 use loglik::table::{ReadOptions, Selection, Source, Table};
 
 use super::Global;
@@ -11,9 +12,9 @@ use crate::{Result, progress};
 #[derive(Args, Debug)]
 #[command(next_help_heading = "Reading")]
 pub(crate) struct Reading {
-    /// The spellings of a missing value [default: NA,NaN,N/A,.]
+    /// The spellings of a missing value [default: NA,NaN,N/A,. or a saved model's]
     #[arg(long, value_name = "WORDS", value_delimiter = ',', allow_hyphen_values = true)]
-    na: Option<Vec<String>>,
+    pub(crate) na: Option<Vec<String>>,
 
     /// Take these columns as labels, exactly as they are spelt
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
@@ -41,13 +42,13 @@ pub(crate) struct Reading {
 }
 
 impl Reading {
-    fn options(&self, global: &Global) -> ReadOptions {
+    fn options(&self, spec: &Spec, global: &Global) -> ReadOptions {
         ReadOptions {
             delimiter: self.delimiter,
             decimal: self.decimal,
             encoding: self.encoding.clone(),
             skip: self.skip,
-            na: self.na.clone(),
+            na: self.na.as_ref().or(spec.na.as_ref()).cloned(),
             sheet: self.sheet.clone(),
             text: self.text.clone(),
             memory: global.memory,
@@ -56,8 +57,13 @@ impl Reading {
     }
 
     /// Opens data whose results are printed as they come, and would be torn by a progress bar.
-    pub(crate) fn open_to_stream(&self, location: &str, global: &Global) -> Result<Source> {
-        let mut options = self.options(global);
+    pub(crate) fn open_to_stream(
+        &self,
+        location: &str,
+        spec: &Spec,
+        global: &Global,
+    ) -> Result<Source> {
+        let mut options = self.options(spec, global);
         options.progress.take_if(|_| global.file().is_none() && stdout().is_terminal());
         Ok(Source::open(location, &options)?)
     }
@@ -66,10 +72,11 @@ impl Reading {
     pub(crate) fn read(
         &self,
         location: &str,
+        spec: &Spec,
         global: &Global,
         select: impl FnOnce(&[String]) -> loglik::Result<Selection>,
     ) -> Result<Table> {
-        let source = Source::open(location, &self.options(global))?;
+        let source = Source::open(location, &self.options(spec, global))?;
         let selection = select(source.names())?;
         Ok(source.read(&selection)?)
     }

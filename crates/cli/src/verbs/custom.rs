@@ -85,6 +85,6 @@ impl Custom {
             save: self.save.as_deref(),
             ratios: false,
         };
-        job.run(&self.spec(global)?, global)
+        job.run(self.spec(global)?, global)
     }
 }

@@ -85,6 +85,6 @@ impl Fit {
             save: self.save.as_deref(),
             ratios: self.exponentiate,
         };
-        job.run(&self.spec(global)?, global)
+        job.run(self.spec(global)?, global)
     }
 }

@@ -18,11 +18,12 @@ pub(super) struct Job<'a> {
 }
 
 impl Job<'_> {
-    pub(super) fn run(self, spec: &Spec, global: &Global) -> Result {
+    pub(super) fn run(self, mut spec: Spec, global: &Global) -> Result {
+        spec.na.clone_from(&self.reading.na);
         let inputs = Inputs::default().data(self.data);
         let mut printer = Printer::open(global, &inputs)?;
         let saved = Destination::for_model(self.save, inputs, global)?;
-        let read = || self.reading.read(self.data, global, |names| spec.selection(names));
+        let read = || self.reading.read(self.data, &spec, global, |names| spec.selection(names));
         let table = printer.clock.reading(read)?;
         let model = spec.fit(&table)?;
         let document = if self.ratios { model.document_with_ratios()? } else { model.document() };

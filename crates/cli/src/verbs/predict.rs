@@ -79,8 +79,9 @@ impl Predict {
             let model = printer.clock.reading(|| Fitted::load(&self.files.model))?;
             let mut selection = model.prediction_columns(&options);
             selection.labels.extend(self.keep.iter().cloned());
-            let source =
-                printer.clock.reading(|| self.reading.open_to_stream(&self.files.data, global))?;
+            let source = printer
+                .clock
+                .reading(|| self.reading.open_to_stream(&self.files.data, &model.spec, global))?;
             let mut batches = source.batches(&selection)?;
             while let Some(batch) = printer.clock.reading(|| batches.next()) {
                 let batch = batch?;

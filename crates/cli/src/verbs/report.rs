@@ -56,7 +56,8 @@ impl Report {
         let model = clock.reading(|| Fitted::load(&self.files.model))?;
         let table = match model.fit.failure() {
             None => clock.reading(|| {
-                self.reading.read(&self.files.data, global, |names| model.columns(names))
+                self.reading
+                    .read(&self.files.data, &model.spec, global, |names| model.columns(names))
             })?,
             Some(_) => Table::default(),
         };

@@ -33,7 +33,8 @@ impl ModelAndData {
     ) -> Result<(Fitted, Table)> {
         clock.reading(|| {
             let model = Fitted::load(&self.model)?;
-            let table = reading.read(&self.data, global, |names| model.columns(names))?;
+            let table =
+                reading.read(&self.data, &model.spec, global, |names| model.columns(names))?;
             Ok((model, table))
         })
     }

@@ -58,7 +58,9 @@ impl Test {
             .fold(Inputs::default().model(&self.model), |inputs, data| inputs.data(data));
         let mut printer = Printer::open(global, &inputs)?;
         let model = printer.clock.reading(|| Fitted::load(&self.model))?;
-        let read = |data: &String| self.reading.read(data, global, |names| model.columns(names));
+        let read = |data: &String| {
+            self.reading.read(data, &model.spec, global, |names| model.columns(names))
+        };
         let table = printer.clock.reading(|| self.data.as_ref().map(read).transpose())?;
         let hypothesis = match self.terms {
             true => Hypothesis::Terms(self.terms_type),

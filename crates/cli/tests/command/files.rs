@@ -108,3 +108,21 @@ fn a_file_has_the_format_of_its_name() {
     assert_eq!(folder.output("fit data.csv 'y ~ x' -o table.tex"), "");
     assert!(folder.read("table.tex").contains(r"\toprule"));
 }
+
+#[test]
+fn a_saved_model_reads_other_files_with_its_own_missing_values() {
+    let folder = Folder::new().with("a.csv", "y,x\n1,1\n2,3\n5,-99\n4,4\n");
+    folder.output("fit a.csv y~x --na=-99 --save m.json");
+    assert!(folder.json("predict m.json a.csv")["predictions"][2]["estimate"].is_null());
+    assert!(folder.json("predict m.json a.csv --na NA")["predictions"][2]["estimate"].is_f64());
+}
+
+#[test]
+fn a_group_in_another_spelling_is_not_a_new_group() {
+    let rows = "y,g\n1,001\n2,001\n5,002\n7,002\n11,003\n12,003\n";
+    let folder = Folder::new().with("a.csv", rows).with("b.csv", "g\n9\n2\n");
+    folder.output("fit a.csv y~(1|g) --save m.json");
+    let refusal = folder.run("predict m.json b.csv");
+    assert!(refusal.status == 2 && refusal.err.contains("`2` in row 2"), "{}", refusal.err);
+    folder.output("predict m.json b.csv --text g");
+}

@@ -9,7 +9,7 @@ use crate::eval::{level_positions, takes_labels};
 use crate::expr::BinaryOp::{Divide, Multiply};
 use crate::expr::{Expr, ExprKind};
 use crate::frozen::Frozen;
-use crate::limits::MAX_BARE_LEVELS;
+use crate::limits::{MAX_BARE_LEVELS, ROWS_PER_BARE_LEVEL};
 
 /// A data column that a design reads.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -122,7 +122,8 @@ pub(super) fn check_bare_levels(variable: &Frozen, table: &Table) -> Result<()> 
     let (expr, levels) = (variable.expr(), variable.levels().unwrap_or_default());
     let (count, rows) = (levels.len(), table.rows());
     let asked_for = expr.as_name().is_none_or(|name| table.is_verbatim(name));
-    if asked_for || count <= FEW || (count <= MAX_BARE_LEVELS && 2 * count <= rows) {
+    let rows_for_each = if count <= MAX_BARE_LEVELS { 2 } else { ROWS_PER_BARE_LEVEL };
+    if asked_for || count <= FEW || rows_for_each * count <= rows {
         return Ok(());
     }
     let message = format!(

@@ -24,6 +24,27 @@ pub(crate) fn codes_among(factor: &Factor, levels: &[String]) -> Buffer<u32> {
     recode(&factor.codes, &level_positions(&factor.levels, levels))
 }
 
+/// Refuses a new label that is one of `levels` in another spelling, as `7` is of `007`.
+pub(crate) fn check_respellings(
+    table: &Table,
+    at: &Expr,
+    factor: &Factor,
+    levels: &[String],
+) -> Result<()> {
+    if at.names().iter().any(|name| table.is_verbatim(name)) {
+        return Ok(());
+    }
+    let Some((level, known)) = factor.respelling(levels) else { return Ok(()) };
+    let row = find_row(factor.codes.len(), |row| factor.codes[row] as usize == level);
+    let message = format!(
+        "`{at}` is `{}` in row {}, and the model knows `{known}`, which differs only in spelling; \
+         spell them alike, or keep them apart with --text {at}",
+        factor.levels[level],
+        table.row_number(row.unwrap_or(0)),
+    );
+    Err(at.error(ErrorKind::Value, message))
+}
+
 /// The rows of `factor` coded by `levels`. A row with another label is refused.
 pub(crate) fn known_codes(
     table: &Table,

@@ -26,7 +26,7 @@ use crate::expr::{Expr, ExprKind, UnaryOp};
 use value::{Value, Vector, find_row, is_undefined};
 
 pub(crate) use bases::Orthonormal;
-pub(crate) use factors::{codes_among, known_codes, level_positions};
+pub(crate) use factors::{check_respellings, codes_among, known_codes, level_positions};
 pub(crate) use functions::{check_functions, may_change_missing, takes_labels};
 pub(crate) use names::{check_names, column_uses, distinct_columns};
 

@@ -8,6 +8,8 @@ use loglik_linalg::{Basis, Block, Conditioned, Design, Pass};
 
 /// The entries of a design that is worth keeping packed: 16 MB.
 const MOST_PACKED: usize = 1 << 21;
+/// A block of more columns leaves the cache as it is packed, so eight times as much is worth keeping.
+const WIDE: usize = 512;
 
 /// The designs and offsets behind K linear predictors. It copies no column.
 #[derive(Clone, Debug, Default)]
@@ -237,12 +239,14 @@ impl Predictors {
         out
     }
 
-    /// Packs the first design once for all passes, if it is small enough to stay in cache.
+    /// Packs the first design once for all passes, if it is small enough for that to pay.
     #[must_use]
     pub fn packed(mut self) -> Self {
-        if let Some(design) =
-            self.designs.first().filter(|design| design.rows() * design.width() <= MOST_PACKED)
-        {
+        let pays = |design: &&Conditioned| {
+            let most = if design.width() > WIDE { 8 * MOST_PACKED } else { MOST_PACKED };
+            design.rows() * design.width() <= most
+        };
+        if let Some(design) = self.designs.first().filter(pays) {
             let ranges: Vec<Range<usize>> = blocks(0..design.rows()).collect();
             self.packed = map(ranges.len(), |index| {
                 let mut block = Block::default();

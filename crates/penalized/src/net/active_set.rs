@@ -9,6 +9,9 @@ use loglik_linalg::{Cholesky, GrowingCholesky, Matrix, dot};
 
 /// A dependent column keeps this share of its curvature, so that it displaces another.
 const LEAST_PIVOT: f64 = 1e-11;
+/// A column with less than this share of its curvature to itself enters only as the steepest. Many
+/// such at once would leave the factor no digits.
+const WEAK_PIVOT: f64 = 1e-4;
 
 /// A curvature, factored on the variables that are not zero.
 pub(super) struct ActiveSet {
@@ -42,15 +45,20 @@ impl ActiveSet {
         let excess = self.active.iter().map(|&j| gradient[j] - bounds[j] * signs[j]).collect();
         let mut at = Position { x: theta.to_vec(), signs, bounds, excess, distance: 0.0 };
         self.factor.forward(0, from_mut(&mut at.excess));
-        for _ in 0..100 + 4 * theta.len() {
+        for _ in 0..100 + 10 * theta.len() {
             if self.advance(&mut at) {
                 continue;
             }
-            let (before, entering) = (self.active.len(), self.entering(theta, gradient, &mut at));
-            if entering.is_empty() {
+            let (before, steep) = (self.active.len(), self.steepest(theta, gradient, &at));
+            if steep.is_empty() {
                 break;
             }
-            self.add(&entering);
+            let variables: Vec<usize> = steep.iter().map(|&(j, _)| j).collect();
+            self.add(&variables, WEAK_PIVOT);
+            for (j, slope) in steep.into_iter().filter(|&(j, _)| self.is_active[j]) {
+                at.signs[j] = slope.signum();
+                at.excess.push(slope - bounds[j] * at.signs[j]);
+            }
             self.factor.forward(before, from_mut(&mut at.excess));
         }
         at.x
@@ -77,23 +85,22 @@ impl ActiveSet {
         blocked.is_some()
     }
 
-    /// The variables at zero whose slopes pass their bounds. Their signs and excesses are noted.
-    fn entering(&self, theta: &[f64], gradient: &[f64], at: &mut Position<'_>) -> Vec<usize> {
+    /// Some of the variables at zero whose slopes pass their bounds, with those slopes, the furthest
+    /// past first. Most of a great many would only leave again.
+    fn steepest(&self, theta: &[f64], gradient: &[f64], at: &Position<'_>) -> Vec<(usize, f64)> {
         let moved: Vec<f64> = at.x.iter().zip(theta).map(|(x, theta)| x - theta).collect();
-        let mut entering = Vec::new();
-        for j in (0..moved.len()).filter(|&j| !self.is_active[j]) {
-            // By Cauchy and Schwarz, a short way cannot have changed the slope by much.
-            if gradient[j].abs() + at.distance * self.curvature[(j, j)].sqrt() < at.bounds[j] {
-                continue;
-            }
-            let slope = gradient[j] - dot(self.curvature.column(j), &moved);
-            if slope.abs() > at.bounds[j] * (1.0 + 1e-9) {
-                at.signs[j] = slope.signum();
-                at.excess.push(slope - at.bounds[j] * at.signs[j]);
-                entering.push(j);
-            }
-        }
-        entering
+        let length = |j: usize| self.curvature[(j, j)].sqrt();
+        // By Cauchy and Schwarz, a short way cannot have changed a slope by much.
+        let may_pass = |&j: &usize| gradient[j].abs() + at.distance * length(j) >= at.bounds[j];
+        let mut steep: Vec<(usize, f64)> = (0..moved.len())
+            .filter(|j| !self.is_active[*j] && may_pass(j))
+            .map(|j| (j, gradient[j] - dot(self.curvature.column(j), &moved)))
+            .filter(|&(j, slope)| slope.abs() > at.bounds[j] * (1.0 + 1e-9))
+            .collect();
+        let past = |&(j, slope): &(usize, f64)| (slope.abs() - at.bounds[j]) / length(j);
+        steep.sort_by(|a, b| past(b).total_cmp(&past(a)));
+        steep.truncate(16 + self.active.len() / 4);
+        steep
     }
 
     /// Makes just the `wanted` variables active.
@@ -106,7 +113,7 @@ impl ActiveSet {
         let lacking = |&j: &usize| wanted(j) && !self.is_active[j];
         let variables: Vec<usize> = (0..self.is_active.len()).filter(lacking).collect();
         if !(self.active.is_empty() && self.begin_with(&variables)) {
-            self.add(&variables);
+            self.add(&variables, f64::NEG_INFINITY);
         }
     }
 
@@ -124,20 +131,25 @@ impl ActiveSet {
         true
     }
 
-    fn add(&mut self, variables: &[usize]) {
+    /// Adds the first of `variables`, and each later one that has a `least` share of its curvature to itself.
+    fn add(&mut self, variables: &[usize], least: f64) {
         let before = self.active.len();
-        self.active.extend(variables);
-        let entries = |(place, &j): (usize, &usize)| {
+        let entries = |j: usize, among: &[usize]| {
             let column = self.curvature.column(j);
-            self.active[..=place].iter().map(|&i| column[i]).collect()
+            Vec::from_iter(among.iter().map(|&i| column[i]))
         };
-        let mut columns: Vec<Vec<f64>> = (before..).zip(variables).map(entries).collect();
+        let mut columns = Vec::from_iter(variables.iter().map(|&j| entries(j, &self.active)));
         self.factor.forward(0, &mut columns);
         for (mut column, &j) in columns.into_iter().zip(variables) {
+            column.extend(entries(j, &self.active[before..]));
             self.factor.forward(before, from_mut(&mut column));
-            let whole = column.pop().unwrap_or(0.0);
-            let own = (whole - dot(&column, &column)).max(LEAST_PIVOT * whole).max(1e-100);
-            self.factor.push(column, own.sqrt());
+            let whole = self.curvature[(j, j)];
+            let own = whole - dot(&column, &column);
+            if self.active.len() > before && own < least * whole {
+                continue;
+            }
+            self.factor.push(column, own.max(LEAST_PIVOT * whole).max(1e-100).sqrt());
+            self.active.push(j);
             self.is_active[j] = true;
         }
     }

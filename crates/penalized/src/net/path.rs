@@ -16,7 +16,7 @@ use super::quadratic::Quadratic;
 use super::screen;
 use super::step::NetStep;
 use super::subset::{Point, Subset};
-use super::warm_start::{extrapolated, recall_from_boundaries};
+use super::warm_start::extrapolated;
 
 /// A column is a candidate if its gradient may come within this factor of the bound.
 const MARGIN: f64 = 1.04;
@@ -254,8 +254,8 @@ impl<'a> Walker<'a> {
         };
         let floor = height(step, &last);
         let ahead = ahead.filter(|ahead| height(step, ahead) >= floor);
-        let mut climb = |mut start: Vec<f64>| {
-            recall_from_boundaries(&likelihood, &mut start);
+        let mut climb = |start: Vec<f64>| {
+            let start = likelihood.recalled_from_boundaries(&start);
             match options.solver {
                 Solver::Bfgs if weight * alpha == 0.0 => maximise(&objective, &start, options),
                 _ => maximise_penalised(&objective, step, &start, options),

@@ -47,7 +47,7 @@ impl<'a> NetStep<'a> {
 
     /// Whether so many variables are better swept than factored.
     pub(super) fn is_wide(variables: usize, rows: usize) -> bool {
-        variables > 500 && variables > 3 * rows
+        variables > 1000 && variables > 3 * rows
     }
 
     /// Moves on to another weight of the penalty.

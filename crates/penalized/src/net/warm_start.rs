@@ -1,12 +1,6 @@
 //! Where the climb at the next weight of a path begins.
 
-use loglik_families::Limit;
-use loglik_likelihood::Likelihood;
-
 use super::subset::{Point, Subset};
-
-/// A logarithm at which a likelihood still has a slope.
-const FAR_FROM_BOUNDARY: f64 = 7.0;
 
 /// Continues the last solutions to `lambda`, along a parabola where a coordinate has been in use
 /// for three of them, and never across zero.
@@ -21,16 +15,4 @@ pub(super) fn extrapolated(subset: &Subset, earlier: &[Point], lambda: f64) -> O
         if subset.factors[j] > 0.0 && value * at_c[j] <= 0.0 { 0.0 } else { value }
     };
     (a > b && b > c && c.is_finite()).then(|| (0..at_c.len()).map(ahead).collect())
-}
-
-/// A parameter at a boundary, such as infinite degrees of freedom, has no slope left to bring it back
-/// when more columns call for that.
-pub(super) fn recall_from_boundaries(likelihood: &Likelihood<'_>, start: &mut [f64]) {
-    for (k, predictor) in likelihood.family.predictors().iter().enumerate() {
-        if likelihood.predictors.design(k).is_constant() {
-            let reach = |limit| if limit == Limit::Boundary { FAR_FROM_BOUNDARY } else { f64::MAX };
-            let value = &mut start[likelihood.predictors.coordinates(k).start];
-            *value = value.clamp(-reach(predictor.lower), reach(predictor.upper));
-        }
-    }
 }

@@ -1,7 +1,7 @@
 //! Parses the selected columns of one chunk of rows, while its bytes are in the core's cache.
 
 use super::decimal::short_decimal;
-use super::grid::{Grid, count_lines};
+use super::grid::{Grid, Row, count_lines};
 use super::layout::Layout;
 use super::splitter::{LONGEST_ROW, Text};
 use crate::Error;
@@ -13,6 +13,7 @@ use crate::collector::{Cells, Collector, Form};
 enum Fault {
     Encoding,
     Quote,
+    Swallowed,
     Overlong,
     Ragged(usize),
 }
@@ -47,6 +48,12 @@ impl Chunk {
             Ok(text) => text,
             Err(fault) => return self.fault = Some(fault),
         };
+        if self.lines > self.rows() && layout.guessed {
+            let swallows = |&&row: &&Row| holds_rows(text, &self.grid, row, layout);
+            let start =
+                self.grid.rows.iter().find(swallows).map(|&row| self.grid.span(row, 0).start);
+            self.fault = start.map(|at| (at, Fault::Swallowed));
+        }
         self.pieces.resize_with(collectors.len(), || Piece {
             form: Form::Integers,
             cells: Cells::default(),
@@ -98,6 +105,7 @@ impl Chunk {
             Some(match fault {
                 Fault::Encoding => Error::Encoding { line },
                 Fault::Quote => Error::Quote { line },
+                Fault::Swallowed => Error::SwallowedRows { line },
                 Fault::Overlong => Error::LongLine { line, megabytes: LONGEST_ROW >> 20 },
                 Fault::Ragged(found) => {
                     Error::Ragged { line, found, expected: layout.header.len() }
@@ -125,6 +133,17 @@ fn index<'a>(text: &'a Text, grid: &mut Grid, layout: &Layout) -> Result<&'a str
     quotes.map(|()| text).map_err(|at| (at, Fault::Quote))
 }
 
+/// Whether each line of a row that spans several would be a whole row by itself, as when two stray
+/// quotes pair up. In a table of two columns, a sentence with a comma would look the same.
+fn holds_rows(text: &str, grid: &Grid, row: Row, layout: &Layout) -> bool {
+    let text = &text.as_bytes()[grid.span(row, 0).start..grid.span(row, row.cells() - 1).end];
+    let is_row =
+        |line: &[u8]| line.iter().filter(|&&x| x == layout.delimiter).count() + 1 == row.cells();
+    row.cells() > 2
+        && text.contains(&layout.line_end)
+        && text.split(|&byte| byte == layout.line_end).all(is_row)
+}
+
 /// The cells of one column of a chunk.
 struct ColumnText<'a> {
     text: &'a str,
@@ -150,6 +169,9 @@ impl ColumnText<'_> {
                     }
                 },
             ),
+            Form::Numbers if notation.undecided => {
+                self.values(&mut piece.cells.values, |_| None, |cell| notation.number(cell))
+            }
             Form::Numbers => self.values(
                 &mut piece.cells.values,
                 |span| {

@@ -20,8 +20,8 @@ pub(super) struct Layout {
     /// How many cells a row may have. Those past the header must be empty.
     pub(super) widths: RangeInclusive<usize>,
     pub(super) notation: Notation,
-    /// For each column, a row and cell such as `1.234` whose mark nothing in the file explains.
-    pub(super) doubts: Vec<Option<(usize, String)>>,
+    /// Whether the delimiter was found, and not stated, so that the file may not be quoted by the rules.
+    pub(super) guessed: bool,
     /// Where the rows below the header begin.
     pub(super) body: usize,
 }
@@ -58,7 +58,7 @@ impl Layout {
         }
         let named = header.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
         let widths = named..=header.len().max(sample.usual_width);
-        let (notation, doubts) = sample.notation(body, options);
+        let notation = sample.notation(body, options);
         let body = start + sample.grid.span(row, row.cells() - 1).end;
         Ok(Some(Self {
             delimiter: sample.delimiter,
@@ -66,7 +66,7 @@ impl Layout {
             header,
             widths,
             notation,
-            doubts,
+            guessed: options.delimiter.is_none(),
             body,
         }))
     }
@@ -180,30 +180,16 @@ impl<'a> Sample<'a> {
     }
 
     /// Takes the decimal mark from the cells that can be read in only one way.
-    fn notation(
-        &self,
-        body: &[Row],
-        options: &ReadOptions,
-    ) -> (Notation, Vec<Option<(usize, String)>>) {
+    fn notation(&self, body: &[Row], options: &ReadOptions) -> Notation {
         let mut notation = Notation::new(options);
-        let mut doubts = vec![None; self.usual_width];
         if options.decimal.is_some() || (self.delimiter == b',' && !self.text.contains('"')) {
-            return (notation, Vec::new());
+            return notation;
         }
         let (mut points, mut commas) = (0, 0);
-        for (index, &row) in body.iter().enumerate() {
-            for (cell, doubt) in self.grid.cells(self.text, row).zip(&mut doubts) {
-                match evidence(&cell) {
-                    Some(Evidence::Decimal { comma, grouped }) => {
-                        *(if comma { &mut commas } else { &mut points }) += 1;
-                        notation.grouped |= grouped;
-                    }
-                    Some(Evidence::Doubtful) => {
-                        doubt.get_or_insert_with(|| (index + 1, cell.into()));
-                    }
-                    None => {}
-                }
-            }
+        let cells = body.iter().flat_map(|&row| self.grid.cells(self.text, row));
+        for Evidence { comma, grouped } in cells.filter_map(|cell| evidence(&cell)) {
+            *(if comma { &mut commas } else { &mut points }) += 1;
+            notation.grouped |= grouped;
         }
         // Where both marks begin decimals, neither can be trusted to group thousands.
         notation.grouped &= points == 0 || commas == 0;
@@ -211,16 +197,15 @@ impl<'a> Sample<'a> {
             notation.decimal = b',';
         }
         // Semicolons are the habit of countries that write a thousand as 1.000.
-        if self.delimiter != b';' || points + commas > 0 {
-            doubts.clear();
-        }
-        (notation, doubts)
+        notation.undecided = self.delimiter == b';' && points + commas == 0;
+        notation
     }
 }
 
-enum Evidence {
-    Decimal { comma: bool, grouped: bool },
-    Doubtful,
+/// What a cell shows: whether a comma begins decimals, and whether the other mark groups thousands.
+struct Evidence {
+    comma: bool,
+    grouped: bool,
 }
 
 fn evidence(cell: &str) -> Option<Evidence> {
@@ -229,15 +214,10 @@ fn evidence(cell: &str) -> Option<Evidence> {
     let (last, other) = if comma { (',', '.') } else { ('.', ',') };
     if is_grouped(cell, last) {
         let repeated = cell[..at].contains(last);
-        return Some(if repeated {
-            Evidence::Decimal { comma: !comma, grouped: true }
-        } else {
-            Evidence::Doubtful
-        });
+        return repeated.then_some(Evidence { comma: !comma, grouped: true });
     }
     let grouped = is_grouped(&cell[..at], other);
     let spaced = GROUP_MARKS.iter().any(|&mark| is_grouped(&cell[..at], mark));
     let whole = if grouped || spaced { "0" } else { &cell[..at] };
-    decimal_number(&format!("{whole}.{}", &cell[at + 1..]))
-        .map(|_| Evidence::Decimal { comma, grouped })
+    decimal_number(&format!("{whole}.{}", &cell[at + 1..])).map(|_| Evidence { comma, grouped })
 }

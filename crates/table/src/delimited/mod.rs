@@ -126,15 +126,6 @@ impl Delimited {
         }
         Ok(())
     }
-
-    fn refuse_doubts(&self, collectors: &[Collector]) -> Result<()> {
-        for collector in collectors.iter().filter(|collector| collector.form() != Form::Labels) {
-            if let Some(Some((row, value))) = self.layout.doubts.get(collector.position).cloned() {
-                return Err(Error::AmbiguousMark { column: collector.name.clone(), row, value });
-            }
-        }
-        Ok(())
-    }
 }
 
 impl Format for Delimited {
@@ -147,7 +138,6 @@ impl Format for Delimited {
     }
 
     fn read_more(&mut self, columns: &mut Gathering) -> Result<bool> {
-        self.refuse_doubts(&columns.collectors)?;
         self.parse_wave(&columns.collectors)?;
         self.agree_forms(columns)?;
         let chunks = &self.chunks;

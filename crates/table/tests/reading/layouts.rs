@@ -99,3 +99,26 @@ fn only_the_selected_columns_must_be_sound() {
     assert_refused(open().read(&Selection::of(&["x"])), &["more than one column is named `x`"]);
     assert_refused(open().read(&Selection::of(&["wieght"])), &["did you mean `weight`"]);
 }
+
+#[test]
+fn two_stray_quotes_do_not_swallow_the_rows_between_them() {
+    let text = "y,x,note\n1,2,\"\n3,4,a\n5,6,\"\n7,8,b\n";
+    assert_refused(read(text), &["line 2", "stray quotes", "--delimiter"]);
+    let confirmed = ReadOptions { delimiter: Some(','), ..ReadOptions::default() };
+    assert_eq!(read_with(text, &confirmed, &[]).unwrap().rows(), 2);
+    assert_eq!(read("y,x,note\n1,2,\"a, b\nc\"\n3,4,d\n").unwrap().rows(), 2);
+}
+
+#[test]
+fn a_doubtful_mark_is_refused_however_late_it_comes() {
+    let text = format!("y;x\n{}1;2.500\n", "1;20\n".repeat(100_000));
+    assert_refused(read(text), &["row 100001", "2.500", "--decimal"]);
+}
+
+#[test]
+fn a_few_numbers_among_many_placeholders_are_no_factor() {
+    for word in ["NULL", "-", "<1", "#N/A"] {
+        let text = format!("y,x\n0,1\n0,2\n{}", format!("0,{word}\n").repeat(9));
+        assert_refused(read(text), &["row 3", "--na"]);
+    }
+}
