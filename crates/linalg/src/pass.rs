@@ -9,6 +9,8 @@ const SAMPLE_STRIDE: usize = 16;
 /// A task should outlast the waking of a thread; in multiply-adds.
 const LEAST_TASK: usize = 400_000;
 const MOST_TASKS: usize = 32;
+/// So many sums get their memory fresh from the system.
+pub(crate) const MANY_SUMS: usize = 1 << 20;
 
 /// Which blocks a pass visits, and how they are shared into tasks.
 #[derive(Clone, Copy, Debug)]
@@ -49,8 +51,8 @@ impl Pass {
         merge: impl Fn(S, S) -> S + Sync,
     ) -> S {
         // Clearing and merging a sum costs as much as a hundred vectorised multiply-adds, and ten
-        // times that where the sums are so many that their memory comes fresh from the system.
-        let each = if self.sums < 1 << 20 { 200 } else { 2000 };
+        // times that in fresh memory.
+        let each = if self.sums < MANY_SUMS { 200 } else { 2000 };
         let least = LEAST_TASK.max(self.sums.saturating_mul(each));
         let tasks = (self.rows().saturating_mul(self.row_cost) / least).clamp(1, MOST_TASKS);
         let grain = self.count().div_ceil(1 << tasks.ilog2());

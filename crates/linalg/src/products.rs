@@ -7,11 +7,12 @@ use faer::{Accum, MatMut, Par};
 use loglik_blocks::{Kernel, fill, vectorised};
 
 use crate::block::Entries;
+use crate::pass::MANY_SUMS;
 use crate::{Block, Matrix, band, dot};
 
 pub(crate) const LANES: usize = 8;
 /// A wide design has too few tasks of rows for the threads, so its columns are shared out too.
-const PANEL: usize = 192;
+const PANEL: usize = 256;
 
 /// Eight entries: one cache line, and one wide vector.
 #[derive(Clone, Copy, Debug, Default)]
@@ -71,7 +72,7 @@ impl Products {
         }
         let (stride, symmetric) = (self.sums.rows(), self.symmetric);
         let (left, right) = (self.weighted.view().transpose(), right.view());
-        let panel = if left_width.min(right_width) > 4 * PANEL { PANEL } else { right_width };
+        let panel = if left_width * right_width >= MANY_SUMS { PANEL } else { right_width };
         let sums = &mut self.sums.as_mut_slice()[..stride * right_width];
         fill(sums, stride * panel, |start, sums| {
             let (first, width) = (start / stride.max(1), sums.len() / stride.max(1));

@@ -225,7 +225,7 @@ fn a_factor_that_loses_a_variable_is_that_of_the_rest() {
 
 #[test]
 fn a_wide_product_is_the_same_in_panels() {
-    let (rows, width) = (3, 800);
+    let (rows, width) = (3, 1030);
     let column = |j: usize| dense(j, (0..rows).map(move |i| ((i + 1) * j) as f64).map(f64::sin));
     let design = Design { rows, width, columns: (0..width).map(column).collect() };
     let block = load(&design, &Basis::plain(&design));

@@ -2,9 +2,10 @@
 
 use std::borrow::Cow;
 
-/// Control characters, and those that reorder or break a line, act on the display.
+/// Control characters, and those that reorder or break a line, act on the display. XML forbids the last two.
 fn acts(character: char) -> bool {
-    character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    character.is_control()
+        || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
 }
 
 /// `text` with whatever would act on a terminal spelt out, as in `\n` or `\u{1b}`.

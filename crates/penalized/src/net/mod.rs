@@ -2,6 +2,7 @@
 //! Source: Zou and Hastie (2005), JRSS B 67; Friedman, Hastie and Tibshirani (2010), J. Stat. Softw. 33.
 
 mod active_set;
+mod by_rows;
 mod columns;
 mod options;
 mod path;
@@ -9,7 +10,6 @@ mod quadratic;
 mod screen;
 mod step;
 mod subset;
-mod sweeps;
 mod validation;
 mod warm_start;
 

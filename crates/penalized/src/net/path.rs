@@ -26,6 +26,7 @@ const NEARLY_ALL: f64 = 0.8;
 const BATCH: usize = 8;
 /// The weights over which a gradient's trend is taken.
 const SLOPE_SPAN: usize = 3;
+const NEWCOMERS: usize = 400;
 const MOST_STEPS: usize = 1000;
 /// A step that gains less than this share of the criterion is the last at a point on the way. It is
 /// still taken, and leaves a tenth of that or less.
@@ -221,13 +222,29 @@ impl<'a> Walker<'a> {
             [.., (_, now)] => now[column].abs() * MARGIN,
             [] => 0.0,
         };
-        let likely = self.usable.iter().copied().filter(|&column| reach(column) >= bound(column));
+        let likely = self.usable.iter().filter(|&&column| reach(column) >= bound(column));
         let in_use = last.theta.iter().filter_map(|&(index, _)| self.model.column_of(index));
-        let mut columns: Vec<usize> =
-            likely.chain(in_use).chain(self.recalled.iter().copied()).collect();
+        let mut columns: Vec<usize> = in_use.collect();
+        let (free, likely): (Vec<_>, _) = likely
+            .map(|&column| (column, reach(column)))
+            .partition(|&(j, _)| self.factors[j] == 0.0);
+        columns.extend(self.likeliest(likely, 2 * columns.len()));
+        columns.extend(free.into_iter().map(|(column, _)| column));
+        columns.extend(&self.recalled);
         columns.sort_unstable();
         columns.dedup();
         if serves(&self.usable, &columns) { self.usable.clone() } else { columns }
+    }
+
+    /// The `columns` with the steepest gradients, [`NEWCOMERS`] more than there is `room` for. Among
+    /// highly correlated columns nearly all look likely, and few enter.
+    fn likeliest(&self, mut columns: Vec<(usize, f64)>, room: usize) -> Vec<usize> {
+        let most = if self.model.alpha > 0.0 { room + NEWCOMERS } else { usize::MAX };
+        if columns.len() > most {
+            let steepness = |&(column, slope): &(usize, f64)| slope / self.factors[column];
+            columns.select_nth_unstable_by(most, |a, b| steepness(b).total_cmp(&steepness(a)));
+        }
+        columns.into_iter().take(most).map(|(column, _)| column).collect()
     }
 
     fn solve(
@@ -254,15 +271,17 @@ impl<'a> Walker<'a> {
         };
         let floor = height(step, &last);
         let ahead = ahead.filter(|ahead| height(step, ahead) >= floor);
-        let mut climb = |start: Vec<f64>| {
-            let start = likelihood.recalled_from_boundaries(&start);
+        let climb = |step: &mut NetStep<'_>, start: &[f64]| {
+            let start = likelihood.recalled_from_boundaries(start);
             match options.solver {
                 Solver::Bfgs if weight * alpha == 0.0 => maximise(&objective, &start, options),
                 _ => maximise_penalised(&objective, step, &start, options),
             }
         };
-        let reached = ahead.and_then(|ahead| climb(ahead).ok()).filter(Solution::converged);
-        let solution = reached.map_or_else(|| climb(last), Ok)?;
+        let solution = match climb(step, ahead.as_ref().unwrap_or(&last)) {
+            Ok(solution) if solution.converged() => solution,
+            _ => climb(step.afresh(), &last)?,
+        };
         let mut point = self.point(lambda, subset, &solution.theta, &solution);
         point.converged &= !reaches_edge(&likelihood, &solution.theta);
         point.loglik += step.penalty(&solution.theta) + objective.penalty(&solution.theta);
@@ -303,9 +322,10 @@ impl<'a> Walker<'a> {
             let is_steep = |(slope, weight): (&f64, _)| slope.abs() > weight * self.factors[column];
             if let Some(place) = gradients.column(column).iter().zip(&weights).position(is_steep) {
                 sound = sound.min(place);
-                missed.push(column);
+                missed.push((column, gradients[(place, column)].abs() / points[place].lambda));
             }
         }
+        let missed = self.likeliest(missed, subset.columns.len() / 2);
         // After a failure the subset only grows, so that the walk cannot circle.
         self.recalled = if sound == 0 { [missed, subset.columns.clone()].concat() } else { missed };
         if let Some(last) = sound.checked_sub(1) {

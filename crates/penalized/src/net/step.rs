@@ -9,7 +9,7 @@ use loglik_linalg::{axpy, dot};
 use loglik_optim::{Objective, Order, Step, Sums};
 
 use super::active_set::ActiveSet;
-use super::sweeps::Sweeps;
+use super::by_rows::ByRows;
 
 /// A step that leaves more than this share of the last one's gain calls for a new curvature.
 const SLOW: f64 = 0.1;
@@ -19,7 +19,7 @@ const LEAP: f64 = 2.0;
 enum Curvature {
     /// With the ridge that it includes.
     Factored(ActiveSet, Vec<f64>),
-    ByRows(Sweeps),
+    ByRows(ByRows),
 }
 
 /// Proximal Newton steps for `sum(bounds * |theta|)`.
@@ -45,9 +45,9 @@ impl<'a> NetStep<'a> {
         }
     }
 
-    /// Whether so many variables are better swept than factored.
+    /// Whether so many variables, if they have a ridge, are better solved for through the rows.
     pub(super) fn is_wide(variables: usize, rows: usize) -> bool {
-        variables > 1000 && variables > 3 * rows
+        variables > 600 && variables > 3 * rows
     }
 
     /// Moves on to another weight of the penalty.
@@ -64,6 +64,12 @@ impl<'a> NetStep<'a> {
         });
     }
 
+    /// Forgets the curvature.
+    pub(super) fn afresh(&mut self) -> &mut Self {
+        (self.curvature, self.last_gain) = (None, f64::INFINITY);
+        self
+    }
+
     /// The coordinates of the family's own parameters, such as a scale.
     fn own_coordinates(&self) -> impl Iterator<Item = usize> {
         let Likelihood { family, predictors, .. } = self.likelihood;
@@ -74,7 +80,7 @@ impl<'a> NetStep<'a> {
     fn aim(&self, curvature: &mut Curvature, theta: &[f64], gradient: &[f64]) -> Vec<f64> {
         match curvature {
             Curvature::Factored(set, _) => set.solve(theta, gradient, &self.bounds),
-            Curvature::ByRows(sweeps) => sweeps.solve(theta, gradient, &self.bounds, &self.ridge),
+            Curvature::ByRows(by_rows) => by_rows.solve(theta, gradient, &self.bounds, &self.ridge),
         }
     }
 
@@ -83,8 +89,9 @@ impl<'a> NetStep<'a> {
         // slope keeps the step in its logarithm to about 1, and vanishes at the solution.
         let mut damping = vec![0.0; theta.len()];
         self.own_coordinates().for_each(|j| damping[j] = gradient[j].abs());
-        if Self::is_wide(theta.len(), self.likelihood.response.len()) {
-            return Curvature::ByRows(Sweeps::new(&self.likelihood, theta, &damping));
+        let has_ridge = self.ridge.iter().any(|ridge| *ridge > 0.0);
+        if has_ridge && Self::is_wide(theta.len(), self.likelihood.response.len()) {
+            return Curvature::ByRows(ByRows::new(&self.likelihood, theta, damping));
         }
         axpy(1.0, &self.ridge, &mut damping);
         let information = self.objective.expected_information(theta).unwrap_or_default();

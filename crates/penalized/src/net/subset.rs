@@ -41,7 +41,8 @@ pub(super) struct Subset {
 impl Subset {
     pub(super) fn new(model: &Model<'_>, factors: &[f64], columns: Vec<usize>) -> Result<Self> {
         let variables = columns.len() * model.penalised;
-        if variables > MOST_FACTORED && !NetStep::is_wide(variables, model.predictors.rows()) {
+        let by_rows = model.alpha < 1.0 && NetStep::is_wide(variables, model.predictors.rows());
+        if variables > MOST_FACTORED && !by_rows {
             return Err(Error::Limit(format!(
                 "the penalty leaves {variables} coefficients in play, and the limit is {MOST_FACTORED}; use a larger \
                  --lambda, --alpha or --lambda-min-ratio"
