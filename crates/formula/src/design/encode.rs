@@ -34,6 +34,7 @@ pub(super) fn encode(
     let unusable = unusable_rows(rows, values, offsets);
     let mut columns =
         Vec::from_iter(spec.has_intercept().then_some(Columns::Intercept { column: 0 }));
+    columns.reserve(spec.terms().len());
     for term in spec.terms().iter().filter(|term| !term.columns.is_empty()) {
         add_term(term, values, rows, &mut columns);
     }
@@ -89,6 +90,11 @@ struct Indicators<'a> {
 }
 
 pub(super) fn add_term(term: &Term, values: &[Values], rows: usize, out: &mut Vec<Columns>) {
+    if let [variable] = term.variables[..]
+        && let Values::Column(Column::Numeric(x)) = &values[variable]
+    {
+        return out.push(Columns::Dense { column: term.columns.start, values: x.values().clone() });
+    }
     let mut factors = Vec::new();
     // Each product of the numeric variables' columns, and the first column that it goes to.
     let mut products: Vec<(usize, Option<Buffer<f64>>)> = vec![(term.columns.start, None)];

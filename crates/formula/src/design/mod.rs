@@ -211,7 +211,9 @@ impl DesignSpec {
 
 fn learn_variables(terms: &Terms, table: &Table) -> Result<(Vec<Frozen>, Vec<Values>)> {
     let mut derived = 0;
-    let learn = |expr| {
+    let count = terms.variables.len();
+    let (mut variables, mut all) = (Vec::with_capacity(count), Vec::with_capacity(count));
+    for expr in &terms.variables {
         let (variable, values) = Frozen::learn_with(expr, table, Role::Term)?;
         check_complete(&variable, &values, table)?;
         inputs::check_bare_levels(&variable, table)?;
@@ -220,9 +222,10 @@ fn learn_variables(terms: &Terms, table: &Table) -> Result<(Vec<Frozen>, Vec<Val
             _ => usize::from(expr.as_name().is_none()),
         };
         check_room(expr, table.rows(), derived)?;
-        Ok((variable, values))
-    };
-    terms.variables.iter().map(learn).collect()
+        variables.push(variable);
+        all.push(values);
+    }
+    Ok((variables, all))
 }
 
 fn check_complete(variable: &Frozen, values: &Values, table: &Table) -> Result<()> {

@@ -88,7 +88,11 @@ pub(super) fn expand(summands: &[(Sign, &Expr)], dot: Option<&[Expr]>) -> Result
         index: HashMap::default(),
         work: 0,
     };
-    let mut terms = expansion.sum(summands.iter().copied(), Sign::Plus)?;
+    let mut terms = match summands {
+        // A dot alone may stand for very many terms, and they are distinct already.
+        [(Sign::Plus, only)] => expansion.terms(only, Sign::Plus)?,
+        _ => expansion.sum(summands.iter().copied(), Sign::Plus)?,
+    };
     terms.sort_by_key(Vec::len);
     let used = union(&terms);
     let mut places = vec![0; expansion.variables.len()];
@@ -123,6 +127,8 @@ impl<'a> Expansion<'a> {
                 if name == "."
                     && let Some(columns) = self.dot =>
             {
+                self.spend(expr, 0, columns.len())?;
+                self.index.reserve(columns.len());
                 Ok(columns.iter().map(|column| self.variable(column)).collect())
             }
             ExprKind::Name(_) | ExprKind::Call(..) => {

@@ -8,7 +8,8 @@ use crate::{Code, Coefficient, Estimand, Fit, Parameter, listed};
 impl Regression {
     /// The coefficients of every part, and the family's constant parameters.
     pub(crate) fn estimands(&self, family: &dyn Family) -> (Vec<Coefficient>, Vec<Parameter>) {
-        let (mut coefficients, mut parameters) = (Vec::new(), Vec::new());
+        let mut coefficients = Vec::with_capacity(self.mean.basis.width());
+        let mut parameters = Vec::new();
         for (predictor, coordinates) in family.predictors().iter().zip(self.coordinates(family)) {
             let first = coordinates.start;
             if let Some(part) = self.part(predictor.role) {
@@ -93,14 +94,19 @@ impl Regression {
 }
 
 impl Part {
-    fn coefficients(&self, part: &str, predictor: &Predictor, first: usize) -> Vec<Coefficient> {
+    fn coefficients(
+        &self,
+        part: &str,
+        predictor: &Predictor,
+        first: usize,
+    ) -> impl Iterator<Item = Coefficient> {
         let columns = self.design.names().iter().zip(self.basis.coefficients());
-        let named = |(name, weights): (&String, Option<Vec<(usize, f64)>>)| {
+        let named = move |(name, weights): (&String, Option<Vec<(usize, f64)>>)| {
             let weights =
                 weights?.into_iter().map(|(index, weight)| (first + index, weight)).collect();
             Some(Coefficient::new(part, name, Estimand::linear(weights)))
         };
-        columns.skip(usize::from(!predictor.intercept)).filter_map(named).collect()
+        columns.skip(usize::from(!predictor.intercept)).filter_map(named)
     }
 
     fn report_aliases(&self, fit: &mut Fit) {
