@@ -20,10 +20,10 @@ pub enum Smoothness {
 
 impl Smoothness {
     /// The correlation of the smooth part of a field, with two derivatives in the range.
-    #[inline]
+    #[inline(always)]
     fn kernel(self, distance: f64, range: f64) -> [f64; 3] {
         // Beyond this the correlation is below 1e-100, and its products would be slow subnormals.
-        let u = (distance / range).min(250.0);
+        let (u, rate) = ((distance / range).min(250.0), range.recip());
         let (value, first, second) = match self {
             Self::Half => (1.0, u, u * (u - 2.0)),
             Self::ThreeHalves => (1.0 + u, u * u, u * u * (u - 3.0)),
@@ -32,7 +32,7 @@ impl Smoothness {
             }
         };
         let decay = if u < 250.0 { (-u).exp() } else { 0.0 };
-        [value * decay, first * decay / range, second * decay / range / range]
+        [value * decay, first * decay * rate, second * decay * rate * rate]
     }
 }
 
@@ -121,7 +121,7 @@ impl Structure {
     /// The correlation of two different rows of one group, from their [sites](crate::Layout::site).
     ///
     /// It is NaN for a negative `ar1` parameter at a gap that is not a whole number of steps.
-    #[inline]
+    #[inline(always)]
     pub fn pair(&self, parameters: &[f64], a: &[f64], b: &[f64]) -> Pair {
         match *self {
             Self::Independence => Pair::default(),

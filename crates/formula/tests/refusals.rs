@@ -108,3 +108,15 @@ fn computed_columns_are_counted_before_they_are_stored() {
     let table = Table::new((0..100).map(|j| (format!("x{j}"), column.clone()))).unwrap();
     assert_eq!(refusal("~ .^2", &table).kind, ErrorKind::Limit);
 }
+
+#[test]
+fn many_labels_are_categories_only_with_many_rows_for_each() {
+    let learn = |levels: usize, rows: usize| {
+        let labels: Vec<String> = (0..rows).map(|row| format!("a{}", row % levels)).collect();
+        let column = Column::text(labels.iter().map(|label| Some(label.as_str())));
+        let table = Table::new([("f", column)]).unwrap();
+        DesignSpec::learn(&Formula::parse("~ f").unwrap().fixed, &table).is_ok()
+    };
+    assert!(learn(30, 30) && learn(1000, 2000) && learn(1500, 75_000));
+    assert!(!learn(31, 61) && !learn(1500, 74_999));
+}

@@ -41,6 +41,21 @@ fn profile_limits_are_the_roots_of_the_likelihood_ratio() {
     assert!(curves[2].points.iter().all(|&(sigma, found)| (found - fall(sigma)).abs() < 1e-6));
 }
 
+#[test]
+fn refits_leave_a_boundary_and_may_end_on_it() {
+    let fit = |options| fit_with("mtcars", "drat ~ qsec", "student-t", options);
+    let profiled = fit(json!({"refinement.interval": "profile"}));
+    assert!(profiled.fit.parameter("df").unwrap().summary.estimate.is_none_or(f64::is_infinite));
+    assert!(
+        ["(Intercept)", "qsec", "sigma"]
+            .iter()
+            .flat_map(|name| limits(&profiled, name))
+            .all(f64::is_finite)
+    );
+    let resampled = fit(json!({"settings.vcov": "bootstrap", "refinement.resamples": 40}));
+    assert!(resampled.fit.notes.iter().any(|note| note.contains("none failed")), "{resampled}");
+}
+
 /// The limits are by uniroot() on the best of 60 runs of nlminb(). The nearest maximum ends at 1.562.
 #[test]
 fn a_profile_moves_to_a_maximum_that_overtakes_its_own() {

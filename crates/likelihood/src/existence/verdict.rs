@@ -227,12 +227,19 @@ impl Likelihood<'_> {
 impl Problem {
     /// Whether a climb reached a maximum, or a limit at which only a boundary parameter still moves.
     pub fn has_come_to_rest(&self, solution: &Solution) -> bool {
-        let settled = |k: usize| {
-            let mut drift = solution.drift[self.predictors.coordinates(k)].iter();
-            drift.all(|&drift| drift == 0.0 || self.likelihood().has_boundary(k, drift > 0.0))
+        let only_boundaries = |direction: &[f64], rising: &dyn Fn(usize) -> bool| {
+            (0..self.predictors.count()).all(|k| {
+                let mut moving = self.predictors.coordinates(k).filter(|&j| direction[j] != 0.0);
+                moving.all(|j| self.likelihood().has_boundary(k, rising(j)))
+            })
         };
-        solution.converged()
-            || solution.status == Status::Diverging && (0..self.predictors.count()).all(settled)
+        let Solution { theta, drift, flat, .. } = solution;
+        match solution.status {
+            Status::Diverging => only_boundaries(drift, &|j| drift[j] > 0.0),
+            // One long step can reach a limit, where the likelihood is flat.
+            Status::Singular => flat.iter().all(|flat| only_boundaries(flat, &|j| theta[j] > 0.0)),
+            _ => solution.converged(),
+        }
     }
 }
 

@@ -13,6 +13,7 @@ use crate::effects::Effects;
 /// A unit's rows times its effects squared is the work of a step; this much takes some seconds.
 const MOST_WORK: usize = 100_000_000_000;
 const MOST_ENTRIES: usize = 100_000_000;
+const TASK_ROWS: usize = 1 << 13;
 
 /// Units whose times, groups and random-effect columns are alike, so that they share one block of V.
 pub(super) struct Pattern {
@@ -74,11 +75,27 @@ impl Source<'_> {
             }
         }
         members.iter().try_for_each(|(rows, members)| self.check_size(&members[..*rows]))?;
-        let some = |run: &[(usize, Vec<u32>)]| {
+        let members = members.iter().flat_map(|(rows, members)| {
+            members.chunks(rows * self.units_together(*rows, members)).map(|some| (*rows, some))
+        });
+        let members: Vec<(usize, &[u32])> = members.collect();
+        let some = |run: &[(usize, &[u32])]| {
             Vec::from_iter(run.iter().map(|(rows, members)| self.pattern(*rows, members)))
         };
         let runs: Vec<_> = members.chunks(members.len().div_ceil(16).max(1)).collect();
         Ok(map(runs.len(), |run| some(runs[run])).into_iter().flatten().collect())
+    }
+
+    /// How many of a kind of unit make one pattern. Long series that no statistics can summarise are
+    /// taken a few at a time, to stay in cache and share the threads, if their V is quick to factor.
+    fn units_together(self, rows: usize, members: &[u32]) -> usize {
+        let closed = matches!(self.layout.dependence().corr, Kind::Ar1 | Kind::Exchangeable);
+        let apart = closed && self.effects.is_none() && !self.can_summarise(rows, members);
+        if apart { TASK_ROWS.div_ceil(rows) } else { members.len() / rows }
+    }
+
+    fn can_summarise(self, rows: usize, members: &[u32]) -> bool {
+        members.len() / rows > 2 * rows * (self.data.width() + 1)
     }
 
     fn correlated_groups(self, rows: &[u32]) -> impl Iterator<Item = &[u32]> {
@@ -170,7 +187,7 @@ impl Source<'_> {
     /// With each unit's D as one row of a matrix, the rows of its triangle R serve as units too.
     fn sufficient(self, rows: usize, members: &[u32]) -> Matrix {
         let (units, width) = (members.len() / rows, rows * (self.data.width() + 1));
-        if units <= 2 * width {
+        if !self.can_summarise(rows, members) {
             return self.data.gather(members);
         }
         let leaf = |run: std::ops::Range<usize>| {

@@ -4,6 +4,7 @@
 mod active_set;
 mod by_rows;
 mod columns;
+mod deviance;
 mod options;
 mod path;
 mod quadratic;

@@ -12,6 +12,7 @@ use loglik_optim::{
 };
 
 use super::Model;
+use super::deviance::{HeldOut, own_deviance};
 use super::quadratic::Quadratic;
 use super::screen;
 use super::step::NetStep;
@@ -117,9 +118,8 @@ impl<'a> Walker<'a> {
     /// The deviance plus twice the family's value, which no coefficient changes.
     pub(super) fn deviance_shift(&self) -> f64 {
         let (free, solution) = &self.null;
-        let deviance = has_comparable_deviance(&self.rows)
-            .then(|| self.rows.with(self.rows.family, &free.predictors).deviance(&solution.theta));
-        deviance.flatten().map_or(0.0, |deviance| deviance + 2.0 * solution.value)
+        own_deviance(&self.rows.with(self.rows.family, &free.predictors), &solution.theta)
+            .map_or(0.0, |deviance| deviance + 2.0 * solution.value)
     }
 
     /// The fit of the free columns, which is the solution at the largest weight.
@@ -128,9 +128,13 @@ impl<'a> Walker<'a> {
         self.point(self.largest_lambda, free, &null.theta, null)
     }
 
-    /// Solves at each of the falling `lambdas`, scoring the rows that `held_out` counts. The walk
+    /// Solves at each of the falling `lambdas`, scoring the `held_out` rows. The walk
     /// ends before the first at which it reaches no minimum.
-    pub(super) fn walk(&mut self, lambdas: &[f64], held_out: Option<&[f64]>) -> Result<Vec<Point>> {
+    pub(super) fn walk(
+        &mut self,
+        lambdas: &[f64],
+        held_out: Option<&HeldOut>,
+    ) -> Result<Vec<Point>> {
         let mut points = vec![self.origin()];
         while let Some(columns) = self.next_columns(&points, lambdas) {
             let subset = Subset::new(self.model, &self.factors, columns)?;
@@ -145,9 +149,12 @@ impl<'a> Walker<'a> {
             // The subset, and with it the step's curvature, serves for as many batches as it can.
             loop {
                 let done = points.len();
-                self.solve_batch(&subset, &mut step, &mut points, lambdas, held_out)?;
+                self.solve_batch(&subset, &mut step, &mut points, lambdas)?;
                 let sound = self.verify(&subset, &points[done..]);
                 points.truncate(done + sound);
+                if let Some(held_out) = held_out {
+                    held_out.score(self.model, &subset, &mut points[done..]);
+                }
                 let next = self.next_columns(&points, lambdas);
                 if !next.is_some_and(|columns| serves(&subset.columns, &columns)) {
                     break;
@@ -169,17 +176,11 @@ impl<'a> Walker<'a> {
         step: &mut NetStep<'_>,
         points: &mut Vec<Point>,
         lambdas: &[f64],
-        held_out: Option<&[f64]>,
     ) -> Result<()> {
         for &lambda in batch(points, lambdas) {
             let tolerance = PATH_TOLERANCE * points[points.len() - 1].loglik.abs();
             let options = Options { tolerance, max_iterations: MOST_STEPS, ..Options::default() };
-            let mut point = self.solve(subset, step, lambda, points, &options)?.0;
-            if held_out.is_some() {
-                let Likelihood { family, response, .. } = self.rows;
-                let tested = Likelihood::new(family, &subset.predictors, response, held_out);
-                point.held_out = deviance(&tested, &subset.narrow(&point));
-            }
+            let point = self.solve(subset, step, lambda, points, &options)?.0;
             let converged = point.converged;
             points.push(point);
             if !converged {
@@ -363,14 +364,4 @@ fn reaches_edge(likelihood: &Likelihood<'_>, theta: &[f64]) -> bool {
     };
     (low.is_finite() || high.is_finite())
         && likelihood.fold(theta, false, || false, visit, |left, right| left | right)
-}
-
-/// A deviance that depends on an estimated parameter is not comparable along the path.
-fn has_comparable_deviance(likelihood: &Likelihood<'_>) -> bool {
-    likelihood.predictors.count() == 1
-}
-
-fn deviance(likelihood: &Likelihood<'_>, theta: &[f64]) -> f64 {
-    let own = has_comparable_deviance(likelihood).then(|| likelihood.deviance(theta)).flatten();
-    own.unwrap_or_else(|| -2.0 * likelihood.evaluate(theta, Order::Value).value)
 }

@@ -6,6 +6,7 @@ use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 
+use super::deviance::HeldOut;
 use super::path::Walker;
 use super::{Lambda, Model, NetOptions, columns};
 
@@ -77,7 +78,8 @@ fn score(model: &Model<'_>, held_out: &[f64], lambdas: &[f64]) -> Result<(f64, V
             _ => f64::INFINITY,
         };
     let factors = basis.columns().zip(&model.factors).map(rescale).collect();
-    let points = Walker::new(model, Some(&training), factors)?.walk(lambdas, Some(held_out))?;
+    let tested = HeldOut::new(model, held_out);
+    let points = Walker::new(model, Some(&training), factors)?.walk(lambdas, Some(&tested))?;
     Ok((sum(held_out), points.iter().map(|point| point.held_out).collect()))
 }
 
