@@ -64,6 +64,11 @@ impl<'a> Likelihood<'a> {
         Likelihood::new(family, predictors, self.response, self.frequency)
     }
 
+    /// The number of rows, or the sum of their frequencies.
+    pub fn nobs(&self) -> f64 {
+        self.frequency.map_or(self.response.len() as f64, sum)
+    }
+
     /// The likelihood of a sample of the rows, with the number of rows that each of them stands
     /// for, if there are so many that a start from a sample pays.
     pub fn sample(&self) -> Option<(Self, f64)> {

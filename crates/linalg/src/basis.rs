@@ -58,7 +58,7 @@ impl Basis {
 
     /// The same for a design that has `count` more banded columns at its end.
     #[must_use]
-    pub fn with_banded(self, count: usize) -> Self {
+    pub(crate) fn with_banded(self, count: usize) -> Self {
         Self { banded: self.banded + count, ..self }
     }
 

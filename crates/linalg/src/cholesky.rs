@@ -105,11 +105,6 @@ impl Cholesky {
         solve_lower_triangular_in_place(self.lower.view(), b.view_mut(), Par::Seq);
     }
 
-    /// Overwrites B with inverse(L') B.
-    pub fn backward_matrix(&self, b: &mut Matrix) {
-        solve_upper_triangular_in_place(self.lower.view().transpose(), b.view_mut(), Par::Seq);
-    }
-
     /// inverse(A) b.
     pub fn solve(&self, b: &[f64]) -> Vec<f64> {
         let mut x = b.to_vec();

@@ -98,7 +98,7 @@ impl Independent {
         // A linear model's likelihood is that of a perfect fit less its sum of squares, which the
         // climb has found already, unless that is too small to trust.
         if model.information.is_some()
-            && squares > (1e-6 * size).powi(2) * nobs(rows)
+            && squares > (1e-6 * size).powi(2) * rows.nobs()
             && rows.response.weight.is_none()
         {
             let held = self.problem.predictors.with_first_values(self.problem.observed.y.clone());
@@ -136,7 +136,7 @@ impl Independent {
         let form = rows.family.properties().dispersion.filter(|_| !residuals.exact)?;
         let (at_mean, scale) = (
             rows.with(rows.family, &residuals.held),
-            form.most_likely(residuals.deviance, nobs(rows)),
+            form.most_likely(residuals.deviance, rows.nobs()),
         );
         if form.is_exact() {
             return Some((residuals.loglik(rows, scale), scale));
@@ -248,7 +248,7 @@ impl Independent {
         let solution =
             model.climb(rows, &start[..model.predictors.dimension()], starts, options)?.solution;
         let residuals = self.residuals(rows, &model, &solution);
-        let df = nobs(rows) - (solution.theta.len() - solution.active.len()) as f64;
+        let df = rows.nobs() - (solution.theta.len() - solution.active.len()) as f64;
         let theta =
             [&solution.theta[..], &[self.dispersion_form().predictor(residuals.pearson / df)]]
                 .concat();
@@ -261,8 +261,4 @@ impl Independent {
             converged: solution.converged(),
         })
     }
-}
-
-fn nobs(rows: &Likelihood<'_>) -> f64 {
-    rows.frequency.map_or(rows.response.len() as f64, loglik_linalg::sum)
 }

@@ -5,6 +5,8 @@ mod active_set;
 mod by_rows;
 mod columns;
 mod deviance;
+mod gradients;
+mod minimum;
 mod options;
 mod path;
 mod quadratic;
@@ -12,7 +14,6 @@ mod screen;
 mod step;
 mod subset;
 mod validation;
-mod warm_start;
 
 use std::collections::BTreeSet;
 
@@ -140,9 +141,10 @@ impl<'a> Model<'a> {
             Verdict::new(&solution, &[]).conclude(fit);
             return Ok(());
         }
-        let lambdas = self.lambdas(options, walker.largest_lambda);
+        let origin = walker.origin();
+        let lambdas = self.lambdas(options, origin.lambda);
         let points = walker.walk(&lambdas, None)?;
-        let (origin, mut unreached) = (walker.origin(), lambdas.get(points.len()).copied());
+        let mut unreached = lambdas.get(points.len()).copied();
         let mut start = points.last().unwrap_or(&origin);
         if !matches!(options.lambda, Lambda::Value(_)) {
             fit.path = self.describe_path(&points, walker.deviance_shift(), fit);

@@ -24,7 +24,7 @@ enum Curvature {
 
 /// Proximal Newton steps for `sum(bounds * |theta|)`.
 pub(super) struct NetStep<'a> {
-    likelihood: Likelihood<'a>,
+    pub(super) likelihood: Likelihood<'a>,
     /// The likelihood, or something quicker that equals it.
     pub(super) objective: &'a dyn Objective,
     bounds: Vec<f64>,

@@ -1,6 +1,7 @@
 //! The few columns on which a stretch of the path is solved, and a solution in the whole model.
 
 use loglik_likelihood::{Error, Predictors, Result};
+use loglik_optim::Solution;
 
 use super::Model;
 use super::step::NetStep;
@@ -74,6 +75,12 @@ impl Subset {
             }
         }
         theta
+    }
+
+    pub(super) fn point(&self, lambda: f64, solution: &Solution) -> Point {
+        let (iterations, converged) = (solution.iterations, solution.converged());
+        let (theta, loglik) = (self.widen(&solution.theta), solution.value);
+        Point { lambda, theta, loglik, held_out: 0.0, iterations, converged }
     }
 
     pub(super) fn widen(&self, theta: &[f64]) -> Vec<(usize, f64)> {

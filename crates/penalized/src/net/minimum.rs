@@ -1,0 +1,78 @@
+//! The minimum at one weight of a path, from a start that the earlier ones suggest.
+
+use loglik_likelihood::{Likelihood, Result, Ridged, RowBlock};
+use loglik_optim::{
+    Objective, Options, Order, Solution, Solver, Step, maximise, maximise_penalised,
+};
+
+use super::step::NetStep;
+use super::subset::{Point, Subset};
+
+/// The minimum at `lambda` on `subset`, for a lasso's share `alpha`, after the `earlier` points.
+pub(super) fn minimum(
+    subset: &Subset,
+    step: &mut NetStep<'_>,
+    (lambda, alpha): (f64, f64),
+    earlier: &[Point],
+    options: &Options,
+) -> Result<(Point, Solution)> {
+    let likelihood = step.likelihood;
+    let weight = likelihood.nobs() * lambda;
+    let ridge: Vec<f64> =
+        subset.factors.iter().map(|factor| weight * (1.0 - alpha) * factor * factor).collect();
+    step.weigh(subset.factors.iter().map(|factor| weight * alpha * factor).collect(), &ridge);
+    let objective = Ridged { objective: step.objective, ridge: &ridge, centre: None };
+    let last = earlier.last().map(|last| subset.narrow(last)).unwrap_or_default();
+    // Where the likelihood is not concave the path may jump, and a curve through a jump overshoots.
+    let height = |step: &NetStep<'_>, theta: &[f64]| match likelihood.family.is_concave() {
+        true => 0.0,
+        false => objective.evaluate(theta, Order::Value).value - step.penalty(theta),
+    };
+    let floor = height(step, &last);
+    let ahead = extrapolated(subset, earlier, lambda).filter(|ahead| height(step, ahead) >= floor);
+    let climb = |step: &mut NetStep<'_>, start: &[f64]| {
+        let start = likelihood.recalled_from_boundaries(start);
+        match options.solver {
+            Solver::Bfgs if weight * alpha == 0.0 => maximise(&objective, &start, options),
+            _ => maximise_penalised(&objective, step, &start, options),
+        }
+    };
+    let solution = match climb(step, ahead.as_ref().unwrap_or(&last)) {
+        Ok(solution) if solution.converged() => solution,
+        _ => climb(step.afresh(), &last)?,
+    };
+    let mut point = subset.point(lambda, &solution);
+    point.converged &= !reaches_edge(&likelihood, &solution.theta);
+    point.loglik += step.penalty(&solution.theta) + objective.penalty(&solution.theta);
+    Ok((point, solution))
+}
+
+/// Continues the last solutions to `lambda`, along a parabola where a coordinate has been in use
+/// for three of them, and never across zero.
+fn extrapolated(subset: &Subset, earlier: &[Point], lambda: f64) -> Option<Vec<f64>> {
+    let [oldest, older, last] = earlier.last_chunk()?;
+    let [a, b, c] = [oldest, older, last].map(|point| (point.lambda / lambda).ln());
+    let [at_a, at_b, at_c] = [oldest, older, last].map(|point| subset.narrow(point));
+    let ahead = |j: usize| {
+        let (before, slope) = ((at_b[j] - at_a[j]) / (b - a), (at_c[j] - at_b[j]) / (c - b));
+        let bend = if at_a[j] == 0.0 { 0.0 } else { (slope - before) / (c - a) };
+        let value = at_c[j] - c * slope + b * c * bend;
+        if subset.factors[j] > 0.0 && value * at_c[j] <= 0.0 { 0.0 } else { value }
+    };
+    (a > b && b > c && c.is_finite()).then(|| (0..at_c.len()).map(ahead).collect())
+}
+
+/// Whether some row's mean is at the edge of its range. The steps cannot follow an edge, so a climb
+/// that ends there has proved nothing.
+fn reaches_edge(likelihood: &Likelihood<'_>, theta: &[f64]) -> bool {
+    let (low, high) = likelihood.family.domain();
+    let own = &theta[likelihood.predictors.coordinates(0)];
+    let margin = 1e-6 * own.iter().fold(0.0, |size: f64, value| size.max(value.abs()));
+    let visit = |found: &mut bool, block: RowBlock<'_>| {
+        let counts = |row: usize| block.frequency.is_none_or(|times| times[row] > 0.0);
+        let mut rows = block.eta[0].iter().enumerate();
+        *found |= rows.any(|(row, eta)| counts(row) && (eta - low).min(high - eta) <= margin);
+    };
+    (low.is_finite() || high.is_finite())
+        && likelihood.fold(theta, false, || false, visit, |left, right| left | right)
+}
