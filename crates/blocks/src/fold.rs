@@ -12,10 +12,16 @@ use crate::pages::keep_freed_memory;
 
 /// Sets the number of threads for the whole process; 0, the default, is one for each core.
 ///
-/// The calling thread becomes one of them, which spares each parallel step that it starts two
-/// hand-overs: fits of some milliseconds gain most. Returns `false`, and changes nothing, once
-/// parallel work has run or if the threads cannot start.
+/// Returns `false`, and changes nothing, once parallel work has run or if the threads cannot start.
 pub fn set_threads(threads: usize) -> bool {
+    rayon::ThreadPoolBuilder::new().num_threads(threads).build_global().is_ok()
+}
+
+/// As [`set_threads`], with the calling thread as one of them. That spares each parallel step two
+/// hand-overs, which fits of some milliseconds gain most by.
+///
+/// No other thread may then fit: with one core, it would wait for ever for this one.
+pub fn set_threads_with_this_one(threads: usize) -> bool {
     rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build_global().is_ok()
 }
 

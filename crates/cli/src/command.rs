@@ -79,7 +79,7 @@ impl Command {
 
     pub(crate) fn run(self) -> Result {
         let global = &self.global;
-        loglik::set_threads(global.threads.unwrap_or(0));
+        loglik::set_threads_with_this_one(global.threads.unwrap_or(0));
         match self.verb {
             Verb::Fit(verb) => verb.run(global),
             Verb::Custom(verb) => verb.run(global),

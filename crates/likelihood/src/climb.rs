@@ -1,9 +1,8 @@
 //! Maximises the likelihood of independent rows in few passes, up to the edge of its domain.
 
-use loglik_families::Limit;
 use loglik_linalg::dot;
 use loglik_optim::{
-    Constraint, Error, Objective, Options, Solution, Starts, Status, maximise,
+    Constraint, Error, Objective, Options, Order, Solution, Starts, Status, maximise,
     maximise_from_several,
 };
 
@@ -14,8 +13,8 @@ const SAMPLE_TOLERANCE: f64 = 1e-2;
 const PRIOR_ROWS: f64 = 10.0;
 /// With fewer of the sample's rows than this for each parameter, its curvature is rough.
 const ROWS_FOR_CURVATURE: f64 = 300.0;
-/// A logarithm at which a likelihood still has a slope.
-const FAR_FROM_BOUNDARY: f64 = 7.0;
+/// A constant whose logarithm is beyond this may be at its boundary.
+const NEAR_BOUNDARY: f64 = 12.0;
 
 /// The end of a search for the maximum.
 pub struct Summit {
@@ -39,7 +38,7 @@ impl Likelihood<'_> {
         options: &Options,
     ) -> Result<Summit, Error> {
         let shortcut = self.climb_from_sample(start, starts, options);
-        let (solution, maxima) = match shortcut {
+        let (mut solution, maxima) = match shortcut {
             Some(solution) => (solution, Vec::new()),
             None if starts.count <= 1 => (maximise(self, start, options)?, Vec::new()),
             None => {
@@ -47,23 +46,34 @@ impl Likelihood<'_> {
                 (search.best, search.maxima.iter().map(|maximum| maximum.value).collect())
             }
         };
+        self.leave_boundaries(&mut solution, options);
         let summit = Summit { solution, constraints: options.constraints.clone(), maxima };
         Ok(self.follow_edge(summit, options))
     }
 
-    /// An earlier estimate as a start. A parameter at a boundary, such as infinite degrees of freedom,
-    /// has no slope left to bring it back when other rows or columns call for that.
-    pub fn recalled_from_boundaries(&self, theta: &[f64]) -> Vec<f64> {
-        let mut start = theta.to_vec();
-        for (k, predictor) in self.family.predictors().iter().enumerate() {
-            if self.predictors.design(k).is_constant() {
-                let reach =
-                    |limit| if limit == Limit::Boundary { FAR_FROM_BOUNDARY } else { f64::MAX };
-                let value = &mut start[self.predictors.coordinates(k).start];
-                *value = value.clamp(-reach(predictor.lower), reach(predictor.upper));
+    /// A constant at a boundary, such as infinite degrees of freedom, has no slope left to bring it
+    /// back, whether it began there or one long step took it there. So finite values are tried too.
+    fn leave_boundaries(&self, solution: &mut Solution, options: &Options) {
+        for k in 0..self.predictors.count() {
+            let j = self.predictors.coordinates(k).start;
+            let end = solution.theta.get(j).copied().unwrap_or(0.0);
+            if end.abs() <= NEAR_BOUNDARY || !self.has_boundary(k, end > 0.0) {
+                continue;
+            }
+            let at = |logarithm: f64| {
+                let mut theta = solution.theta.clone();
+                theta[j] = logarithm.copysign(end);
+                (self.evaluate(&theta, Order::Value).value, theta)
+            };
+            let finite = (1..=12).map(|step| f64::from(2 * step)).take_while(|&x| x < end.abs());
+            let bar = solution.value + 1e-6 + 1e-11 * solution.value.abs();
+            let best =
+                finite.map(at).filter(|point| point.0 > bar).max_by(|a, b| a.0.total_cmp(&b.0));
+            let further = best.and_then(|(_, start)| maximise(self, &start, options).ok());
+            if let Some(further) = further.filter(|further| further.value > bar) {
+                *solution = further.after(solution.clone());
             }
         }
-        start
     }
 
     fn climb_from_sample(

@@ -32,7 +32,7 @@ mod verbs;
 pub use error::{Error, Result};
 pub use extension::{Estimates, Maximisation};
 pub use fitted::{Fitted, Structure};
-pub use loglik_blocks::set_threads;
+pub use loglik_blocks::{set_threads, set_threads_with_this_one};
 pub use loglik_families::{Kind, Link};
 pub use loglik_likelihood::{CustomSpec, Fit, Interval, Method, Vcov};
 pub use loglik_mixed::linear::Ddf;

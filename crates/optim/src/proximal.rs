@@ -28,8 +28,8 @@ pub trait Step {
 
 /// Maximises `objective` less the penalty of `step`.
 ///
-/// The solution's value includes the penalty, and its derivatives do not. The last proposal is
-/// taken whole, so its zeros are exact. Keeping to any constraints is the business of `step`.
+/// The solution's value includes the penalty, and its derivatives do not. A negligible last proposal
+/// is taken whole, so its zeros are exact. Keeping to any constraints is the business of `step`.
 pub fn maximise_penalised(
     objective: &dyn Objective,
     step: &mut dyn Step,

@@ -66,7 +66,8 @@ impl Solution {
     #[must_use]
     pub fn after(mut self, earlier: Solution) -> Solution {
         self.trace.iter_mut().for_each(|step| step.iteration += earlier.iterations);
-        self.trace.splice(0..0, earlier.trace);
+        // The later climb's start is no step.
+        self.trace.splice(..self.trace.len().min(earlier.trace.len()).min(1), earlier.trace);
         Solution { iterations: earlier.iterations + self.iterations, ..self }
     }
 }

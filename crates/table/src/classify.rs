@@ -119,7 +119,9 @@ impl Labels<'_> {
         let mut words = self.factor.levels.iter().zip(kinds).filter(|level| *level.1 == Kind::Word);
         let measured = self.role == Role::Value
             && (levels(Kind::Number) > FEW_LEVELS.max(levels(Kind::Word))
-                || levels(Kind::Number) > 1 && words.all(|(word, _)| is_placeholder(word)));
+                || levels(Kind::Number) > 1
+                    && levels(Kind::Word) > 0
+                    && words.all(|(word, _)| is_placeholder(word)));
         let meant =
             if nearly_all(Kind::Number) || most(Kind::Number, Kind::FormattedNumber) || measured {
                 Kind::Number
@@ -156,7 +158,7 @@ fn interpret(label: &str, notation: &Notation, many_levels: bool) -> (Kind, f64)
 
 /// Whether `word` stands where a number is not known, or only its bound is.
 fn is_placeholder(word: &str) -> bool {
-    let usual = ["null", "nil", "none", "missing", "unknown", "n.a.", "nd", "n.d.", "\\N"];
+    let usual = ["null", "missing", "unknown", "n.a.", "nd", "n.d.", "\\N"];
     usual.iter().any(|usual| usual.eq_ignore_ascii_case(word))
         || word.starts_with(['<', '>', '#'])
         || !word.contains(char::is_alphanumeric)

@@ -56,6 +56,20 @@ fn refits_leave_a_boundary_and_may_end_on_it() {
     assert!(resampled.fit.notes.iter().any(|note| note.contains("none failed")), "{resampled}");
 }
 
+#[test]
+fn a_large_constant_is_not_taken_for_its_boundary() {
+    // Counts near 100,000 with twice Poisson's variance, so that theta is near 100,000 too.
+    let y = Vec::from_iter((0..60).map(|i| (1e5 + 632.0 * f64::from(i).sin()).round()));
+    let table = Table::new([("y", y.into())]).unwrap();
+    let fit = |options| spec("y ~ 1", "negbin", options).fit(&table).unwrap();
+    let profiled = fit(json!({"refinement.interval": "profile"}));
+    let [low, high] = limits(&profiled, "theta");
+    assert!(3e4 < low && high < 5e5, "{profiled}");
+    let from_below = fit(json!({"settings.starts": 1, "settings.start": [["theta", 1000.0]]}));
+    let theta = |model: &Fitted| summary(model, "theta").estimate.unwrap_or(f64::NAN);
+    assert_close([theta(&from_below)], &[theta(&profiled)], 1e-4);
+}
+
 /// The limits are by uniroot() on the best of 60 runs of nlminb(). The nearest maximum ends at 1.562.
 #[test]
 fn a_profile_moves_to_a_maximum_that_overtakes_its_own() {

@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use proptest::prelude::*;
 use proptest::sample::Index;
-use proptest::test_runner::{Config, RngSeed, TestRunner};
+use proptest::test_runner::TestRunner;
 use serde_json::json;
 
 use crate::catalogue::{Entry, catalogue};
@@ -118,14 +118,7 @@ fn no_edit_of_a_saved_model_makes_a_verb_panic() {
         (entry, json, all)
     };
     let models: Vec<_> = catalogue().iter().map(open).collect();
-    let cases =
-        if std::env::var_os("PROPTEST_CASES").is_some() { Config::default().cases } else { 120 };
-    let config = Config {
-        cases,
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..Config::default()
-    };
+    let config = loglik_tests::seeded(120);
     // Every fault is listed, since one edit is already as small as a case can be.
     let faults = RefCell::new(Vec::new());
     let try_edit = |[model, place, other, choice]: [Index; 4]| {

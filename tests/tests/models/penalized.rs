@@ -210,6 +210,15 @@ fn a_path_ends_where_a_mean_reaches_the_edge_of_its_range() {
 }
 
 #[test]
+fn a_negative_binomial_that_fits_closely_is_the_poisson() {
+    let table = draw(&mut Pcg64::seed_from_u64(2), 30, 40, Kind::Poisson);
+    let fit = |family| net(Spec::new("y ~ .").family(family), 0.0, Lambda::Value(0.1)).fit(&table);
+    let (negbin, poisson) = (fit(Kind::Negbin).unwrap(), fit(Kind::Poisson).unwrap());
+    assert!(negbin.fit.converged);
+    assert_close(&estimates(&negbin), &estimates(&poisson), 1e-4);
+}
+
+#[test]
 fn a_free_intercept_can_still_diverge() {
     let births = example("birthwt");
     let lasso = |formula| net(Spec::new(formula).family(Kind::Binomial), 1.0, Lambda::Cv);

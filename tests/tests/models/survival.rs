@@ -8,7 +8,6 @@ use loglik::inference::{Hypothesis, TestKind};
 use loglik::likelihood::CustomSpec;
 use loglik::{Fitted, Kind, Method, Spec, Table};
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use crate::{example, with};
 
@@ -18,14 +17,6 @@ static MODEL: LazyLock<Fitted> = LazyLock::new(|| spec().method(Method::Ml).fit(
 
 fn spec() -> Spec {
     Spec::new("mpg ~ wt + factor(am)").family(Kind::Gamma)
-}
-
-fn seeded() -> ProptestConfig {
-    let config = ProptestConfig { failure_persistence: None, ..ProptestConfig::default() };
-    let cases = if std::env::var_os("PROPTEST_CASES").is_some() { config.cases } else { 60 };
-    let rng_seed =
-        if config.rng_seed == RngSeed::Random { RngSeed::Fixed(1) } else { config.rng_seed };
-    ProptestConfig { cases, rng_seed, ..config }
 }
 
 fn expression(names: &'static [&str]) -> impl Strategy<Value = String> {
@@ -60,7 +51,7 @@ fn is_handled<T>(result: loglik::Result<T>) -> bool {
 }
 
 proptest! {
-    #![proptest_config(seeded())]
+    #![proptest_config(loglik_tests::seeded(60))]
 
     #[test]
     fn any_hypothesis_or_constraint(relations in prop::collection::vec(relation(), 1..3)) {

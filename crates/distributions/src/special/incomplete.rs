@@ -10,8 +10,9 @@ use crate::{Positive, Real, Standard, Tails};
 const TOLERANCE: f64 = 1e-15;
 const MOST_TERMS: u32 = 1_000_000;
 
-/// Beyond this shape the sums grow long, and the cube root is normal to about 1e-11.
-const HUGE_SHAPE: f64 = 1e9;
+/// Beyond this shape, within this share of the mean, the sums grow long and an expansion is exact.
+const HUGE_SHAPE: f64 = 1e5;
+const NEAR_MEAN: f64 = 0.01;
 
 /// b0 + a1 / (b1 + a2 / (b2 + ...)) by Lentz's method, with `term(m)` giving (am, bm).
 fn continued_fraction<R: Real>(first: R, term: impl Fn(f64) -> (R, R)) -> R {
@@ -34,10 +35,8 @@ fn continued_fraction<R: Real>(first: R, term: impl Fn(f64) -> (R, R)) -> R {
 /// The tails of a gamma variable at `ratio` times its mean.
 pub(crate) fn gamma<R: Real>(shape: Positive<R>, ratio: Positive<R>) -> Tails<R> {
     let (a, x) = (shape.value, shape.times(ratio).value.within(0.0, 1e300));
-    if a.value() > HUGE_SHAPE && f64::abs(ratio.ln.value()) < 0.003 {
-        let variance = a.recip() / 9.0;
-        return Standard::Normal
-            .log_tails(((ratio.ln / 3.0).exp_m1() + variance) / variance.sqrt());
+    if a.value() > HUGE_SHAPE && f64::abs(ratio.ln.value()) < NEAR_MEAN {
+        return Standard::Normal.log_tails(normal_deviate(a, ratio.ln.exp_m1()));
     }
     let front = log_peak(shape) - a * ratio.ln.exp_excess();
     if x.value() >= a.value() + 1.0 {
@@ -54,6 +53,28 @@ pub(crate) fn gamma<R: Real>(shape: Positive<R>, ratio: Positive<R>) -> Tails<R>
         }
     }
     Tails::from_ln_lower(front - shape.ln + sum.ln())
+}
+
+/// The normal quantile of a gamma variable of shape `a` that exceeds its mean by a small share.
+/// Source: Temme (1992), Mathematics of Computation 58.
+fn normal_deviate<R: Real>(a: R, excess: R) -> R {
+    const ROOT: [f64; 7] = [
+        1.0,
+        -1.0 / 3.0,
+        7.0 / 36.0,
+        -73.0 / 540.0,
+        1331.0 / 12960.0,
+        -22409.0 / 272160.0,
+        372571.0 / 5443200.0,
+    ];
+    const FIRST: [f64; 4] = [-1.0 / 3.0, 1.0 / 36.0, 1.0 / 1620.0, -7.0 / 6480.0];
+    const SECOND: [f64; 2] = [-7.0 / 405.0, -7.0 / 2592.0];
+    let series =
+        |terms: &[f64], x: R| terms.iter().rev().fold(R::from(0.0), |sum, &term| sum * x + term);
+    // The signed root of the deviance over the shape.
+    let (root, small) = (excess * series(&ROOT, excess), a.recip());
+    let corrected = |x: R| root - (series(&FIRST, x) + series(&SECOND, x) * small) * small;
+    corrected(corrected(corrected(root))) * a.sqrt()
 }
 
 /// ln(x^a (1 - x)^b / B(a, b)), where `x` holds ln x and ln(1 - x).
@@ -85,4 +106,26 @@ fn beta_fraction<R: Real>(a: R, b: R, x: R, y: R) -> R {
             shared + m + (a + m) / (a + (2.0 * m + 1.0)) * (gap + (y + 1.0) * m),
         )
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The references are by mpmath, to 40 digits.
+    #[test]
+    fn the_expansion_for_a_huge_shape_keeps_both_tails() {
+        for (a, x, expected) in [
+            (100_001.0, 100_001.0, [-0.692_306_494_020_381_1, -0.693_988_574_448_067_4]),
+            (2e5, 198_100.0, [-11.496_902_852_894_903, -1.016_156_825_300_228_3e-5]),
+            (2e5, 201_900.0, [-1.138_225_650_359_725_3e-5, -11.383_460_553_261_58]),
+            (1e7, 1.0005e7, [-0.058_626_660_242_309_54, -2.865_735_855_254_173]),
+        ] {
+            let ratio = Positive::from_ln(f64::ln_1p((x - a) / a));
+            let Tails { lower, upper } = gamma(Positive::new(a), ratio);
+            for (found, expected) in [lower, upper].into_iter().zip::<[f64; 2]>(expected) {
+                assert!((found / expected - 1.0).abs() < 1e-12, "{found} is not {expected}");
+            }
+        }
+    }
 }

@@ -9,6 +9,8 @@ use crate::engine::{lanes::wide, linked::Space};
 
 /// An integral that grows from its start as a lower power of the distance is taken to diverge.
 const LEAST_ORDER: f64 = 0.04;
+/// The distance from a zero of the variance within which it is a plain power.
+const NEAR: f64 = 1e-7;
 /// How far from a zero of the variance a divergent integral starts.
 const STANDOFF: f64 = 1e-4;
 const TOLERANCE: f64 = 1e-10;
@@ -47,17 +49,23 @@ impl UserVariance {
             return if one_sign {
                 self.geometric(y, 0.0, y, mean)
             } else {
-                self.crowded(y, y, 2.0, mean)
+                self.crowded(y, y, 2.0, mean, |_| None)
             };
         }
         // Over a short distance from the edge, the integral grows as that distance to this order.
         let side = (mean - edge).signum();
-        let [far, near] = self.at([edge + side * 1e-6, edge + side * 1e-7]);
-        let order = if edge == y { 2.0 } else { 1.0 } - (far / near).log10();
+        let [far, near] = self.at([edge + side * 1e-6, edge + side * NEAR]);
+        let whole = if edge == y { 2.0 } else { 1.0 };
+        let order = whole - (far / near).log10();
         // Higher terms of the variance blur a whole order, which alone leaves the integrand smooth.
         let order = if (order - order.round()).abs() < 1e-3 { order.round() } else { order };
         if order > LEAST_ORDER {
-            self.crowded(y, edge, 2.0 / order, mean)
+            // Beside an edge that is not 0 a distance is lost to rounding, so that law stands in.
+            let law = |distance: f64| {
+                (edge != 0.0 && distance < NEAR)
+                    .then(|| near * (distance / NEAR).powf(whole - order))
+            };
+            self.crowded(y, edge, 2.0 / order, mean, law)
         } else {
             self.geometric(y, edge, edge + side * STANDOFF, mean)
         }
@@ -89,23 +97,29 @@ impl UserVariance {
 
     /// The integral from `start`, in s with t = start + (mean - start) s^`power`. The nodes crowd
     /// towards the start, where a vanishing variance makes the integrand steep.
-    fn crowded(&self, y: f64, start: f64, power: f64, mean: f64) -> f64 {
+    /// `known` may give the variance at a distance from the start.
+    fn crowded(
+        &self,
+        y: f64,
+        start: f64,
+        power: f64,
+        mean: f64,
+        known: impl Fn(f64) -> Option<f64>,
+    ) -> f64 {
         let integrand = |s: [f64; 16]| {
-            let (mut points, mut numerators) = ([0.0; 16], [0.0; 16]);
+            let (mut distances, mut numerators) = ([0.0; 16], [0.0; 16]);
             wide(
                 #[inline(always)]
                 || {
                     for (i, s) in s.into_iter().enumerate() {
-                        let distance = (mean - start) * Real::exp(power * Real::ln(s));
-                        points[i] = start + distance;
-                        numerators[i] = power * distance / s * (points[i] - y);
+                        distances[i] = (mean - start) * Real::exp(power * Real::ln(s));
+                        numerators[i] = power * distances[i] / s * (start - y + distances[i]);
                     }
                 },
             );
-            let variances = self.at(points);
-            from_fn(
-                |i| if numerators[i] == 0.0 { 0.0 } else { numerators[i] / positive(variances[i]) },
-            )
+            let variances = self.at(distances.map(|distance| start + distance));
+            let variance = |i: usize| positive(known(distances[i].abs()).unwrap_or(variances[i]));
+            from_fn(|i| if numerators[i] == 0.0 { 0.0 } else { numerators[i] / variance(i) })
         };
         integrate(integrand, 0.0, 1.0, TOLERANCE)
     }

@@ -82,6 +82,14 @@ fn a_users_variance_gives_the_family_that_it_restates() {
     }
 }
 
+#[test]
+fn a_variance_that_vanishes_at_one_has_the_deviance_that_it_has_at_zero() {
+    let variance = each(|mu| (mu * (1.0 - mu)).powf(1.9));
+    let family = FamilySpec::new(Kind::Binomial).build_with_variance(variance).unwrap();
+    let values = Case::new(String::new(), family).evaluate(&[0.0, 1.0], &[0.0], 0);
+    assert_close(values.value()[1], values.value()[0], 1e-5, "at one half");
+}
+
 /// Wedderburn's variance for leaf blotch has an infinite deviance at 0, but a sound score.
 #[test]
 fn a_variance_that_vanishes_fast_still_has_a_value_that_matches_its_score() {

@@ -139,7 +139,7 @@ impl Fit {
     pub fn note_maxima(&mut self, maxima: Vec<f64>) {
         if maxima.len() > 1 {
             let message = format!(
-                "The likelihood has at least {} maxima, and the highest is reported. A larger --starts searches further.",
+                "There are at least {} maxima, and the highest is reported. A larger --starts searches further.",
                 maxima.len()
             );
             self.diagnose(Code::MultipleMaxima, message, Vec::new());

@@ -65,8 +65,7 @@ impl Independent {
         if self.method != Method::Ml && !options.constraints.iter().any(fixes_scale) {
             return self.refit_least_squares(&likelihood, request.start, starts, options);
         }
-        let start = likelihood.recalled_from_boundaries(request.start);
-        let solution = likelihood.climb(&start, starts, &options)?.solution;
+        let solution = likelihood.climb(request.start, starts, &options)?.solution;
         Ok(Estimate { converged: self.problem.has_come_to_rest(&solution), ..solution.into() })
     }
 

@@ -9,7 +9,7 @@ use loglik_blocks::{BLOCK_ROWS, Kernel, Prefetcher, fold, vectorised};
 
 use super::{Conditioned, Dense};
 use crate::products::{LANES, Lanes};
-use crate::{Block, Matrix, Pass};
+use crate::{Block, Matrix, Pass, added};
 
 /// The vectors whose sums stay in registers together.
 const ABREAST: usize = 8;
@@ -57,10 +57,7 @@ impl Conditioned {
                         .add_transposed_times(&vectors.column(k)[rows.clone()], sums.column_mut(k));
                 }
             },
-            |(mut left, block), (right, _)| {
-                left.add_scaled(1.0, &right);
-                (left, block)
-            },
+            |(left, block), (right, _)| (left.plus(right), block),
         );
         sums.transpose()
     }
@@ -72,10 +69,7 @@ fn cross_dense(columns: &[Dense], vectors: &Matrix) -> Vec<f64> {
     Pass::over(vectors.rows()).costing(4 * columns.len(), size).fold(
         || vec![0.0; size],
         |sums, rows| vectorised(Cross { columns, vectors, rows, sums }),
-        |mut left, right| {
-            crate::axpy(1.0, &right, &mut left);
-            left
-        },
+        added,
     )
 }
 

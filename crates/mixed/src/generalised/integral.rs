@@ -270,7 +270,7 @@ impl Maximum {
         {
             self.solution.status = Status::Stalled;
             let message = "The approximation of the likelihood breaks down where a group's effects have two likely \
-                           values. More --quadrature points may mend that.";
+                           values. Simplify the random terms or, where there is one grouping, give more --quadrature points.";
             fit.diagnose(Code::NotConverged, message, Vec::new());
         }
     }

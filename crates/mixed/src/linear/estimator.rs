@@ -82,6 +82,13 @@ impl LinearMixed {
             .and_then(|(turned, start)| turned.search(Some(start), count, seed, &options).ok());
         let mut unturned = None;
         let mut summit = match better.filter(|better| better.solution.converged()) {
+            Some(_) if ddf == Some(Ddf::KenwardRoger) => {
+                return Err(Error::Refused(
+                    "a random term's variance so dwarfs the residual one that Kenward and Roger's \
+                     adjustment would be all rounding error; use --ddf satterthwaite"
+                        .into(),
+                ));
+            }
             Some(better) => {
                 let working = self.working(&better.evaluation.theta())?;
                 unturned = Some(likelihood.at(&working).unwrap_or(found.evaluation));

@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
 use loglik_blocks::fold;
-use loglik_families::Derivatives;
+use loglik_families::{Derivatives, Family};
 use loglik_likelihood::{Likelihood, Loaded, counted};
 use loglik_linalg::{Cholesky, Matrix, added, axpy, dot};
 use loglik_optim::{Objective, Options, Order, Sums, maximise};
@@ -40,14 +40,22 @@ struct Kernel {
 }
 
 impl ByRows {
-    pub(super) fn new(likelihood: &Likelihood<'_>, theta: &[f64], damping: Vec<f64>) -> Self {
+    /// The curvature is Fisher's information if it must be `exact`, and otherwise a cheap stand-in.
+    pub(super) fn new(
+        likelihood: &Likelihood<'_>,
+        theta: &[f64],
+        damping: Vec<f64>,
+        exact: bool,
+    ) -> Self {
         let (mut loaded, mut derivatives) = (Loaded::default(), Derivatives::default());
         likelihood.predictors.load(0..likelihood.response.len(), theta, &mut loaded);
-        likelihood.family.scoring(likelihood.response, &loaded.eta(), &mut derivatives);
+        let curvature = if exact { Family::expected } else { Family::scoring };
+        curvature(likelihood.family, likelihood.response, &loaded.eta(), &mut derivatives);
         let block = |k: usize| {
             let mut scratch = Vec::new();
             let seconds = counted(derivatives.second(k, k), likelihood.frequency, &mut scratch);
-            let weights: Vec<f64> = seconds.iter().map(|second| (-second).sqrt()).collect();
+            let weights: Vec<f64> =
+                seconds.iter().map(|second| (-second).max(0.0).sqrt()).collect();
             let mut root = loaded.block(k).to_matrix();
             let weigh = |j: usize| {
                 root.column_mut(j).iter_mut().zip(&weights).for_each(|(x, w)| *x *= w);

@@ -1,5 +1,6 @@
 //! The minimum at one weight of a path, from a start that the earlier ones suggest.
 
+use loglik_families::Limit;
 use loglik_likelihood::{Likelihood, Result, Ridged, RowBlock};
 use loglik_optim::{
     Objective, Options, Order, Solution, Solver, Step, maximise, maximise_penalised,
@@ -7,6 +8,9 @@ use loglik_optim::{
 
 use super::step::NetStep;
 use super::subset::{Point, Subset};
+
+/// A logarithm at which a likelihood still has a slope.
+const FAR_FROM_BOUNDARY: f64 = 7.0;
 
 /// The minimum at `lambda` on `subset`, for a lasso's share `alpha`, after the `earlier` points.
 pub(super) fn minimum(
@@ -31,7 +35,7 @@ pub(super) fn minimum(
     let floor = height(step, &last);
     let ahead = extrapolated(subset, earlier, lambda).filter(|ahead| height(step, ahead) >= floor);
     let climb = |step: &mut NetStep<'_>, start: &[f64]| {
-        let start = likelihood.recalled_from_boundaries(start);
+        let start = recalled_from_boundaries(&likelihood, start);
         match options.solver {
             Solver::Bfgs if weight * alpha == 0.0 => maximise(&objective, &start, options),
             _ => maximise_penalised(&objective, step, &start, options),
@@ -60,6 +64,20 @@ fn extrapolated(subset: &Subset, earlier: &[Point], lambda: f64) -> Option<Vec<f
         if subset.factors[j] > 0.0 && value * at_c[j] <= 0.0 { 0.0 } else { value }
     };
     (a > b && b > c && c.is_finite()).then(|| (0..at_c.len()).map(ahead).collect())
+}
+
+/// A parameter at a boundary, such as infinite degrees of freedom, has no slope left to bring it back
+/// when more columns call for that.
+fn recalled_from_boundaries(likelihood: &Likelihood<'_>, theta: &[f64]) -> Vec<f64> {
+    let mut start = theta.to_vec();
+    for (k, predictor) in likelihood.family.predictors().iter().enumerate() {
+        if likelihood.predictors.design(k).is_constant() {
+            let reach = |limit| if limit == Limit::Boundary { FAR_FROM_BOUNDARY } else { f64::MAX };
+            let value = &mut start[likelihood.predictors.coordinates(k).start];
+            *value = value.clamp(-reach(predictor.lower), reach(predictor.upper));
+        }
+    }
+    start
 }
 
 /// Whether some row's mean is at the edge of its range. The steps cannot follow an edge, so a climb

@@ -1,6 +1,8 @@
 //! Which columns a stretch of the path is solved on, and whether the rest were rightly left out.
 //! Source: Tibshirani et al. (2012), JRSS B 74, with the gradients extrapolated in place of their rule.
 
+use std::collections::BTreeSet;
+
 use loglik_likelihood::Likelihood;
 
 use super::Model;
@@ -13,7 +15,7 @@ const MARGIN: f64 = 1.04;
 const NEARLY_ALL: f64 = 0.8;
 /// The weights over which a gradient's trend is taken.
 const SLOPE_SPAN: usize = 3;
-/// The most columns that join a subset at once, beyond a share of those that it has.
+/// The most variables that join a subset at once, beyond a share of those that it has.
 const NEWCOMERS: usize = 400;
 
 /// What is known of the columns that are not in use.
@@ -69,7 +71,7 @@ impl<'a> Screen<'a> {
         };
         let likely = self.usable.iter().filter(|&&column| reach(column) >= bound(column));
         let in_use = last.theta.iter().filter_map(|&(index, _)| self.model.column_of(index));
-        let mut columns: Vec<usize> = in_use.collect();
+        let mut columns = Vec::from_iter(BTreeSet::from_iter(in_use));
         let (free, likely): (Vec<_>, _) = likely
             .map(|&column| (column, reach(column)))
             .partition(|&(j, _)| self.factors[j] == 0.0);
@@ -84,7 +86,11 @@ impl<'a> Screen<'a> {
     /// The `columns` with the steepest gradients, at most `room` and [`NEWCOMERS`]. Among
     /// highly correlated columns nearly all look likely, and few enter.
     fn likeliest(&self, mut columns: Vec<(usize, f64)>, room: usize) -> Vec<usize> {
-        let most = if self.model.alpha > 0.0 { room + NEWCOMERS } else { usize::MAX };
+        let most = if self.model.alpha > 0.0 {
+            room + NEWCOMERS.div_ceil(self.model.penalised)
+        } else {
+            usize::MAX
+        };
         if columns.len() > most {
             let steepness = |&(column, slope): &(usize, f64)| slope / self.factors[column];
             columns.select_nth_unstable_by(most, |a, b| steepness(b).total_cmp(&steepness(a)));

@@ -3,7 +3,7 @@
 //! The ridge part is smooth, so it joins the objective; the step handles the lasso part. The
 //! curvature serves for as many steps, and as many weights, as it keeps them contracting fast.
 
-use loglik_families::Transform;
+use loglik_families::{Information, Transform};
 use loglik_likelihood::Likelihood;
 use loglik_linalg::{axpy, dot};
 use loglik_optim::{Objective, Order, Step, Sums};
@@ -15,6 +15,12 @@ use super::by_rows::ByRows;
 const SLOW: f64 = 0.1;
 /// So does one that changes the logarithm of a family's own parameter by more than this.
 const LEAP: f64 = 2.0;
+/// Where a family's information is dear, the products of its scores stand in for it. They fail in a
+/// close fit, which shows as so many slow curvatures at one weight.
+const PATIENCE: usize = 8;
+/// So many variables are factored however few the rows are; with a ridge, and without.
+const FEW_RIDGED: usize = 600;
+const FEW: usize = 4000;
 
 enum Curvature {
     /// With the ridge that it includes.
@@ -31,6 +37,8 @@ pub(super) struct NetStep<'a> {
     ridge: Vec<f64>,
     curvature: Option<Curvature>,
     last_gain: f64,
+    /// The curvatures that have proved slow at this weight.
+    renewals: usize,
 }
 
 impl<'a> NetStep<'a> {
@@ -42,17 +50,21 @@ impl<'a> NetStep<'a> {
             ridge: Vec::new(),
             curvature: None,
             last_gain: f64::INFINITY,
+            renewals: 0,
         }
     }
 
-    /// Whether so many variables, if they have a ridge, are better solved for through the rows.
+    /// Whether there are so many more variables than rows that a step can go through the rows.
     pub(super) fn is_wide(variables: usize, rows: usize) -> bool {
-        variables > 600 && variables > 3 * rows
+        variables > 3 * rows
     }
 
     /// Moves on to another weight of the penalty.
     pub(super) fn weigh(&mut self, bounds: Vec<f64>, ridge: &[f64]) {
         (self.bounds, self.ridge, self.last_gain) = (bounds, ridge.to_vec(), f64::INFINITY);
+        if self.renewals < PATIENCE {
+            self.renewals = 0;
+        }
         self.curvature = self.curvature.take().map(|curvature| match curvature {
             Curvature::Factored(set, old)
                 if old.iter().zip(ridge).any(|(old, new)| *new < 0.85 * old) =>
@@ -64,9 +76,9 @@ impl<'a> NetStep<'a> {
         });
     }
 
-    /// Forgets the curvature.
+    /// Forgets the curvature, and from now on takes the best that there is.
     pub(super) fn afresh(&mut self) -> &mut Self {
-        (self.curvature, self.last_gain) = (None, f64::INFINITY);
+        (self.curvature, self.last_gain, self.renewals) = (None, f64::INFINITY, PATIENCE);
         self
     }
 
@@ -89,12 +101,18 @@ impl<'a> NetStep<'a> {
         // slope keeps the step in its logarithm to about 1, and vanishes at the solution.
         let mut damping = vec![0.0; theta.len()];
         self.own_coordinates().for_each(|j| damping[j] = gradient[j].abs());
-        let has_ridge = self.ridge.iter().any(|ridge| *ridge > 0.0);
-        if has_ridge && Self::is_wide(theta.len(), self.likelihood.response.len()) {
-            return Curvature::ByRows(ByRows::new(&self.likelihood, theta, damping));
+        // A ridge keeps many variables in use, and makes the way through the rows well-conditioned.
+        let most = if self.ridge.iter().any(|ridge| *ridge > 0.0) { FEW_RIDGED } else { FEW };
+        let exact = self.renewals >= PATIENCE
+            && self.likelihood.family.properties().information == Information::Numerical;
+        if theta.len() > most && Self::is_wide(theta.len(), self.likelihood.response.len()) {
+            return Curvature::ByRows(ByRows::new(&self.likelihood, theta, damping, exact));
         }
         axpy(1.0, &self.ridge, &mut damping);
-        let information = self.objective.expected_information(theta).unwrap_or_default();
+        let information = match exact {
+            true => self.likelihood.expected(theta),
+            false => self.objective.expected_information(theta).unwrap_or_default(),
+        };
         Curvature::Factored(ActiveSet::new(information).stiffened(&damping), self.ridge.clone())
     }
 }
@@ -122,6 +140,7 @@ impl Step for NetStep<'_> {
         let step: Vec<f64> = target.iter().zip(theta).map(|(to, from)| to - from).collect();
         let gain = dot(&sums.gradient, &step) - self.penalty(&target) + self.penalty(theta);
         let slow = gain > SLOW * self.last_gain && gain > 1e-12 * sums.value.abs();
+        self.renewals += usize::from(slow);
         (self.curvature, self.last_gain) =
             if slow { (None, f64::INFINITY) } else { (curvature, gain) };
         target

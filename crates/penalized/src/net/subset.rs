@@ -6,7 +6,7 @@ use loglik_optim::Solution;
 use super::Model;
 use super::step::NetStep;
 
-/// The most variables whose curvature is factored.
+/// The most unknowns whose curvature is factored: variables, or rows if those are far fewer.
 const MOST_FACTORED: usize = 10_000;
 
 /// The solution at one weight.
@@ -42,8 +42,9 @@ pub(super) struct Subset {
 impl Subset {
     pub(super) fn new(model: &Model<'_>, factors: &[f64], columns: Vec<usize>) -> Result<Self> {
         let variables = columns.len() * model.penalised;
-        let by_rows = model.alpha < 1.0 && NetStep::is_wide(variables, model.predictors.rows());
-        if variables > MOST_FACTORED && !by_rows {
+        let rows = model.predictors.rows();
+        let unknowns = if NetStep::is_wide(variables, rows) { rows } else { variables };
+        if unknowns > MOST_FACTORED {
             return Err(Error::Limit(format!(
                 "the penalty leaves {variables} coefficients in play, and the limit is {MOST_FACTORED}; use a larger \
                  --lambda, --alpha or --lambda-min-ratio"

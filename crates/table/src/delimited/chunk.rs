@@ -133,15 +133,22 @@ fn index<'a>(text: &'a Text, grid: &mut Grid, layout: &Layout) -> Result<&'a str
     quotes.map(|()| text).map_err(|at| (at, Fault::Quote))
 }
 
-/// Whether each line of a row that spans several would be a whole row by itself, as when two stray
-/// quotes pair up. In a table of two columns, a sentence with a comma would look the same.
+/// Whether each line of a row that spans several would be a whole row by itself, with numbers
+/// where the first has them, as when two stray quotes pair up.
 fn holds_rows(text: &str, grid: &Grid, row: Row, layout: &Layout) -> bool {
-    let text = &text.as_bytes()[grid.span(row, 0).start..grid.span(row, row.cells() - 1).end];
-    let is_row =
-        |line: &[u8]| line.iter().filter(|&&x| x == layout.delimiter).count() + 1 == row.cells();
-    row.cells() > 2
-        && text.contains(&layout.line_end)
-        && text.split(|&byte| byte == layout.line_end).all(is_row)
+    let text = &text[grid.span(row, 0).start..grid.span(row, row.cells() - 1).end];
+    let Some((first, rest)) = text.split_once(char::from(layout.line_end)) else { return false };
+    let numbers = |line: &str| -> Vec<bool> {
+        let cells = line.split(char::from(layout.delimiter));
+        cells.map(|cell| layout.notation.number(cell.trim()).is_some()).collect()
+    };
+    let first = numbers(first);
+    let is_like = |line: Vec<bool>| {
+        line.len() == first.len() && line.iter().zip(&first).all(|(own, first)| own >= first)
+    };
+    first.len() == row.cells()
+        && first.contains(&true)
+        && rest.split(char::from(layout.line_end)).map(numbers).all(is_like)
 }
 
 /// The cells of one column of a chunk.

@@ -106,6 +106,8 @@ fn two_stray_quotes_do_not_swallow_the_rows_between_them() {
     assert_refused(read(text), &["line 2", "stray quotes", "--delimiter"]);
     let confirmed = ReadOptions { delimiter: Some(','), ..ReadOptions::default() };
     assert_eq!(read_with(text, &confirmed, &[]).unwrap().rows(), 2);
+    let address = "y,at,x\n1,\"12 Main St, Apt 4\nSpringfield, IL\",2\n3,a,4\n";
+    assert_eq!(read(address).unwrap().rows(), 2);
     assert_eq!(read("y,x,note\n1,2,\"a, b\nc\"\n3,4,d\n").unwrap().rows(), 2);
 }
 
