@@ -219,6 +219,29 @@ fn a_negative_binomial_that_fits_closely_is_the_poisson() {
 }
 
 #[test]
+fn a_wide_multinomial_lasso_meets_the_kkt_conditions() {
+    let (rows, lambda) = (40, 0.03);
+    let drawn = draw(&mut Pcg64::seed_from_u64(3), rows, 150, Kind::Normal);
+    let class =
+        Vec::from_iter(numbers(&drawn, "y").iter().map(|y| (3.0 * y).floor().rem_euclid(8.0)));
+    let table = drawn.with_column("y", class.clone()).unwrap();
+    let spec = net(Spec::new("y ~ .").family(Kind::Multinomial), 1.0, Lambda::Value(lambda));
+    let model = spec.fit(&table).unwrap();
+    let chances = model.predict(&table, &PredictOptions::default()).unwrap().estimate;
+    let mut steepest: f64 = 0.0;
+    for (j, level) in (0..150).flat_map(|j| (1..8).map(move |level| (j, level))) {
+        let x = numbers(&table, &format!("x{j}"));
+        let mean = x.iter().sum::<f64>() / rows as f64;
+        let length = x.iter().map(|x| (x - mean).powi(2)).sum::<f64>().sqrt();
+        let residual = |i: usize| f64::from(class[i] == level as f64) - chances[8 * i + level];
+        let slope: f64 = (0..rows).map(|i| (x[i] - mean) * residual(i)).sum();
+        steepest = steepest.max(slope.abs() / length / (rows as f64).sqrt());
+    }
+    assert!(model.fit.converged);
+    assert_close(&[steepest], &[lambda], 1e-5);
+}
+
+#[test]
 fn a_free_intercept_can_still_diverge() {
     let births = example("birthwt");
     let lasso = |formula| net(Spec::new(formula).family(Kind::Binomial), 1.0, Lambda::Cv);

@@ -2,9 +2,10 @@
 //! Source: Zou and Hastie (2005), JRSS B 67; Friedman, Hastie and Tibshirani (2010), J. Stat. Softw. 33.
 
 mod active_set;
-mod by_rows;
+mod blockwise;
 mod columns;
 mod deviance;
+mod dual;
 mod gradients;
 mod minimum;
 mod options;

@@ -9,7 +9,7 @@ use loglik_linalg::{axpy, dot};
 use loglik_optim::{Objective, Order, Step, Sums};
 
 use super::active_set::ActiveSet;
-use super::by_rows::ByRows;
+use super::blockwise::Blockwise;
 
 /// A step that leaves more than this share of the last one's gain calls for a new curvature.
 const SLOW: f64 = 0.1;
@@ -18,14 +18,11 @@ const LEAP: f64 = 2.0;
 /// Where a family's information is dear, the products of its scores stand in for it. They fail in a
 /// close fit, which shows as so many slow curvatures at one weight.
 const PATIENCE: usize = 8;
-/// So many variables are factored however few the rows are; with a ridge, and without.
-const FEW_RIDGED: usize = 600;
-const FEW: usize = 4000;
 
 enum Curvature {
     /// With the ridge that it includes.
     Factored(ActiveSet, Vec<f64>),
-    ByRows(ByRows),
+    Blockwise(Blockwise),
 }
 
 /// Proximal Newton steps for `sum(bounds * |theta|)`.
@@ -54,9 +51,9 @@ impl<'a> NetStep<'a> {
         }
     }
 
-    /// Whether there are so many more variables than rows that a step can go through the rows.
+    /// Whether there are so many more variables than rows that the whole curvature is not worth having.
     pub(super) fn is_wide(variables: usize, rows: usize) -> bool {
-        variables > 3 * rows
+        variables > 600 && variables > 3 * rows
     }
 
     /// Moves on to another weight of the penalty.
@@ -92,7 +89,9 @@ impl<'a> NetStep<'a> {
     fn aim(&self, curvature: &mut Curvature, theta: &[f64], gradient: &[f64]) -> Vec<f64> {
         match curvature {
             Curvature::Factored(set, _) => set.solve(theta, gradient, &self.bounds),
-            Curvature::ByRows(by_rows) => by_rows.solve(theta, gradient, &self.bounds, &self.ridge),
+            Curvature::Blockwise(blocks) => {
+                blocks.solve(theta, gradient, &self.bounds, &self.ridge)
+            }
         }
     }
 
@@ -101,12 +100,11 @@ impl<'a> NetStep<'a> {
         // slope keeps the step in its logarithm to about 1, and vanishes at the solution.
         let mut damping = vec![0.0; theta.len()];
         self.own_coordinates().for_each(|j| damping[j] = gradient[j].abs());
-        // A ridge keeps many variables in use, and makes the way through the rows well-conditioned.
-        let most = if self.ridge.iter().any(|ridge| *ridge > 0.0) { FEW_RIDGED } else { FEW };
         let exact = self.renewals >= PATIENCE
             && self.likelihood.family.properties().information == Information::Numerical;
-        if theta.len() > most && Self::is_wide(theta.len(), self.likelihood.response.len()) {
-            return Curvature::ByRows(ByRows::new(&self.likelihood, theta, damping, exact));
+        if Self::is_wide(theta.len(), self.likelihood.response.len()) {
+            let blocks = Blockwise::new(&self.likelihood, theta, &self.ridge, damping, exact);
+            return Curvature::Blockwise(blocks);
         }
         axpy(1.0, &self.ridge, &mut damping);
         let information = match exact {

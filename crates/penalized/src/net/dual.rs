@@ -8,9 +8,7 @@ use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
 use loglik_blocks::fold;
-use loglik_families::{Derivatives, Family};
-use loglik_likelihood::{Likelihood, Loaded, counted};
-use loglik_linalg::{Cholesky, Matrix, added, axpy, dot};
+use loglik_linalg::{Matrix, added, axpy, dot};
 use loglik_optim::{Objective, Options, Order, Sums, maximise};
 
 /// The share of its curvature that a variable without a ridge is given in D. It shortens the steps
@@ -18,16 +16,9 @@ use loglik_optim::{Objective, Options, Order, Sums, maximise};
 const LEAST_RIDGE: f64 = 1e-6;
 const TASK_ENTRIES: usize = 1 << 18;
 
-/// A curvature as each predictor's own block.
-pub(super) struct ByRows {
-    blocks: Vec<Block>,
-    /// Further curvature in each variable alone.
-    damping: Vec<f64>,
-}
-
-struct Block {
-    /// R, which is W^(1/2) X.
-    root: Matrix,
+/// The square root R of a curvature, which is W^(1/2) X.
+pub(super) struct Root {
+    matrix: Matrix,
     squares: Vec<f64>,
     kernel: Mutex<Kernel>,
 }
@@ -39,64 +30,37 @@ struct Kernel {
     sum: Matrix,
 }
 
-impl ByRows {
-    /// The curvature is Fisher's information if it must be `exact`, and otherwise a cheap stand-in.
-    pub(super) fn new(
-        likelihood: &Likelihood<'_>,
-        theta: &[f64],
-        damping: Vec<f64>,
-        exact: bool,
-    ) -> Self {
-        let (mut loaded, mut derivatives) = (Loaded::default(), Derivatives::default());
-        likelihood.predictors.load(0..likelihood.response.len(), theta, &mut loaded);
-        let curvature = if exact { Family::expected } else { Family::scoring };
-        curvature(likelihood.family, likelihood.response, &loaded.eta(), &mut derivatives);
-        let block = |k: usize| {
-            let mut scratch = Vec::new();
-            let seconds = counted(derivatives.second(k, k), likelihood.frequency, &mut scratch);
-            let weights: Vec<f64> =
-                seconds.iter().map(|second| (-second).max(0.0).sqrt()).collect();
-            let mut root = loaded.block(k).to_matrix();
-            let weigh = |j: usize| {
-                root.column_mut(j).iter_mut().zip(&weights).for_each(|(x, w)| *x *= w);
-                dot(root.column(j), root.column(j))
-            };
-            let squares = (0..likelihood.predictors.design(k).width()).map(weigh).collect();
-            Block { root, squares, kernel: Mutex::default() }
-        };
-        Self { blocks: (0..likelihood.predictors.count()).map(block).collect(), damping }
+impl Root {
+    pub(super) fn new(matrix: Matrix) -> Self {
+        let squares = (0..matrix.columns()).map(|j| dot(matrix.column(j), matrix.column(j)));
+        Self { squares: squares.collect(), matrix, kernel: Mutex::default() }
     }
 
-    /// The x that maximises g'd - d'(H + ridge)d / 2 - sum(bounds |x|), where d = x - theta.
+    /// The x that maximises g'd - d'(R'R + D)d / 2 - sum(bounds |x|), where d = x - theta; NaN if
+    /// the numbers overflow.
     pub(super) fn solve(
         &self,
         theta: &[f64],
         gradient: &[f64],
         bounds: &[f64],
-        ridge: &[f64],
+        diagonal: impl Iterator<Item = f64>,
     ) -> Vec<f64> {
-        let mut x = Vec::with_capacity(theta.len());
-        for block in &self.blocks {
-            let own = x.len()..x.len() + block.squares.len();
-            let diagonal = own.clone().zip(&block.squares).map(|(j, square)| {
-                (ridge[j] + self.damping[j]).max(LEAST_RIDGE * square).max(1e-100)
-            });
-            let dual = Dual {
-                block,
-                diagonal: diagonal.collect(),
-                theta: &theta[own.clone()],
-                gradient: &gradient[own.clone()],
-                bounds: &bounds[own],
-            };
-            x.extend(dual.solve().unwrap_or_else(|| vec![f64::NAN; block.squares.len()]));
+        let floored = |(own, square): (f64, &f64)| own.max(LEAST_RIDGE * square).max(1e-100);
+        let diagonal = diagonal.zip(&self.squares).map(floored).collect();
+        let dual = Dual { root: self, diagonal, theta, gradient, bounds };
+        // The dual's value is no more exact than the penalty's.
+        let penalty: f64 = bounds.iter().zip(theta).map(|(bound, x)| bound * x.abs()).sum();
+        let options = Options { tolerance: 1e-13 * (1.0 + penalty), ..Options::default() };
+        match maximise(&dual, &vec![0.0; self.matrix.rows()], &options) {
+            Ok(top) => (0..theta.len()).map(|j| dual.alone(j, &top.theta).0).collect(),
+            Err(_) => vec![f64::NAN; theta.len()],
         }
-        x
     }
 }
 
-/// One block's step, as an objective in u.
+/// The step, as an objective in u.
 struct Dual<'a> {
-    block: &'a Block,
+    root: &'a Root,
     diagonal: Vec<f64>,
     theta: &'a [f64],
     gradient: &'a [f64],
@@ -104,26 +68,10 @@ struct Dual<'a> {
 }
 
 impl Dual<'_> {
-    fn solve(&self) -> Option<Vec<f64>> {
-        let root = &self.block.root;
-        if root.columns() < root.rows() && self.bounds.iter().all(|bound| *bound == 0.0) {
-            let mut curvature = root.transposed_product(root);
-            curvature.add_scaled(1.0, &Matrix::from_diagonal(&self.diagonal));
-            let mut x = Cholesky::in_place(curvature)?.solve(self.gradient);
-            axpy(1.0, self.theta, &mut x);
-            return Some(x);
-        }
-        // The dual's value is no more exact than the penalty's.
-        let penalty: f64 = self.bounds.iter().zip(self.theta).map(|(b, x)| b * x.abs()).sum();
-        let options = Options { tolerance: 1e-13 * (1.0 + penalty), ..Options::default() };
-        let u = maximise(self, &vec![0.0; root.rows()], &options).ok()?.theta;
-        Some((0..root.columns()).map(|j| self.alone(j, &u).0).collect())
-    }
-
     /// The best value of variable `j` given `u`, and what it gains there.
     fn alone(&self, j: usize, u: &[f64]) -> (f64, f64) {
         let (theta, own, bound) = (self.theta[j], self.diagonal[j], self.bounds[j]);
-        let slope = self.gradient[j] - dot(self.block.root.column(j), u);
+        let slope = self.gradient[j] - dot(self.root.matrix.column(j), u);
         let pull = own * theta + slope;
         let step = if pull.abs() > bound { (slope - bound.copysign(pull)) / own } else { -theta };
         let x = theta + step;
@@ -133,11 +81,11 @@ impl Dual<'_> {
 
 impl Objective for Dual<'_> {
     fn dimension(&self) -> usize {
-        self.block.root.rows()
+        self.root.matrix.rows()
     }
 
     fn evaluate(&self, u: &[f64], order: Order) -> Sums {
-        let root = &self.block.root;
+        let root = &self.root.matrix;
         let leaf = |variables: Range<usize>| {
             let (mut value, mut gradient, mut weights) = (0.0, vec![0.0; u.len()], Vec::new());
             for j in variables {
@@ -158,7 +106,7 @@ impl Objective for Dual<'_> {
             });
         axpy(-1.0, u, &mut gradient);
         let information = (order == Order::Hessian).then(|| {
-            let mut kernel = self.block.kernel.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut kernel = self.root.kernel.lock().unwrap_or_else(PoisonError::into_inner);
             kernel.reweigh(root, weights);
             let mut information = kernel.sum.clone();
             (0..u.len()).for_each(|i| information[(i, i)] += 1.0);
