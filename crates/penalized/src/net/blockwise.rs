@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use loglik_blocks::{fill, map};
 use loglik_families::{Derivatives, Family};
 use loglik_likelihood::{Likelihood, Loaded, counted};
 
@@ -51,7 +52,7 @@ impl Blockwise {
                 ActiveSet::new(root.transposed_product(&root)).stiffened(&damping[own.clone()]);
             (own, Block::Factored(set))
         };
-        Self { blocks: (0..likelihood.predictors.count()).map(block).collect(), damping }
+        Self { blocks: map(likelihood.predictors.count(), block), damping }
     }
 
     /// The x that maximises g'd - d'(H + ridge)d / 2 - sum(bounds |x|), where d = x - theta.
@@ -74,6 +75,8 @@ impl Blockwise {
                 ),
             }
         };
-        self.blocks.iter_mut().flat_map(solve).collect()
+        let mut tasks = Vec::from_iter(self.blocks.iter_mut().map(|block| (block, Vec::new())));
+        fill(&mut tasks, 1, |_, tasks| tasks.iter_mut().for_each(|(block, x)| *x = solve(block)));
+        tasks.into_iter().flat_map(|(_, x)| x).collect()
     }
 }
