@@ -85,6 +85,7 @@ pub fn fill<T: Send>(out: &mut [T], grain: usize, write: impl Fn(usize, &mut [T]
     if out.len() <= grain {
         return write(0, out);
     }
+    keep_freed_memory();
     out.par_chunks_mut(grain).enumerate().for_each(|(run, values)| {
         release_pages(None);
         write(run * grain, values);

@@ -7,7 +7,7 @@ use crate::Structure;
 use crate::group::Operation;
 
 /// The entries that one task computes.
-const GRAIN: usize = 1 << 15;
+const GRAIN: usize = 1 << 12;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Dense {

@@ -13,6 +13,8 @@ const MOST_TERMS: u32 = 1_000_000;
 /// Beyond this shape, within this share of the mean, the sums grow long and an expansion is exact.
 const HUGE_SHAPE: f64 = 1e5;
 const NEAR_MEAN: f64 = 0.01;
+/// Beyond this shape, away from the mean, the sums change no digit of a logarithm.
+const VAST_SHAPE: f64 = 1e30;
 
 /// b0 + a1 / (b1 + a2 / (b2 + ...)) by Lentz's method, with `term(m)` giving (am, bm).
 fn continued_fraction<R: Real>(first: R, term: impl Fn(f64) -> (R, R)) -> R {
@@ -39,6 +41,10 @@ pub(crate) fn gamma<R: Real>(shape: Positive<R>, ratio: Positive<R>) -> Tails<R>
         return Standard::Normal.log_tails(normal_deviate(a, ratio.ln.exp_m1()));
     }
     let front = log_peak(shape) - a * ratio.ln.exp_excess();
+    if a.value() > VAST_SHAPE {
+        let lesser = Tails::from_ln_lower(front);
+        return if ratio.ln.value() > 0.0 { lesser.swapped() } else { lesser };
+    }
     if x.value() >= a.value() + 1.0 {
         let gap = x - a + 1.0;
         let fraction = continued_fraction(gap, |m| ((a - m) * m, gap + 2.0 * m));
@@ -111,6 +117,13 @@ fn beta_fraction<R: Real>(a: R, b: R, x: R, y: R) -> R {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_vast_shape_needs_no_sum_though_the_value_overflows() {
+        let tails = gamma(Positive::new(1e300), Positive::from_ln(10.0));
+        let expected = -1e300 * (10f64.exp() - 11.0);
+        assert!(tails.lower == 0.0 && (tails.upper / expected - 1.0).abs() < 1e-12);
+    }
 
     /// The references are by mpmath, to 40 digits.
     #[test]
