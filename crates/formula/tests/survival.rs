@@ -203,5 +203,7 @@ proptest! {
 
 #[test]
 fn inputs_that_once_failed() {
-    ["factor(x, NA) | x", "x | ordered(1, c())"].into_iter().for_each(exercise);
+    ["factor(x, NA) | x", "x | ordered(1, c())", "factor(x, 1) %in% 2", "is.na(factor(x, 1))"]
+        .into_iter()
+        .for_each(exercise);
 }

@@ -146,7 +146,7 @@ impl Evaluator<'_> {
             let message = format!("`{x}` has {} levels; give as many labels", wanted.len());
             return Err(labels.unwrap_or(x).misuse(message));
         }
-        if !self.is_learning() {
+        if !self.is_learning() && self.names_result {
             // In new rows an unlisted label is kept, to be refused by name rather than lost.
             let positions = level_positions(&found.levels, &wanted);
             let unlisted =

@@ -48,16 +48,18 @@ pub(crate) struct Evaluator<'a> {
     tape: Tape<'a>,
     /// Whether `pi` is a column rather than the constant.
     has_pi: bool,
+    /// Whether the labels of the part at hand go on to be those of the whole expression.
+    names_result: bool,
 }
 
 impl<'a> Evaluator<'a> {
     pub(crate) fn learning(table: &'a Table) -> Self {
         let has_pi = table.has_column("pi");
-        Self { table, tape: Tape::Writing(Vec::new()), has_pi }
+        Self { table, tape: Tape::Writing(Vec::new()), has_pi, names_result: true }
     }
 
     pub(crate) fn replaying(table: &'a Table, tape: &'a [Learnt], has_pi: bool) -> Self {
-        Self { table, tape: Tape::Reading(tape.iter()), has_pi }
+        Self { table, tape: Tape::Reading(tape.iter()), has_pi, names_result: true }
     }
 
     pub(crate) fn table(&self) -> &'a Table {
@@ -107,6 +109,18 @@ impl<'a> Evaluator<'a> {
     }
 
     pub(crate) fn value(&mut self, expr: &Expr) -> Result<Value> {
+        let passes_labels = matches!(expr.kind, ExprKind::Paren(_))
+            || expr
+                .as_call()
+                .is_some_and(|(function, _)| function == "I" || takes_labels(function));
+        let outer = self.names_result;
+        self.names_result &= passes_labels;
+        let value = self.compute(expr);
+        self.names_result = outer;
+        value
+    }
+
+    fn compute(&mut self, expr: &Expr) -> Result<Value> {
         let constant = |value| Vector::constants(vec![value]);
         Ok(match &expr.kind {
             ExprKind::Number(value) => constant(*value).into(),
