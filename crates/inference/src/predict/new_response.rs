@@ -125,12 +125,32 @@ impl Mixture<'_> {
             return f64::from(y >= most);
         }
         let ((low, high), mut eta) = (self.family.domain(), self.eta.clone());
-        let at_node = |&(z, weight): &(f64, f64)| {
+        let mut tail = |z: f64| {
             eta[0] = (self.eta[0] + z * self.error).max(low).min(high);
-            weight * self.family.tails(y, &eta, self.weight).map_or(f64::NAN, |x| x.lower.exp())
+            self.family.tails(y, &eta, self.weight).map_or(f64::NAN, |x| x.lower.exp())
         };
-        self.rule.iter().map(at_node).sum()
+        let [first, inner @ .., last] = &self.rule[..] else { return f64::NAN };
+        let ends = (tail(first.0), tail(last.0));
+        first.1 * ends.0 + monotone_sum(inner, ends, &mut tail) + last.1 * ends.1
     }
+}
+
+/// A rule's sum for a monotone function whose values beyond its `ends` are known. A steep function
+/// is level at most nodes, and is not evaluated there.
+fn monotone_sum(
+    rule: &[(f64, f64)],
+    ends: (f64, f64),
+    function: &mut impl FnMut(f64) -> f64,
+) -> f64 {
+    let varies = (ends.0 - ends.1).abs() > 1e-14;
+    let (before, rest) = rule.split_at(rule.len() / 2);
+    let Some((&(z, weight), after)) = rest.split_first().filter(|_| varies) else {
+        return 0.5 * (ends.0 + ends.1) * rule.iter().map(|node| node.1).sum::<f64>();
+    };
+    let middle = function(z);
+    monotone_sum(before, (ends.0, middle), function)
+        + weight * middle
+        + monotone_sum(after, (middle, ends.1), function)
 }
 
 /// The least whole number at which a rising `gap` is not negative, in doubling strides from
@@ -150,7 +170,19 @@ fn least_count(gap: impl Fn(f64) -> f64, start: f64, mut stride: f64) -> Option<
 
 #[cfg(test)]
 mod tests {
-    use super::least_count;
+    use super::{least_count, monotone_sum};
+
+    #[test]
+    fn a_steep_function_is_summed_exactly_from_few_values() {
+        let rule = Vec::from_iter((0..1000).map(|node| (f64::from(node), 1e-3)));
+        let (step, mut calls) = (|z: f64| (z - 300.3).tanh(), 0);
+        let sum = monotone_sum(&rule, (-1.0, 1.0), &mut |z| {
+            calls += 1;
+            step(z)
+        });
+        let plain: f64 = rule.iter().map(|&(z, weight)| weight * step(z)).sum();
+        assert!((sum - plain).abs() < 1e-13 && calls < 60, "{sum}, {plain}, {calls}");
+    }
 
     #[test]
     fn the_least_count_is_found_from_any_start() {
