@@ -73,10 +73,13 @@ fn halve<S: Send>(
 /// Runs `count` independent tasks in parallel and returns their results in order.
 pub fn map<T: Send>(count: usize, task: impl Fn(usize) -> T + Sync) -> Vec<T> {
     let leaf = |indices: Range<usize>| indices.map(&task).collect::<Vec<T>>();
-    fold(count, 1, leaf, |mut left, right| {
-        left.extend(right);
-        left
-    })
+    fold(count, 1, leaf, joined)
+}
+
+/// The merge of a [`fold`] whose results are lists.
+pub fn joined<T>(mut left: Vec<T>, right: Vec<T>) -> Vec<T> {
+    left.extend(right);
+    left
 }
 
 /// Fills `out` in parallel: `write` gets each run of `grain` values with the index of its first.

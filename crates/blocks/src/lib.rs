@@ -19,7 +19,9 @@ mod simd;
 
 pub use appender::Appender;
 pub use buffer::Buffer;
-pub use fold::{BLOCK_ROWS, blocks, fill, fold, map, set_threads, set_threads_with_this_one};
+pub use fold::{
+    BLOCK_ROWS, blocks, fill, fold, joined, map, set_threads, set_threads_with_this_one,
+};
 pub use groups::{Partition, is_nested};
 pub use lists::Lists;
 pub use simd::{Kernel, Prefetcher, vectorised};

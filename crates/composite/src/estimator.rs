@@ -157,7 +157,7 @@ impl Composite {
         let Some(bread) = verdict.inverse(&solution.information, fit) else { return Ok(()) };
         fit.criterion = Criterion::Objective { value: solution.value };
         let scores = match self.by_field {
-            true => Field::new(&self.rows, &solution.theta).scores(seed),
+            true => Field::new(&self.rows, &solution.theta).and_then(|field| field.scores(seed)),
             false => Some(self.rows.group_scores(&solution.theta)),
         };
         let Some(scores) = scores else { return Ok(()) };
@@ -282,8 +282,6 @@ impl Estimator for Composite {
         Ok(Estimate {
             theta: self.reported(&solution.theta),
             value: None,
-            gradient: None,
-            information: None,
             converged: solution.converged(),
         })
     }

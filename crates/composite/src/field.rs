@@ -4,14 +4,15 @@
 //! variance is computed. The other scores are quadratic, and so uncorrelated with it; their variance
 //! is that of a parametric bootstrap.
 
-use loglik_blocks::{Kernel, fold, vectorised};
-use loglik_correlation::{Pair, SparseField};
+use loglik_blocks::{Kernel, fold, joined, vectorised};
+use loglik_correlation::{Smoothness, SparseField, Structure};
 use loglik_linalg::{Block, Matrix, SymmetricEigen, sum};
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 use rand_pcg::Pcg64;
 
-use crate::sums::{PairedRows, square_weights};
+use crate::runs::{RUN, Runs};
+use crate::sums::{PairedRows, Squares};
 
 /// With 2,000 draws a standard error is good to 1.6%, and with 400 to 3.5%.
 const DRAWS: std::ops::RangeInclusive<usize> = 400..=2000;
@@ -20,6 +21,8 @@ const BUDGET: usize = 200_000_000;
 
 /// Each task holds a batch of fields, so their number bounds the memory on any machine.
 const MOST_TASKS: usize = 8;
+/// A task takes as many batches through the pairs at once as have this many sites in all.
+const HELD_SITES: usize = 1 << 17;
 /// How many vectors go through the pairs together.
 const LANES: usize = 16;
 /// One site's value in each of those vectors.
@@ -31,15 +34,17 @@ pub(crate) struct Field<'a> {
     theta: &'a [f64],
     /// The range and the nugget's share.
     parameters: [f64; 2],
+    smoothness: Smoothness,
     factor: SparseField,
 }
 
 impl<'a> Field<'a> {
-    pub(crate) fn new(rows: &'a PairedRows, theta: &'a [f64]) -> Self {
+    pub(crate) fn new(rows: &'a PairedRows, theta: &'a [f64]) -> Option<Self> {
+        let Structure::Spatial { smoothness, .. } = rows.structure else { return None };
         let natural = rows.natural(theta);
         let (parameters, pairs) = ([natural[0][0], natural[1][0]], &rows.pairs);
         let factor = SparseField::new(&rows.structure, parameters, &pairs.sites, &pairs.groups);
-        Self { rows, theta, parameters, factor }
+        Some(Self { rows, theta, parameters, smoothness, factor })
     }
 
     /// How many fields are drawn.
@@ -58,14 +63,16 @@ impl<'a> Field<'a> {
         let batch = |number: usize| {
             let stream = (number as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
             let mut rng = Pcg64::seed_from_u64(seed ^ stream);
-            vectorised(Quadratic(self, &self.factor.draw(|| rng.sample(StandardNormal))))
+            self.factor.draw(|| rng.sample(StandardNormal))
         };
-        let batches = fold(
-            draws / LANES,
-            (draws / LANES).div_ceil(MOST_TASKS),
-            |numbers| Vec::from_iter(numbers.map(batch)),
-            |left, right| [left, right].concat(),
-        );
+        let leaf = |numbers: std::ops::Range<usize>| {
+            let scores = |held: &[usize]| {
+                vectorised(Quadratic(self, &Vec::from_iter(held.iter().copied().map(batch))))
+            };
+            let held = HELD_SITES.div_ceil(self.rows.pairs.rows());
+            Vec::from_iter(numbers).chunks(held).flat_map(scores).collect()
+        };
+        let batches = fold(draws / LANES, (draws / LANES).div_ceil(MOST_TASKS), leaf, joined);
         let natural = self.rows.natural(self.theta);
         for (k, slope) in [1.0, natural[0][1], natural[1][1]].into_iter().enumerate() {
             let drawn: Vec<f64> = batches.iter().flat_map(|batch| batch[k]).collect();
@@ -99,7 +106,7 @@ impl<'a> Field<'a> {
             };
             Vec::from_iter((0..columns.len()).map(column))
         };
-        let columns = fold(width, LANES, batch, |left, right| [left, right].concat());
+        let columns = fold(width, LANES, batch, joined);
         let mut variance = Matrix::from_columns(width, &columns);
         variance.mirror_lower();
         variance.scale((-2.0 * self.theta[width]).exp());
@@ -108,11 +115,11 @@ impl<'a> Field<'a> {
 
     /// A times `vectors`: the slopes in the rows' predictors, were those the standardised errors.
     fn pulls(&self, vectors: &[Lanes]) -> Vec<Lanes> {
-        let mut out = vec![[0.0; LANES]; vectors.len()];
-        for row in 0..vectors.len() {
-            for other in self.rows.pairs.partners(row) {
-                let [of_sum, of_gap] =
-                    square_weights(self.rows.margin, 2.0, self.pair(row, other).value);
+        let (mut out, mut runs) = (vec![[0.0; LANES]; vectors.len()], self.runs());
+        while runs.advance() {
+            for (&[row, other], square) in runs.rows().iter().zip(runs.squared_distances) {
+                let rho = self.smoothness.pair(self.parameters, square.sqrt()).value;
+                let [of_sum, of_gap] = Squares::new(self.rows.margin, 2.0, rho).weights;
                 for lane in 0..LANES {
                     let (own, theirs) = (vectors[row][lane], vectors[other][lane]);
                     out[row][lane] += of_sum * (own + theirs) + of_gap * (own - theirs);
@@ -123,37 +130,49 @@ impl<'a> Field<'a> {
         out
     }
 
-    #[inline(always)]
-    fn pair(&self, row: usize, other: usize) -> Pair {
-        let sites = &self.rows.pairs.sites;
-        self.rows.structure.pair(&self.parameters, sites.column(row), sites.column(other))
+    fn runs(&self) -> Runs<'_> {
+        Runs::new(&self.rows.pairs, 0..self.rows.pairs.rows())
     }
 }
 
-/// The scores of standardised fields in log sigma, the range and the nugget's share, up to constants.
-struct Quadratic<'a>(&'a Field<'a>, &'a [Lanes]);
+/// The scores of batches of standardised fields in log sigma, the range and the nugget's share, up to constants.
+struct Quadratic<'a>(&'a Field<'a>, &'a [Vec<Lanes>]);
 
 impl Kernel for Quadratic<'_> {
-    type Output = [Lanes; 3];
+    type Output = Vec<[Lanes; 3]>;
 
     #[inline(always)]
-    fn run(self) -> [Lanes; 3] {
-        let (Self(field, errors), mut scores) = (self, [[0.0; LANES]; 3]);
-        for (row, own) in errors.iter().enumerate() {
-            for other in field.rows.pairs.partners(row) {
-                let (pair, theirs) = (field.pair(row, other), &errors[other]);
-                let [of_sum, of_gap] = square_weights(field.rows.margin, 1.0, pair.value);
-                let (together, apart) = (4.0 * of_sum, 4.0 * of_gap);
-                for lane in 0..LANES {
-                    let (sum, gap) = (own[lane] + theirs[lane], own[lane] - theirs[lane]);
-                    let (sums, gaps) = (of_sum * sum * sum, of_gap * gap * gap);
-                    let in_rho = sums * together - gaps * apart;
-                    scores[0][lane] += 2.0 * (sums + gaps);
-                    scores[1][lane] += in_rho * pair.first[0];
-                    scores[2][lane] += in_rho * pair.first[1];
+    fn run(self) -> Self::Output {
+        let Self(field, batches) = self;
+        let (mut all, mut runs) = (vec![[[0.0; LANES]; 3]; batches.len()], field.runs());
+        let (smoothness, parameters, margin) =
+            (field.smoothness, field.parameters, field.rows.margin);
+        // What a pair's squared sum, and its squared difference, add to each score.
+        let mut factors = [[[0.0; RUN]; 2]; 3];
+        while runs.advance() {
+            for k in 0..RUN {
+                let pair = smoothness.pair(parameters, runs.squared_distances[k].sqrt());
+                let Squares { weights, rates, .. } = Squares::new(margin, 1.0, pair.value);
+                for part in 0..2 {
+                    factors[0][part][k] = 2.0 * weights[part];
+                    factors[1][part][k] = -weights[part] * rates[part] * pair.first[0];
+                    factors[2][part][k] = -weights[part] * rates[part] * pair.first[1];
                 }
             }
+            for (errors, total) in batches.iter().zip(&mut all) {
+                let mut scores = *total;
+                for (k, &[row, other]) in (0..RUN).zip(runs.rows()) {
+                    let (own, theirs) = (errors[row], errors[other]);
+                    for (score, [of_sum, of_gap]) in scores.iter_mut().zip(&factors) {
+                        for lane in 0..LANES {
+                            let (sum, gap) = (own[lane] + theirs[lane], own[lane] - theirs[lane]);
+                            score[lane] += of_sum[k] * (sum * sum) + of_gap[k] * (gap * gap);
+                        }
+                    }
+                }
+                *total = scores;
+            }
         }
-        scores
+        all
     }
 }

@@ -29,6 +29,7 @@ mod estimator;
 mod field;
 mod model;
 mod pairs;
+mod runs;
 mod search;
 mod sums;
 #[cfg(test)]

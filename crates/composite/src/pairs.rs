@@ -121,8 +121,18 @@ impl Pairs {
     /// The later rows that `row` is paired with, in order.
     #[inline(always)]
     pub(crate) fn partners(&self, row: usize) -> impl DoubleEndedIterator<Item = usize> {
+        self.partners_from(row, 0)
+    }
+
+    /// The same without the first `skipped`.
+    #[inline(always)]
+    pub(crate) fn partners_from(
+        &self,
+        row: usize,
+        skipped: usize,
+    ) -> impl DoubleEndedIterator<Item = usize> {
         let first = self.starts[row];
-        (first..self.starts[row + 1]).map(move |pair| match &self.listed {
+        (first + skipped..self.starts[row + 1]).map(move |pair| match &self.listed {
             Some(listed) => listed[pair] as usize,
             None => row + 1 + pair - first,
         })

@@ -1,13 +1,13 @@
 //! The structures that need a group's whole matrix: unstructured and spatial.
 
-use loglik_blocks::fill;
-use loglik_linalg::{Cholesky, Matrix, dot};
+use loglik_blocks::{Kernel, fill, vectorised};
+use loglik_linalg::{Cholesky, Matrix, axpy, dot};
 
-use crate::Structure;
 use crate::group::Operation;
+use crate::{Smoothness, Structure};
 
 /// The entries that one task computes.
-const GRAIN: usize = 1 << 12;
+const GRAIN: usize = 1 << 16;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Dense {
@@ -19,7 +19,7 @@ pub(crate) struct Dense {
 enum Derivatives {
     /// Each entry below the diagonal is one parameter: (row, column, parameter).
     Entries(Vec<(usize, usize, usize)>),
-    /// A whole matrix for each parameter.
+    /// For each parameter, a whole matrix below its diagonal of zeros.
     Whole([Matrix; 2]),
 }
 
@@ -28,25 +28,24 @@ impl Dense {
         let size = sites.columns();
         let pair =
             |i: usize, j: usize| structure.pair(parameters, sites.column(i), sites.column(j));
-        let mut matrix = Matrix::identity(size);
-        let derivatives = if let Structure::Spatial { .. } = structure {
-            let mut slopes = [(); 2].map(|()| Matrix::zeros(size, size));
-            let [range, nugget] =
-                slopes.each_mut().map(|slope| slope.as_mut_slice().chunks_exact_mut(size.max(1)));
-            let mut columns: Vec<_> = matrix
-                .as_mut_slice()
-                .chunks_exact_mut(size.max(1))
-                .zip(range.zip(nugget))
-                .collect();
+        let mut matrix = Matrix::zeros(size, size);
+        (0..size).for_each(|j| matrix[(j, j)] = 1.0);
+        let derivatives = if let Structure::Spatial { smoothness, .. } = *structure {
+            let (mut slopes, axes) =
+                ([(); 2].map(|()| Matrix::zeros(size, size)), &sites.transpose());
+            let [values, range, nugget] = {
+                let [range, nugget] = &mut slopes;
+                [&mut matrix, range, nugget]
+                    .map(|all| all.as_mut_slice().chunks_exact_mut(size.max(1)))
+            };
+            let mut columns: Vec<_> = values.zip(range.zip(nugget)).collect();
+            let parameters = [parameters[0], parameters[1]];
             fill(&mut columns, GRAIN / size.max(1), |first, columns| {
-                for (j, (values, (range, nugget))) in (first..).zip(columns) {
-                    for i in j + 1..size {
-                        let pair = pair(i, j);
-                        (values[i], [range[i], nugget[i]]) = (pair.value, pair.first);
-                    }
+                for (site, (values, (range, nugget))) in (first..).zip(columns) {
+                    let out = [values, range, nugget].map(|column| &mut column[site + 1..]);
+                    vectorised(WithLaterSites { smoothness, parameters, axes, site, out });
                 }
             });
-            slopes.iter_mut().for_each(Matrix::mirror_lower);
             Derivatives::Whole(slopes)
         } else {
             let below = (0..size).flat_map(|j| (j + 1..size).map(move |i| (i, j)));
@@ -82,11 +81,15 @@ impl Dense {
             |index: usize, column: usize| (index * values.columns() + column) * height + first;
         match &self.derivatives {
             Derivatives::Whole(slopes) => {
-                for (index, changed) in slopes.iter().map(|slope| slope.product(values)).enumerate()
-                {
+                for (index, slope) in slopes.iter().enumerate() {
                     for column in 0..values.columns() {
-                        out[top(index, column)..][..values.rows()]
-                            .copy_from_slice(changed.column(column));
+                        let out = &mut out[top(index, column)..][..values.rows()];
+                        let own = values.column(column);
+                        for j in 0..own.len() {
+                            let below = &slope.column(j)[j + 1..];
+                            out[j] += dot(below, &own[j + 1..]);
+                            axpy(own[j], below, &mut out[j + 1..]);
+                        }
                     }
                 }
             }
@@ -102,19 +105,49 @@ impl Dense {
     }
 
     pub(crate) fn add_gradient(&self, count: f64, values: &Matrix, out: &mut [f64]) {
-        let mut weights = self.factor.inverse();
-        weights.scale(count);
-        weights.add_scaled(-1.0, &values.product_transposed(values));
+        let weights = self.factor.inverse_less_outer(count, values);
         match &self.derivatives {
             Derivatives::Whole(slopes) => {
-                slopes
-                    .iter()
-                    .zip(out)
-                    .for_each(|(slope, out)| *out += dot(slope.as_slice(), weights.as_slice()));
+                for (slope, out) in slopes.iter().zip(out) {
+                    let below =
+                        |j: usize| dot(&slope.column(j)[j + 1..], &weights.column(j)[j + 1..]);
+                    *out += 2.0 * (0..slope.columns()).map(below).sum::<f64>();
+                }
             }
             Derivatives::Entries(entries) => {
                 entries.iter().for_each(|&(i, j, index)| out[index] += 2.0 * weights[(i, j)]);
             }
+        }
+    }
+}
+
+/// The correlations of one site with those after it, and their derivatives in the two parameters.
+struct WithLaterSites<'a> {
+    smoothness: Smoothness,
+    parameters: [f64; 2],
+    /// The sites, with a column for each coordinate.
+    axes: &'a Matrix,
+    site: usize,
+    /// Zeros, to be overwritten.
+    out: [&'a mut [f64]; 3],
+}
+
+impl Kernel for WithLaterSites<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run(self) {
+        let [values, range, nugget] = self.out;
+        for axis in 0..self.axes.columns() {
+            let (own, later) =
+                (self.axes[(self.site, axis)], &self.axes.column(axis)[self.site + 1..]);
+            for (square, other) in values.iter_mut().zip(later) {
+                *square += (own - other) * (own - other);
+            }
+        }
+        for (value, (range, nugget)) in values.iter_mut().zip(range.iter_mut().zip(nugget)) {
+            let pair = self.smoothness.pair(self.parameters, value.sqrt());
+            (*value, [*range, *nugget]) = (pair.value, pair.first);
         }
     }
 }

@@ -37,5 +37,5 @@ pub use field::SparseField;
 pub use group::Correlation;
 pub use layout::Layout;
 pub use range::Range;
-pub use structure::{Pair, Smoothness, Structure};
+pub use structure::{Pair, Smoothness, Structure, squared_distance};
 pub use tree::{Tree, widest_axis};

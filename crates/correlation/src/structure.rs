@@ -1,6 +1,7 @@
 //! Each structure's parameters, and the correlation of two rows.
 //! Source: Pinheiro and Bates (2000), Mixed-Effects Models in S and S-PLUS, section 5.3.
 
+use loglik_distributions::Real;
 use serde::{Deserialize, Serialize};
 
 use crate::Range;
@@ -19,20 +20,30 @@ pub enum Smoothness {
 }
 
 impl Smoothness {
-    /// The correlation of the smooth part of a field, with two derivatives in the range.
+    /// The correlation of two rows at a `distance`, given the range and the nugget's share. It has no
+    /// branch, so a loop over it vectorises.
     #[inline(always)]
-    fn kernel(self, distance: f64, range: f64) -> [f64; 3] {
+    pub fn pair(self, [range, nugget]: [f64; 2], distance: f64) -> Pair {
+        let (rate, smooth) = (range.recip(), 1.0 - nugget);
         // Beyond this the correlation is below 1e-100, and its products would be slow subnormals.
-        let (u, rate) = ((distance / range).min(250.0), range.recip());
-        let (value, first, second) = match self {
-            Self::Half => (1.0, u, u * (u - 2.0)),
-            Self::ThreeHalves => (1.0 + u, u * u, u * u * (u - 3.0)),
-            Self::FiveHalves => {
-                (1.0 + u + u * u / 3.0, u * u * (1.0 + u) / 3.0, u * u * (u * u / 3.0 - u - 1.0))
-            }
-        };
-        let decay = if u < 250.0 { (-u).exp() } else { 0.0 };
-        [value * decay, first * decay * rate, second * decay * rate * rate]
+        let u = (distance * rate).min(250.0);
+        let decay = if u < 250.0 { Real::exp(-u) } else { 0.0 };
+        // The kernel is (1 + au + bu^2) exp(-u).
+        let (a, b) = (f64::from(self != Self::Half), f64::from(self == Self::FiveHalves) / 3.0);
+        let value = (1.0 + u * (a + b * u)) * decay;
+        let first = u * (1.0 - a + u * (a - 2.0 * b + b * u)) * decay * rate;
+        let bend = 2.0 * (a - 1.0) + u * (1.0 - 4.0 * a + 6.0 * b + u * (a - 6.0 * b + b * u));
+        let second = [[smooth * u * bend * decay * rate * rate, -first], [-first, 0.0]];
+        Pair { value: smooth * value, index: 0, count: 2, first: [smooth * first, -value], second }
+    }
+}
+
+/// The squared distance between two sites.
+#[inline(always)]
+pub fn squared_distance(a: &[f64], b: &[f64]) -> f64 {
+    match (a, b) {
+        ([a, c], [b, d]) => (a - b) * (a - b) + (c - d) * (c - d),
+        _ => a.iter().zip(b).map(|(a, b)| (a - b) * (a - b)).sum(),
     }
 }
 
@@ -135,17 +146,7 @@ impl Structure {
                 Pair::of_one(index, [parameters[index], 1.0, 0.0])
             }
             Self::Spatial { smoothness, .. } => {
-                let distance = a.iter().zip(b).map(|(a, b)| (a - b) * (a - b)).sum::<f64>().sqrt();
-                let ([value, first, second], smooth) =
-                    (smoothness.kernel(distance, parameters[0]), 1.0 - parameters[1]);
-                let second = [[smooth * second, -first], [-first, 0.0]];
-                Pair {
-                    value: smooth * value,
-                    index: 0,
-                    count: 2,
-                    first: [smooth * first, -value],
-                    second,
-                }
+                smoothness.pair([parameters[0], parameters[1]], squared_distance(a, b).sqrt())
             }
         }
     }

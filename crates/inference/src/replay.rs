@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use loglik_blocks::{Buffer, blocks, fold};
+use loglik_blocks::{Buffer, blocks, fold, joined};
 use loglik_families::{Family, Link, Weights};
 use loglik_formula::{Encoded, Unseen};
 use loglik_likelihood::{Method, Predictors, RandomEffects, Regression, ResponseSpec, Result};
@@ -233,7 +233,7 @@ fn inestimable(basis: &Basis, design: &Design) -> Vec<u32> {
         }
         found
     };
-    fold(design.rows, TASK_ROWS, leaf, |left, right| [left, right].concat())
+    fold(design.rows, TASK_ROWS, leaf, joined)
 }
 
 /// The values of the predictors in one row of a block.

@@ -1,5 +1,6 @@
 //! Maximises the likelihood of independent rows in few passes, up to the edge of its domain.
 
+use loglik_blocks::joined;
 use loglik_linalg::dot;
 use loglik_optim::{
     Constraint, Error, Objective, Options, Order, Solution, Starts, Status, maximise,
@@ -161,7 +162,7 @@ impl Likelihood<'_> {
                 .filter(|(_, eta)| (*eta - low).min(high - *eta) <= 1e-6 * size);
             rows.extend(close.map(|(row, _)| row as u32));
         };
-        let rows = self.fold(theta, false, Vec::new, near, |left, right| [left, right].concat());
+        let rows = self.fold(theta, false, Vec::new, near, joined);
         let (mut loaded, mut found) = (Loaded::default(), Vec::<Constraint>::new());
         for row in rows {
             self.predictors.gather(&[row], theta, &mut loaded);

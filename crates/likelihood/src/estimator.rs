@@ -1,6 +1,5 @@
 //! What a method offers while it still has its rows: fitting again.
 
-use loglik_linalg::Matrix;
 use loglik_optim::{Constraint, Options, Solution, Sums};
 
 use crate::{Frame, Problem, Result};
@@ -63,10 +62,6 @@ pub struct Estimate {
     pub theta: Vec<f64>,
     /// The criterion there, on the scale of a log-likelihood; none for estimating equations.
     pub value: Option<f64>,
-    /// The criterion's gradient there, which gives a profile its slope.
-    pub gradient: Option<Vec<f64>>,
-    /// Minus the criterion's Hessian there.
-    pub information: Option<Matrix>,
     /// Whether the estimate exists and was reached.
     pub converged: bool,
 }
@@ -74,9 +69,8 @@ pub struct Estimate {
 impl From<Solution> for Estimate {
     fn from(solution: Solution) -> Self {
         let converged = solution.converged();
-        let Solution { theta, value, gradient, information, .. } = solution;
-        let value = Some(value).filter(|value| !value.is_nan());
-        Self { theta, value, gradient: Some(gradient), information: Some(information), converged }
+        let value = Some(solution.value).filter(|value| !value.is_nan());
+        Self { theta: solution.theta, value, converged }
     }
 }
 

@@ -14,6 +14,8 @@ use loglik_blocks::fill;
 use crate::{Matrix, axpy, dot};
 
 const PANEL: usize = 96;
+/// Up to this size, panels cost more than threads save.
+const WHOLE: usize = 3 * PANEL;
 
 /// A = LL' for a symmetric positive definite A.
 #[derive(Clone, Debug)]
@@ -30,7 +32,7 @@ impl Cholesky {
     /// The same in the matrix's own memory.
     pub fn in_place(mut matrix: Matrix) -> Option<Self> {
         let size = matrix.rows();
-        if size <= 2 * PANEL {
+        if size <= WHOLE {
             return Self::in_one_piece(matrix);
         }
         for first in (0..size).step_by(PANEL) {
@@ -131,37 +133,41 @@ impl Cholesky {
         });
     }
 
-    /// inverse(A), with each panel of its lower triangle solved for on its own.
+    /// inverse(A).
     pub fn inverse(&self) -> Matrix {
-        let size = self.lower().rows();
-        if size <= PANEL {
-            return self.inverse_in_one_piece();
-        }
-        let mut inverse = Matrix::zeros(size, size);
-        fill(inverse.as_mut_slice(), PANEL * size, |start, columns| {
-            let (top, width) = (start / size, columns.len() / size);
-            let lower = self.lower().view().submatrix(top, top, size - top, size - top);
-            let panel = MatMut::from_column_major_slice_mut(columns, size, width);
-            let mut panel = panel.subrows_mut(top, size - top);
-            (0..width).for_each(|j| panel[(j, j)] = 1.0);
-            solve_lower_triangular_in_place(lower, panel.as_mut(), Par::Seq);
-            solve_upper_triangular_in_place(lower.transpose(), panel, Par::Seq);
-        });
+        let mut inverse = self.inverse_less_outer(1.0, &Matrix::zeros(self.lower.rows(), 0));
         inverse.mirror_lower();
         inverse
     }
 
-    fn inverse_in_one_piece(&self) -> Matrix {
+    /// The lower triangle of `factor` times inverse(A), less UU'. The entries above are unspecified.
+    pub fn inverse_less_outer(&self, factor: f64, u: &Matrix) -> Matrix {
         let size = self.lower.rows();
         let mut out = Matrix::zeros(size, size);
-        let mut memory = MemBuffer::new(llt::inverse::inverse_scratch::<f64>(size, Par::Seq));
-        llt::inverse::inverse(
-            out.view_mut(),
-            self.lower.view(),
-            Par::Seq,
-            MemStack::new(&mut memory),
+        if size <= WHOLE {
+            let mut memory = MemBuffer::new(llt::inverse::inverse_scratch::<f64>(size, Par::Seq));
+            let stack = MemStack::new(&mut memory);
+            llt::inverse::inverse(out.view_mut(), self.lower.view(), Par::Seq, stack);
+        }
+        fill(
+            out.as_mut_slice(),
+            if size <= WHOLE { size } else { PANEL } * size,
+            |start, columns| {
+                let (top, width) = (start / size.max(1), columns.len() / size.max(1));
+                let panel = MatMut::from_column_major_slice_mut(columns, size, width);
+                let mut panel = panel.subrows_mut(top, size - top);
+                if size > WHOLE {
+                    let lower = self.lower.view().submatrix(top, top, size - top, size - top);
+                    (0..width).for_each(|j| panel[(j, j)] = 1.0);
+                    solve_lower_triangular_in_place(lower, panel.as_mut(), Par::Seq);
+                    solve_upper_triangular_in_place(lower.transpose(), panel.as_mut(), Par::Seq);
+                }
+                panel *= faer::Scale(factor);
+                let (below, beside) =
+                    (u.view().subrows(top, size - top), u.view().subrows(top, width));
+                matmul(panel, Accum::Add, below, beside.transpose(), -1.0, Par::Seq);
+            },
         );
-        out.mirror_lower();
         out
     }
 }
@@ -184,7 +190,7 @@ mod tests {
 
     #[test]
     fn panels_agree_with_the_plain_factorisation() {
-        let size = 2 * PANEL + 7;
+        let size = WHOLE + 7;
         let matrix = Matrix::from_fn(size, size, |i, j| 0.8f64.powi(i.abs_diff(j) as i32));
         let plain = Cholesky::in_one_piece(matrix.clone()).unwrap();
         let parallel = Cholesky::in_place(matrix.clone()).unwrap();
@@ -192,7 +198,7 @@ mod tests {
         parallel.solve_in_place(&mut identity);
         for (found, expected) in [
             (parallel.lower(), plain.lower()),
-            (&parallel.inverse(), &plain.inverse_in_one_piece()),
+            (&parallel.inverse(), &plain.solve_matrix(&Matrix::identity(size))),
             (&identity, &Matrix::identity(size)),
         ] {
             let mut pairs = found.as_slice().iter().zip(expected.as_slice());

@@ -9,6 +9,8 @@ use crate::{Constraint, Error, Objective, Options, Order, Status, Sums, informat
 /// The penalty's curvature over the objective's; each round divides a constraint's gap by it.
 const STIFFNESS: f64 = 100.0;
 const ROUNDS: usize = 12;
+/// A reported coordinate that changes by less has changed by rounding alone.
+const UNMOVED: f64 = 1e-11;
 
 /// A maximum under equalities on reported coordinates.
 #[derive(Clone, Debug)]
@@ -17,8 +19,6 @@ pub struct Held {
     pub working: Vec<f64>,
     /// The value.
     pub value: f64,
-    /// The equalities' part of the gradient, in the reported coordinates.
-    pub gradient: Vec<f64>,
     /// Whether the climb reached a maximum that meets the equalities.
     pub converged: bool,
 }
@@ -33,26 +33,48 @@ pub fn maximise_where(
     start: &[f64],
     options: &Options,
 ) -> Result<Held, Error> {
+    let sole = equalities.iter().map(|equality| sole_parameter(report, equality, start));
+    if let Some(sole) = sole.collect::<Option<Vec<usize>>>() {
+        let mut options = options.clone();
+        let fixed = |j: usize| Constraint::bound(start.len(), j, start[j], start[j]);
+        options.constraints.extend(sole.into_iter().map(fixed));
+        let found = maximise(objective, start, &options)?;
+        if equalities.iter().all(|equality| holds(report, equality, &found.theta)) {
+            let converged = matches!(found.status, Status::Converged | Status::Singular);
+            return Ok(Held { working: found.theta, value: found.value, converged });
+        }
+    }
     let mut augmented = Augmented::new(objective, report, equalities, start);
     let (mut working, mut round) = (start.to_vec(), 0);
     loop {
         round += 1;
         let solution = maximise(&augmented, &working, options)?;
         let (reported, mut value) = (report(&solution.theta), solution.value);
-        let (mut met, mut gradient) = (true, vec![0.0; reported.len()]);
+        let mut met = true;
         for penalty in &mut augmented.penalties {
             let gap = penalty.gap(&reported);
             penalty.multiplier += penalty.stiffness * gap;
             value -= 0.5 * penalty.stiffness * gap * gap;
             met &= penalty.stiffness * gap * gap < 1e-9;
-            axpy(penalty.multiplier, &penalty.equality.weights, &mut gradient);
         }
         working = solution.theta;
         let reached = matches!(solution.status, Status::Converged | Status::Singular);
         if met || !reached || round == ROUNDS {
-            return Ok(Held { working, value, gradient, converged: met && reached });
+            return Ok(Held { working, value, converged: met && reached });
         }
     }
+}
+
+/// The parameter that alone decides an equality which `start` meets. Holding it takes one climb.
+fn sole_parameter(report: Reporting<'_>, equality: &Constraint, start: &[f64]) -> Option<usize> {
+    let moves =
+        |&j: &usize| !holds(report, equality, &nudged(start, j, 0.01 * start[j].abs().max(0.01)));
+    let sole = (0..start.len()).find(moves).filter(|_| holds(report, equality, start))?;
+    (sole + 1..start.len()).all(|j| !moves(&j)).then_some(sole)
+}
+
+fn holds(report: Reporting<'_>, equality: &Constraint, working: &[f64]) -> bool {
+    (dot(&equality.weights, &report(working)) - equality.lower).abs() < UNMOVED
 }
 
 struct Augmented<'a> {
@@ -84,10 +106,8 @@ impl<'a> Augmented<'a> {
         equalities: &'a [Constraint],
         start: &[f64],
     ) -> Self {
-        let order = if equalities.is_empty() { Order::Value } else { Order::Gradient };
-        let gradient = objective.evaluate(start, order).gradient;
-        let information =
-            if equalities.is_empty() { None } else { information_at(objective, start) };
+        let gradient = objective.evaluate(start, Order::Gradient).gradient;
+        let information = information_at(objective, start);
         let penalty = |equality: &'a Constraint| {
             let free = Penalty { equality, multiplier: 0.0, stiffness: 0.0 };
             let normal = free.normal(report, start);
@@ -172,12 +192,21 @@ mod tests {
     }
 
     #[test]
+    fn an_equality_on_one_parameter_holds_it_exactly() {
+        let logarithm = |theta: &[f64]| vec![theta[1].ln()];
+        let level = [Constraint::equality(vec![1.0], 2f64.ln())];
+        let held =
+            maximise_where(&Bowl, &logarithm, &level, &[1.0, 2.0], &Options::default()).unwrap();
+        assert!(held.converged && held.working[1] == 2.0 && (held.value + 2.0).abs() < 1e-12);
+    }
+
+    #[test]
     fn the_nearest_point_of_a_circle_is_found() {
         let radius = |theta: &[f64]| vec![theta[0].hypot(theta[1])];
         let circle = [Constraint::equality(vec![1.0], 1.0)];
         let held =
             maximise_where(&Bowl, &radius, &circle, &[1.0, 0.0], &Options::default()).unwrap();
         assert!(held.converged && (held.value + 8.0).abs() < 1e-8);
-        assert!((held.working[0] - 0.6).abs() < 1e-5 && (held.gradient[0] - 4.0).abs() < 1e-4);
+        assert!((held.working[0] - 0.6).abs() < 1e-5 && (held.working[1] - 0.8).abs() < 1e-5);
     }
 }

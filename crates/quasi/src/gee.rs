@@ -168,7 +168,7 @@ impl Estimator for Gee {
         let start = &request.start[..equations.dimension()];
         let solution = solve_equations(&mut equations, start, &request.options(&self.options))?;
         let theta = self.complete(&mut equations, &solution);
-        Ok(Estimate { theta, gradient: None, information: None, ..solution.into() })
+        Ok(Estimate { theta, ..solution.into() })
     }
 
     fn resampling(&self) -> Resampling<'_> {

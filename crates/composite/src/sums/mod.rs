@@ -4,6 +4,8 @@
 //! deviation; the structure's free coordinates; and the log standard deviations at later times.
 
 mod factored;
+mod spatial;
+mod squares;
 mod tally;
 mod terms;
 
@@ -16,7 +18,8 @@ use loglik_linalg::Matrix;
 use loglik_optim::{Objective, Order, Sums};
 
 use factored::Exchangeable;
-pub(crate) use factored::square_weights;
+use spatial::Spatial;
+pub(crate) use squares::Squares;
 use tally::Tally;
 use terms::{Binary, Deviation, Difference, Normal, Ordinal, Term};
 
@@ -38,7 +41,8 @@ pub(crate) struct PairedRows {
     /// The coordinate of each time's log standard deviation; none for latent variables.
     pub(crate) deviations: Vec<usize>,
     times: Option<Buffer<u32>>,
-    pub(crate) factored: bool,
+    /// Whether the responses are normal with one variance, so that [`Squares`] serve.
+    pub(crate) by_squares: bool,
     tasks: Vec<Range<usize>>,
 }
 
@@ -62,8 +66,8 @@ impl PairedRows {
             (offset + structure.dimension()..).take(times.map_or(0, |x| x.levels.len() - 1));
         let deviations =
             (!margin.is_latent()).then(|| offset - 1).into_iter().chain(later).collect();
-        let factored = !margin.is_latent()
-            && times.is_none()
+        let by_squares = !margin.is_latent() && times.is_none();
+        let factored = by_squares
             && matches!(structure, Structure::Independence | Structure::Exchangeable { .. });
         if !factored {
             pairs.check_count(layout.dependence().corr.is_spatial())?;
@@ -76,7 +80,7 @@ impl PairedRows {
             offset,
             deviations,
             times: times.map(|times| times.codes.select(&pairs.order)),
-            factored,
+            by_squares,
             tasks: if factored { whole_groups(&pairs) } else { pairs.tasks(TASK_SIZE) },
             pairs,
         })
@@ -177,20 +181,31 @@ impl<'a> Point<'a> {
         let mut tally = Tally::new(loaded.block(0), theta.len(), order);
         let (y, width) = (&all.y[..], all.width());
         let deviation = |&coordinate: &usize| Deviation::new(theta, coordinate);
-        let run = Run { point: self, rows, eta: loaded.eta()[0], tally: &mut tally };
-        match all.margin {
-            margin if all.factored => {
+        let stretch = Stretch { point: self, rows, eta: loaded.eta()[0], tally: &mut tally };
+        match (all.margin, all.by_squares.then_some(all.structure)) {
+            (margin, Some(Structure::Independence | Structure::Exchangeable { .. })) => {
                 let rho = self.parameters.first().copied();
-                run.by_groups(&Exchangeable { margin, deviation: deviation(&width), rho });
+                stretch.by_groups(&Exchangeable { margin, deviation: deviation(&width), rho });
             }
-            Margin::Normal => {
+            (_, Some(Structure::Spatial { smoothness, .. })) => {
+                let (residuals, deviation) = (&stretch.residuals(), deviation(&width));
+                let Stretch { point, rows, tally, .. } = stretch;
+                vectorised(Spatial { point, smoothness, deviation, rows, residuals, tally });
+            }
+            (Margin::Normal, _) => {
                 let deviations = all.deviations.iter().map(deviation).collect();
-                run.by_pairs(Normal { y, deviations, times: all.times.as_deref() });
+                stretch.by_pairs(Normal { y, deviations, times: all.times.as_deref() });
             }
-            Margin::Difference => run.by_pairs(Difference { y, deviation: deviation(&width) }),
-            Margin::Binary => run.by_pairs(Binary { y }),
-            Margin::Ordinal => {
-                run.by_pairs(Ordinal { y, thresholds: &theta[width..all.offset], offset: width });
+            (Margin::Difference, _) => {
+                stretch.by_pairs(Difference { y, deviation: deviation(&width) })
+            }
+            (Margin::Binary, _) => stretch.by_pairs(Binary { y }),
+            (Margin::Ordinal, _) => {
+                stretch.by_pairs(Ordinal {
+                    y,
+                    thresholds: &theta[width..all.offset],
+                    offset: width,
+                });
             }
         }
         tally.finish(width)
@@ -212,18 +227,22 @@ impl<'a> Point<'a> {
 }
 
 /// Some rows, with the predictors of their window.
-struct Run<'a, 'b> {
+struct Stretch<'a, 'b> {
     point: &'a Point<'a>,
     rows: Range<usize>,
     eta: &'a [f64],
     tally: &'a mut Tally<'b>,
 }
 
-impl Run<'_, '_> {
+impl Stretch<'_, '_> {
+    fn residuals(&self) -> Vec<f64> {
+        let y = &self.point.objective.rows.y[self.rows.start..];
+        y.iter().zip(self.eta).map(|(y, eta)| y - eta).collect()
+    }
+
     fn by_groups(self, exchangeable: &Exchangeable) {
         let (all, first) = (self.point.objective.rows, self.rows.start);
-        let residuals: Vec<f64> =
-            all.y[self.rows.clone()].iter().zip(self.eta).map(|(y, eta)| y - eta).collect();
+        let residuals = self.residuals();
         let groups =
             &all.pairs.groups[all.pairs.groups.partition_point(|rows| rows.start < first)..];
         for rows in
@@ -244,14 +263,14 @@ impl Run<'_, '_> {
     }
 }
 
-struct EachPair<'a, 'b, T, const N: usize>(Run<'a, 'b>, T);
+struct EachPair<'a, 'b, T, const N: usize>(Stretch<'a, 'b>, T);
 
 impl<T: Term<N>, const N: usize> Kernel for EachPair<'_, '_, T, N> {
     type Output = ();
 
     #[inline(always)]
     fn run(self) {
-        let Self(Run { point, rows, eta, tally }, term) = self;
+        let Self(Stretch { point, rows, eta, tally }, term) = self;
         let (PairedRows { pairs, structure, offset, .. }, first) =
             (point.objective.rows, rows.start);
         for row in rows.filter(|&row| point.times(row) > 0.0) {

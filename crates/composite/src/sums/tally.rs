@@ -91,7 +91,7 @@ impl<'a> Tally<'a> {
 
     /// Adds a multiple of the design's row `other` to the mixed derivatives of `row`.
     #[inline(always)]
-    fn add_row(&mut self, row: usize, factor: f64, other: usize) {
+    pub(super) fn add_row(&mut self, row: usize, factor: f64, other: usize) {
         let column = self.mixed.column_mut(row);
         self.design.entries(other).for_each(|(j, x)| column[j] += factor * x);
     }

@@ -4,6 +4,9 @@ use std::f64::consts::TAU;
 
 use loglik_distributions::{BivariateNormal, Expansion};
 
+use super::squares::Squares;
+use crate::choices::Margin;
+
 /// The place of the correlation among a term's variables. The two rows' predictors come before it.
 pub(super) const RHO: usize = 2;
 
@@ -83,19 +86,17 @@ impl Term<4> for Difference<'_> {
     fn at(&self, rows: [usize; 2], eta: [f64; 2], rho: f64) -> (Expansion<4>, [usize; 4]) {
         let Deviation { coordinate, ln, inverse } = self.deviation;
         let gap = (self.y[rows[0]] - self.y[rows[1]]) - (eta[0] - eta[1]);
-        let apart = (1.0 - rho).recip();
-        let precision = 0.5 * apart * inverse * inverse;
-        let (pull, square) = (gap * precision, gap * gap * precision);
-        let with_rho =
-            [pull * apart, -pull * apart, apart * apart * (0.5 - square), square * apart];
+        let squares = Squares::new(Margin::Difference, inverse * inverse, rho);
+        let Expansion { value, first, second } = squares.density(ln, 1.0, [0.0, gap * gap]);
+        let ([pull, turn], [bend, across]) = (squares.pull([0.0, gap]), squares.bends());
         let term = Expansion {
-            value: 0.5 * ((0.5 * apart / TAU).ln() - square) - ln,
-            first: [pull, -pull, 0.5 * apart * (1.0 - square), square - 1.0],
+            value,
+            first: [pull, -pull, first[1], first[0]],
             second: [
-                [-precision, precision, with_rho[0], -2.0 * pull],
-                [precision, -precision, with_rho[1], 2.0 * pull],
-                with_rho,
-                [-2.0 * pull, 2.0 * pull, with_rho[3], -2.0 * square],
+                [bend, across, turn, -2.0 * pull],
+                [across, bend, -turn, 2.0 * pull],
+                [turn, -turn, second[1][1], second[1][0]],
+                [-2.0 * pull, 2.0 * pull, second[0][1], second[0][0]],
             ],
         };
         (term, [0, 0, 0, coordinate])

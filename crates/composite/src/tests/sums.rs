@@ -36,20 +36,22 @@ fn derivatives_match_differences() {
 }
 
 #[test]
-fn whole_groups_sum_as_their_pairs_do() {
-    let table = panel(6, 5, 2).select(&Vec::from_iter(4..27));
-    let frequency = Vec::from_iter((4..27).map(|row| f64::from(row / 5 % 3)));
-    for method in [Method::Pairwise, Method::Differences] {
-        let mut rows =
-            unfitted(&table, "y ~ x + factor(t)", method, &within(Corr::Exchangeable)).rows;
-        let [whole, paired] = [true, false].map(|factored| {
-            rows.factored = factored;
-            let sums = rows
-                .objective(Some(&frequency))
-                .evaluate(&somewhere(rows.dimension()), Order::Hessian);
-            [&[sums.value], &sums.gradient[..], sums.information.unwrap().as_slice()].concat()
-        });
-        assert_close(&whole, &paired, 1e-10);
+fn whole_groups_and_runs_sum_as_their_pairs_do() {
+    let table = panel(16, 5, 2).select(&Vec::from_iter(4..77));
+    let frequency = Vec::from_iter((4..77).map(|row| f64::from(row / 5 % 3)));
+    let line = Dependence { group: Some("g".into()), ..Dependence::over(Corr::Matern, ["t"]) };
+    for dependence in [within(Corr::Exchangeable), line] {
+        for method in [Method::Pairwise, Method::Differences] {
+            let mut rows = unfitted(&table, "y ~ x + factor(t)", method, &dependence).rows;
+            let [quick, paired] = [true, false].map(|by_squares| {
+                rows.by_squares = by_squares;
+                let sums = rows
+                    .objective(Some(&frequency))
+                    .evaluate(&somewhere(rows.dimension()), Order::Hessian);
+                [&[sums.value], &sums.gradient[..], sums.information.unwrap().as_slice()].concat()
+            });
+            assert_close(&quick, &paired, 1e-10);
+        }
     }
 }
 
@@ -106,7 +108,7 @@ fn a_fields_score_varies_as_it_does_over_exact_draws() {
         });
         let (seen, modelled) = (
             Matrix::from_columns(truth.len(), &scores),
-            Field::new(&rows, &truth).scores(1).unwrap(),
+            Field::new(&rows, &truth).unwrap().scores(1).unwrap(),
         );
         let (seen, modelled) =
             (seen.product_transposed(&seen), modelled.product_transposed(&modelled));

@@ -13,6 +13,8 @@ use crate::refitting::Refitting;
 const TOLERANCE: f64 = 1e-7;
 /// The search doubles its step, so this reaches thousands of standard errors.
 const MOST_STEPS: usize = 24;
+/// Beyond so many standard errors, a profile that is level stays so.
+const FAR: f64 = 12.0;
 /// A limit within this share of Wald's shows a profile too near a parabola to hide another maximum.
 const QUADRATIC: f64 = 0.1;
 /// The most times that a limit moves out to follow a higher maximum.
@@ -181,6 +183,9 @@ impl<'a> Walk<'a> {
         if nearest.distance == distance {
             return nearest.root;
         }
+        if distance > nearest.distance && self.has_levelled_off(nearest) {
+            return nearest.root;
+        }
         let constraint = self.held_at(distance);
         let mut guess = nearest.theta.clone();
         axpy(distance - nearest.distance, &self.direction, &mut guess);
@@ -197,6 +202,15 @@ impl<'a> Walk<'a> {
         let root = fall.max(0.0).sqrt();
         self.points.push(Point { distance, root, theta: estimate.theta });
         root
+    }
+
+    /// Whether `last` is far out, and as high as the two points before it.
+    fn has_levelled_off(&self, last: &Point) -> bool {
+        let is_level = |point: &&Point| {
+            (FAR..=last.distance).contains(&point.distance)
+                && (point.root - last.root).abs() < TOLERANCE
+        };
+        self.points.iter().filter(is_level).count() >= 3
     }
 
     /// The form at which the root of the fall is `target`: infinite if it never is, and NaN if the

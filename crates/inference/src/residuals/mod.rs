@@ -4,6 +4,7 @@
 mod influence;
 mod types;
 
+use loglik_blocks::joined;
 use loglik_distributions::{Standard, Tails};
 use loglik_families::{Censoring, Family, Row};
 use loglik_formula::Unseen;
@@ -84,10 +85,7 @@ fn each_row(
         let rows = values(&mut block).into_iter().zip(&usable[block.rows]);
         all.extend(rows.map(|(x, &usable)| if usable && x.is_finite() { x } else { f64::NAN }));
     };
-    likelihood.fold(theta, true, Vec::new, visit, |mut left, right| {
-        left.extend(right);
-        left
-    })
+    likelihood.fold(theta, true, Vec::new, visit, joined)
 }
 
 /// The normal deviate of a random rank between the tails `before` and `after` row `number`'s response.

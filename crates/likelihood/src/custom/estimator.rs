@@ -224,8 +224,7 @@ impl Estimator for Custom {
         let solution = match maximise(&total, request.start, &options) {
             Ok(solution) => self.finished(solution, request.frequency, &options),
             Err(loglik_optim::Error::StartOutsideDomain { theta }) => {
-                let (value, gradient, information) = (None, None, None);
-                return Ok(Estimate { theta, value, gradient, information, converged: false });
+                return Ok(Estimate { theta, value: None, converged: false });
             }
             Err(other) => return Err(other.into()),
         };

@@ -2,7 +2,7 @@
 
 use std::mem::take;
 
-use loglik_blocks::{Buffer, blocks, fold};
+use loglik_blocks::{Buffer, blocks, fold, joined};
 
 /// The entries that are gathered before they are put away together.
 const RUN_ENTRIES: usize = 1 << 20;
@@ -91,10 +91,7 @@ impl Forms {
             let values = self.each(among).map(|form| form.map(|(j, x)| x * direction[j]).sum());
             values.zip(among.iter().copied()).filter(|&(value, _)| keep(value)).collect::<Vec<_>>()
         };
-        fold(among.len(), 1 << 16, leaf, |mut left, right| {
-            left.extend(right);
-            left
-        })
+        fold(among.len(), 1 << 16, leaf, joined)
     }
 }
 

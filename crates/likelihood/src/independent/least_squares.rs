@@ -253,12 +253,6 @@ impl Independent {
             [&solution.theta[..], &[self.dispersion_form().predictor(residuals.pearson / df)]]
                 .concat();
         let value = self.most_likely(rows, &residuals).map(|(loglik, _)| loglik);
-        Ok(Estimate {
-            theta,
-            value,
-            gradient: None,
-            information: None,
-            converged: solution.converged(),
-        })
+        Ok(Estimate { theta, value, converged: solution.converged() })
     }
 }

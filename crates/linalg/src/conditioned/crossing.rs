@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use loglik_blocks::{BLOCK_ROWS, Kernel, Prefetcher, fold, vectorised};
+use loglik_blocks::{BLOCK_ROWS, Kernel, Prefetcher, fold, joined, vectorised};
 
 use super::{Conditioned, Dense};
 use crate::products::{LANES, Lanes};
@@ -27,10 +27,7 @@ impl Conditioned {
             Some(_) => (&[][..], self.clone()),
         };
         let leaf = |tile: Range<usize>| cross_dense(&direct[tile], vectors);
-        let sums = fold(direct.len(), TILE, leaf, |mut left, right| {
-            left.extend(right);
-            left
-        });
+        let sums = fold(direct.len(), TILE, leaf, joined);
         let mut out = packed.cross_packed(vectors);
         for (column, sums) in direct.iter().zip(sums.chunks(count.max(1))) {
             out.column_mut(column.index).copy_from_slice(sums);

@@ -41,7 +41,7 @@ impl Generalised {
 
         let joint = Joint::new(self.problem.likelihood(), &self.effects);
         let laplace = Laplace { joint: &joint, covariances: &self.terms.covariances };
-        let integral = Integral::new(&laplace, rules[0]);
+        let integral = Integral::new(&laplace, rules[0])?;
         let ordered = |at: &[f64]| {
             ordered_grouping(&self.problem, &laplace, at).filter(|_| separation.is_none())
         };

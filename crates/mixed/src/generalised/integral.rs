@@ -82,13 +82,9 @@ pub(super) struct Maximum {
 
 impl<'a> Integral<'a> {
     /// Prepares for rules of at most `points`.
-    pub(super) fn new(laplace: &'a Laplace<'a>, points: usize) -> Self {
-        let joint = laplace.joint;
-        Self {
-            laplace,
-            sorted: (points > 1)
-                .then(|| Sorted::new(&joint.likelihood, &joint.effects.groupings()[0])),
-        }
+    pub(super) fn new(laplace: &'a Laplace<'a>, points: usize) -> Result<Self> {
+        let sorted = (points > 1).then(|| Sorted::new(laplace.joint)).transpose()?;
+        Ok(Self { laplace, sorted })
     }
 
     fn quadrature(&self, points: usize) -> Option<Quadrature<'_>> {
@@ -104,6 +100,23 @@ impl<'a> Integral<'a> {
         match self.quadrature(points) {
             Some(quadrature) => work(&Differenced(&quadrature)),
             None => work(self.laplace),
+        }
+    }
+
+    /// Climbs under one rule where the information is not wanted: on that of fixed nodes, and then on
+    /// the exact one if it has not `arrived`.
+    pub(super) fn climb<T>(
+        &self,
+        points: usize,
+        options: &Options,
+        climb: impl Fn(&dyn Objective, &Options) -> Result<T>,
+        arrived: impl Fn(&T) -> bool,
+    ) -> Result<T> {
+        let rough = Options { max_iterations: ROUGH_STEPS, ..options.clone() };
+        let quick = self.quadrature(points).filter(|_| points > 2);
+        match quick.and_then(|quadrature| climb(&quadrature, &rough).ok()).filter(arrived) {
+            Some(end) => Ok(end),
+            None => self.with_objective(points, |objective| climb(objective, options)),
         }
     }
 

@@ -1,7 +1,7 @@
 //! The most likely random effects, given the parameters.
 //! Source: Bates, Mächler, Bolker and Walker (2015), Journal of Statistical Software 67(1).
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use loglik_blocks::{BLOCK_ROWS, blocks};
 use loglik_likelihood::{Change, Likelihood, RowBlock};
@@ -14,12 +14,15 @@ use crate::effects::{CrossProducts, Effects, Factorisation};
 /// the root of this before the likelihood's gradient can be differenced.
 const TOLERANCE: f64 = 1e-19;
 
+/// The mode that was last found, from which the next search starts.
+pub(super) type LatestMode = Arc<Mutex<Vec<f64>>>;
+
 /// The rows of a mixed model, and the mode that was last found for them.
 pub struct Joint<'a> {
     pub(super) likelihood: Likelihood<'a>,
     pub(super) effects: &'a Effects,
     /// Absent where threads share the rows, since the order of their visits would change digits.
-    latest: Option<Mutex<Vec<f64>>>,
+    pub(super) latest: Option<LatestMode>,
 }
 
 /// The maximum of the joint density of the responses and the effects.
@@ -49,7 +52,7 @@ pub(super) struct RowSums {
 impl<'a> Joint<'a> {
     /// Joins the rows to their effects.
     pub fn new(likelihood: Likelihood<'a>, effects: &'a Effects) -> Self {
-        Self { likelihood, effects, latest: Some(Mutex::default()) }
+        Self { likelihood, effects, latest: Some(LatestMode::default()) }
     }
 
     /// The same rows, with every search for the mode starting from zero.

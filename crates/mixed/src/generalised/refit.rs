@@ -2,7 +2,9 @@
 
 use loglik_likelihood::{Estimate, Estimator, Frame, Likelihood, Refit, Resampling, Result};
 use loglik_linalg::dot;
-use loglik_optim::{Constraint, Options, Order, Sums, information_at, maximise_where, project};
+use loglik_optim::{
+    Constraint, Objective, Options, Order, Sums, information_at, maximise_where, project,
+};
 
 use super::integral::Integral;
 use super::laplace::Laplace;
@@ -18,10 +20,10 @@ impl Generalised {
         &self,
         rows: Likelihood<'_>,
         (effects, covariances): (&Effects, &Covariances),
-        work: impl FnOnce(&Integral<'_>) -> T,
-    ) -> T {
+        work: impl FnOnce(&Integral<'_>) -> Result<T>,
+    ) -> Result<T> {
         let laplace = Laplace { joint: &Joint::new(rows, effects), covariances };
-        work(&Integral::new(&laplace, self.points))
+        work(&Integral::new(&laplace, self.points)?)
     }
 
     fn climb(
@@ -44,14 +46,10 @@ impl Generalised {
         };
         let solution =
             self.with_integral(rows, (effects, &self.terms.covariances), climb)?.solution;
-        let mut gradient = solution.gradient.clone();
-        gradient[self.first()..].fill(0.0);
         Ok(Estimate {
             theta: self.reported(&self.settled(&solution)),
             value: Some(solution.value),
             converged: self.problem.has_come_to_rest(&solution),
-            gradient: Some(gradient),
-            information: None,
         })
     }
 
@@ -90,19 +88,18 @@ impl Generalised {
             [&working[..first], &covariances.reported(&working[first..], 1.0)].concat()
         };
         let found = self.with_integral(rows, (effects, covariances), |integral| {
-            integral.with_objective(self.points, |objective| {
-                maximise_where(objective, &report, &curved, &start, &options)
-            })
+            let climb = |objective: &dyn Objective, options: &Options| {
+                Ok(maximise_where(objective, &report, &curved, &start, options)?)
+            };
+            integral.climb(self.points, &options, climb, |found| found.converged)
         })?;
         let mut estimate = Estimate {
             theta: report(&found.working),
             value: Some(found.value),
-            gradient: Some(found.gradient),
-            information: None,
             converged: found.converged,
         };
         if let Some((held, _)) = linear {
-            (estimate.theta[held], estimate.gradient) = (theta[held], None);
+            estimate.theta[held] = theta[held];
         }
         Ok(estimate)
     }
@@ -133,11 +130,11 @@ impl Estimator for Generalised {
     /// The covariances' part is in the entries of Λ, which a test of coefficients does not depend on.
     fn score(&self, theta: &[f64]) -> Option<Sums> {
         let (working, random) = (self.working(theta), (&self.effects, &self.terms.covariances));
-        self.with_integral(self.problem.likelihood(), random, |integral| {
-            integral.with_objective(self.points, |objective| {
-                let information = Some(information_at(objective, &working)?);
-                Some(Sums { information, ..objective.evaluate(&working, Order::Gradient) })
-            })
-        })
+        let sums = |objective: &dyn Objective| {
+            let information = Some(information_at(objective, &working)?);
+            Some(Sums { information, ..objective.evaluate(&working, Order::Gradient) })
+        };
+        let score = |integral: &Integral<'_>| Ok(integral.with_objective(self.points, sums));
+        self.with_integral(self.problem.likelihood(), random, score).ok()?
     }
 }

@@ -42,7 +42,15 @@ fn one_factor_models() -> Vec<(&'static str, RegressionSpec)> {
     censored.family.censoring = Censoring::Limits { below: Some(30.0), above: None };
     censored.scale = Some("~ contact".into());
     let ordinal = model("rating ~ temp + (1 | judge)", Kind::Ordinal);
-    vec![("cbpp", probit), ("cbpp", inflated), ("wine", censored), ("wine", ordinal)]
+    // Its 537 groups are of 32 kinds.
+    let alike = model("resp ~ age + smoke + (1 | id)", Kind::Binomial);
+    vec![
+        ("cbpp", probit),
+        ("cbpp", inflated),
+        ("wine", censored),
+        ("wine", ordinal),
+        ("ohio", alike),
+    ]
 }
 
 fn assert_close(found: &[f64], expected: &[f64], tolerance: f64) {
@@ -71,8 +79,9 @@ fn laplace_has_the_exact_gradient() {
 fn a_coarse_rule_has_the_exact_gradient() {
     for (data, spec) in one_factor_models() {
         at_some_point(data, &spec, |laplace, theta| {
-            let found =
-                Integral::new(laplace, 2).with_objective(2, |rule| check_derivatives(rule, theta));
+            let found = Integral::new(laplace, 2)
+                .unwrap()
+                .with_objective(2, |rule| check_derivatives(rule, theta));
             assert!(found.largest() < 1e-5, "{}: {found:?}", spec.formula);
         });
     }
@@ -82,8 +91,7 @@ fn a_coarse_rule_has_the_exact_gradient() {
 fn a_fine_rule_has_the_exact_information() {
     for (data, spec) in one_factor_models() {
         at_some_point(data, &spec, |laplace, theta| {
-            let sorted =
-                Sorted::new(&laplace.joint.likelihood, &laplace.joint.effects.groupings()[0]);
+            let sorted = Sorted::new(laplace.joint).unwrap();
             let found = check_derivatives(&Quadrature::new(laplace, &sorted, 15), theta);
             assert!(found.largest() < 1e-3, "{}: {found:?}", spec.formula);
         });
@@ -94,8 +102,7 @@ fn a_fine_rule_has_the_exact_information() {
 fn one_point_is_laplace_group_by_group() {
     for (data, spec) in one_factor_models() {
         at_some_point(data, &spec, |laplace, theta| {
-            let sorted =
-                Sorted::new(&laplace.joint.likelihood, &laplace.joint.effects.groupings()[0]);
+            let sorted = Sorted::new(laplace.joint).unwrap();
             let rule = Quadrature::new(laplace, &sorted, 1);
             let value = |objective: &dyn Objective| objective.evaluate(theta, Order::Value).value;
             assert_close(&[value(&rule)], &[value(laplace)], 1e-10);

@@ -108,6 +108,13 @@ impl LinearLikelihood {
         starts
     }
 
+    /// Runs tasks that each evaluate the likelihood, at once where that pays. A large factorisation has
+    /// all the threads already, and takes much memory.
+    pub(super) fn each<T: Send>(&self, count: usize, task: impl Fn(usize) -> T + Sync) -> Vec<T> {
+        let together = (0.1 * CHEAP..1e3 * CHEAP).contains(&self.marginal.cost());
+        if together { loglik_blocks::map(count, task) } else { (0..count).map(task).collect() }
+    }
+
     fn bounded(&self, options: &Options) -> Options {
         // The error that is left is then the same share of each estimate, however many rows there are.
         let tolerance = options.tolerance.max(1e-14 * self.data.nobs);
@@ -242,13 +249,7 @@ impl Evaluation<'_> {
             axpy(-1.0, &other, &mut change);
             change.iter().map(|change| change / (high - low)).collect::<Vec<f64>>()
         };
-        // A large factorisation has all the threads already, and takes much memory.
-        let together = (0.1 * CHEAP..1e3 * CHEAP).contains(&likelihood.marginal.cost());
-        let columns: Vec<Vec<f64>> = if together {
-            loglik_blocks::map(last, column)
-        } else {
-            (0..last).map(column).collect()
-        };
+        let columns = likelihood.each(last, column);
         sums.information = Some(Matrix::from_fn(last + 1, last + 1, |i, j| {
             match (i.min(j) == last, i.max(j) == last) {
                 (true, _) => 2.0 * self.standardised_squares(),

@@ -240,16 +240,8 @@ impl LinearMixed {
         let here = likelihood
             .at(&solution.theta)
             .ok_or_else(|| Error::Data("the constraints cannot hold together".into()))?;
-        let (theta, (mut gradient, _)) = (here.theta(), here.mean_sums(&here.coefficients()));
-        gradient.resize(theta.len(), 0.0);
         let converged = matches!(solution.status, Status::Converged | Status::Singular);
-        Ok(Estimate {
-            theta,
-            value: Some(here.value()),
-            gradient: Some(gradient),
-            information: None,
-            converged,
-        })
+        Ok(Estimate { theta: here.theta(), value: Some(here.value()), converged })
     }
 }
 

@@ -69,8 +69,7 @@ impl LinearLikelihood {
             .at(&found.working)
             .ok_or_else(|| Error::Data("the constraints cannot hold together".into()))?;
         let (value, converged) = (Some(found.value), found.converged);
-        let mut estimate =
-            Estimate { theta: here.theta(), value, gradient: None, information: None, converged };
+        let mut estimate = Estimate { theta: here.theta(), value, converged };
         // A correlation with an effect that has vanished is whatever it was held at.
         if let Some(held) = held.filter(|_| linear.is_some()) {
             estimate.theta[held] = theta[held];

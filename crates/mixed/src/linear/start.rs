@@ -80,10 +80,9 @@ impl LinearLikelihood {
             let value = |working: &Vec<f64>| {
                 Some(self.evaluate(working, Order::Value).value).filter(|value| value.is_finite())
             };
-            let mut ranked: Vec<_> = candidates
-                .into_iter()
-                .map(|working| (value(&working).unwrap_or(f64::MIN), working))
-                .collect();
+            let value_of = |index: usize| value(&candidates[index]).unwrap_or(f64::MIN);
+            let mut ranked =
+                Vec::from_iter(self.each(candidates.len(), value_of).into_iter().zip(candidates));
             ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
             candidates = ranked.into_iter().map(|(_, working)| working).collect();
         }

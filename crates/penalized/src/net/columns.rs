@@ -1,6 +1,6 @@
 //! The spread of each column, and its share of the penalty.
 
-use loglik_blocks::{BLOCK_ROWS, blocks, fold};
+use loglik_blocks::{BLOCK_ROWS, blocks, fold, joined};
 use loglik_formula::{DesignSpec, Formula};
 use loglik_likelihood::{Error, Part, Result, counted, listed};
 use loglik_linalg::{Columns, Design, dot, sum};
@@ -39,9 +39,7 @@ pub(super) fn moments(design: &Design, frequency: Option<&[f64]>) -> (Vec<f64>, 
     let leaf = |sources: std::ops::Range<usize>| {
         design.columns[sources].iter().flat_map(measure).collect::<Vec<_>>()
     };
-    let measured = fold(design.columns.len(), 200_000 / design.rows.max(1), leaf, |left, right| {
-        [left, right].concat()
-    });
+    let measured = fold(design.columns.len(), 200_000 / design.rows.max(1), leaf, joined);
     let (mut means, mut deviations) = (vec![0.0; design.width], vec![0.0; design.width]);
     measured
         .into_iter()

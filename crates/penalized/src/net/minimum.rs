@@ -12,16 +12,15 @@ use super::subset::{Point, Subset};
 /// A logarithm at which a likelihood still has a slope.
 const FAR_FROM_BOUNDARY: f64 = 7.0;
 
-/// The minimum at `lambda` on `subset`, for a lasso's share `alpha`, after the `earlier` points.
+/// The minimum at `lambda` on `subset`, after the `earlier` points.
 pub(super) fn minimum(
     subset: &Subset,
     step: &mut NetStep<'_>,
-    (lambda, alpha): (f64, f64),
+    lambda: f64,
     earlier: &[Point],
     options: &Options,
 ) -> Result<(Point, Solution)> {
-    let likelihood = step.likelihood;
-    let weight = likelihood.nobs() * lambda;
+    let (likelihood, weight, alpha) = (step.likelihood, subset.nobs * lambda, subset.alpha);
     let ridge: Vec<f64> =
         subset.factors.iter().map(|factor| weight * (1.0 - alpha) * factor * factor).collect();
     step.weigh(subset.factors.iter().map(|factor| weight * alpha * factor).collect(), &ridge);

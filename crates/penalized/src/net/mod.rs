@@ -145,24 +145,20 @@ impl<'a> Model<'a> {
         let origin = walker.origin();
         let lambdas = self.lambdas(options, origin.lambda);
         let points = walker.walk(&lambdas, None)?;
-        let mut unreached = lambdas.get(points.len()).copied();
-        let mut start = points.last().unwrap_or(&origin);
         if !matches!(options.lambda, Lambda::Value(_)) {
             fit.path = self.describe_path(&points, walker.deviance_shift(), fit);
         }
-        let lambda = match options.lambda {
-            Lambda::Value(lambda) => {
-                unreached = None;
-                lambda
-            }
+        let last = points.last().unwrap_or(&origin);
+        let (start, lambda, unreached) = match options.lambda {
+            Lambda::Value(lambda) => (last, lambda, None),
             Lambda::Cv | Lambda::CvOneSe if !points.is_empty() => {
-                start = &points[validation::choose(self, options, settings.seed, &lambdas, fit)?];
-                unreached = None;
-                start.lambda
+                let chosen =
+                    &points[validation::choose(self, options, settings.seed, &lambdas, fit)?];
+                (chosen, chosen.lambda, None)
             }
             _ => {
                 fit.notes.push("The coefficients are those at the end of the path; --lambda cv chooses a point on it.".into());
-                start.lambda
+                (last, last.lambda, lambdas.get(points.len()).copied())
             }
         };
         let (point, solution) = walker.polish(start, lambda, settings)?;

@@ -47,7 +47,7 @@ impl<'a> Walker<'a> {
         );
         let free = Subset::new(
             model,
-            &factors,
+            (&factors, rows.nobs()),
             (0..factors.len()).filter(|&j| factors[j] == 0.0).collect(),
         )?;
         let null = rows.with(rows.family, &free.predictors);
@@ -103,7 +103,7 @@ impl<'a> Walker<'a> {
     ) -> Result<Vec<Point>> {
         let mut points = vec![self.origin()];
         while let Some(columns) = self.next_columns(&points, lambdas) {
-            let subset = Subset::new(self.model, &self.screen.factors, columns)?;
+            let subset = self.screen.subset(columns)?;
             let rows = self.rows;
             let likelihood = rows.with(rows.family, &subset.predictors);
             let is_tall = subset.columns.len() < rows.response.len();
@@ -146,7 +146,7 @@ impl<'a> Walker<'a> {
         for &lambda in batch(points, lambdas) {
             let tolerance = PATH_TOLERANCE * points[points.len() - 1].loglik.abs();
             let options = Options { tolerance, max_iterations: MOST_STEPS, ..Options::default() };
-            let point = minimum(subset, step, (lambda, self.model.alpha), points, &options)?.0;
+            let point = minimum(subset, step, lambda, points, &options)?.0;
             let converged = point.converged;
             points.push(point);
             if !converged {
@@ -166,16 +166,11 @@ impl<'a> Walker<'a> {
         let options = Options { tolerance: 0.0, max_iterations: MOST_STEPS, ..settings.options() };
         self.screen.forget();
         loop {
-            let subset = Subset::new(
-                self.model,
-                &self.screen.factors,
-                self.screen.candidates(start, lambda),
-            )?;
+            let subset = self.screen.subset(self.screen.candidates(start, lambda))?;
             let rows = self.rows;
             let likelihood = rows.with(rows.family, &subset.predictors);
             let mut step = NetStep::new(likelihood, &likelihood);
-            let polished =
-                minimum(&subset, &mut step, (lambda, self.model.alpha), from_ref(start), &options)?;
+            let polished = minimum(&subset, &mut step, lambda, from_ref(start), &options)?;
             if !polished.0.converged
                 || self.screen.verify(&likelihood, &subset, from_ref(&polished.0)) == 1
             {

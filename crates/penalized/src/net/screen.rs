@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use loglik_likelihood::Likelihood;
+use loglik_likelihood::{Likelihood, Result};
 
 use super::Model;
 use super::gradients::gradients;
@@ -23,7 +23,7 @@ pub(super) struct Screen<'a> {
     model: &'a Model<'a>,
     nobs: f64,
     /// Each column's share of the penalty.
-    pub(super) factors: Vec<f64>,
+    factors: Vec<f64>,
     /// The columns that are not constant.
     usable: Vec<usize>,
     /// The least weight at which every penalised coefficient is zero, for an alpha of at least 0.001.
@@ -55,6 +55,11 @@ impl<'a> Screen<'a> {
     /// Forgets the gradients, which say nothing of another part of the path.
     pub(super) fn forget(&mut self) {
         self.known.clear();
+    }
+
+    /// The model on these `columns` alone.
+    pub(super) fn subset(&self, columns: Vec<usize>) -> Result<Subset> {
+        Subset::new(self.model, (&self.factors, self.nobs), columns)
     }
 
     /// The columns that are in use at `last`, or whose gradients are heading for the bound at `lambda`.

@@ -5,7 +5,7 @@
 
 use loglik_families::{Information, Transform};
 use loglik_likelihood::Likelihood;
-use loglik_linalg::{axpy, dot};
+use loglik_linalg::{Cholesky, Matrix, axpy, dot};
 use loglik_optim::{Objective, Order, Step, Sums};
 
 use super::active_set::ActiveSet;
@@ -107,11 +107,26 @@ impl<'a> NetStep<'a> {
             return Curvature::Blockwise(blocks);
         }
         axpy(1.0, &self.ridge, &mut damping);
-        let information = match exact {
+        let information = self.observed(theta, &damping).unwrap_or_else(|| match exact {
             true => self.likelihood.expected(theta),
             false => self.objective.expected_information(theta).unwrap_or_default(),
-        };
+        });
         Curvature::Factored(ActiveSet::new(information).stiffened(&damping), self.ridge.clone())
+    }
+
+    /// The observed information, where the expected one is dear or leads slowly, if with the `damping`
+    /// it curves the right way.
+    fn observed(&self, theta: &[f64], damping: &[f64]) -> Option<Matrix> {
+        let family = self.likelihood.family;
+        if family.properties().information == Information::Closed && family.is_concave() {
+            return None;
+        }
+        let information = self.objective.evaluate(theta, Order::Hessian).information?;
+        let mut damped = information.clone();
+        // Columns may be dependent, and only their own rounding is forgiven.
+        (0..theta.len())
+            .for_each(|j| damped[(j, j)] += damping[j] + 1e-12 * damped[(j, j)] + 1e-300);
+        Cholesky::in_place(damped).map(|_| information)
     }
 }
 

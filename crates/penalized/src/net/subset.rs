@@ -36,11 +36,20 @@ pub(super) struct Subset {
     pub(super) predictors: Predictors,
     /// The whole model's coordinate behind each of the subset's.
     coordinates: Vec<usize>,
+    /// Each coordinate's share of the penalty.
     pub(super) factors: Vec<f64>,
+    /// The rows that count, by which the penalty is multiplied.
+    pub(super) nobs: f64,
+    /// The lasso's share of it.
+    pub(super) alpha: f64,
 }
 
 impl Subset {
-    pub(super) fn new(model: &Model<'_>, factors: &[f64], columns: Vec<usize>) -> Result<Self> {
+    pub(super) fn new(
+        model: &Model<'_>,
+        (factors, nobs): (&[f64], f64),
+        columns: Vec<usize>,
+    ) -> Result<Self> {
         let variables = columns.len() * model.penalised;
         let rows = model.predictors.rows();
         let unknowns = if NetStep::is_wide(variables, rows) { rows } else { variables };
@@ -63,7 +72,7 @@ impl Subset {
             .iter()
             .map(|&index| model.column_of(index).map_or(0.0, |column| factors[column]))
             .collect();
-        Ok(Self { columns, predictors, coordinates, factors })
+        Ok(Self { columns, predictors, coordinates, factors, nobs, alpha: model.alpha })
     }
 
     pub(super) fn narrow(&self, point: &Point) -> Vec<f64> {

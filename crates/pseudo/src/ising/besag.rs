@@ -1,7 +1,7 @@
 //! The product of each node's probability given the others: logistic regressions that share weights.
 //! Source: Besag (1975), The Statistician 24, 179-195.
 
-use loglik_blocks::map;
+use loglik_blocks::{joined, map};
 use loglik_families::{Family, Rows};
 use loglik_likelihood::{
     Conditions, Error, Likelihood, Predictors, Recession, Result, Separation, listed,
@@ -71,8 +71,7 @@ impl<'a> Conditionals<'a> {
                 );
             };
             let coefficients = self.coefficients(node, theta);
-            self.regression(node)
-                .fold(&coefficients, false, Vec::new, add, |left, right| [left, right].concat())
+            self.regression(node).fold(&coefficients, false, Vec::new, add, joined)
         })
     }
 

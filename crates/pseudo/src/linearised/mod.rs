@@ -256,7 +256,7 @@ impl Estimator for Linearised {
         let mut theta =
             likelihood.at(&working).map_or_else(|| request.start.to_vec(), |here| here.theta());
         self.restate_scale(&mut theta, None);
-        Ok(Estimate { theta, gradient: None, information: None, ..solution.into() })
+        Ok(Estimate { theta, ..solution.into() })
     }
 
     fn resampling(&self) -> Resampling<'_> {

@@ -37,12 +37,11 @@ impl<'a> Grid<'a> {
         order: usize,
     ) -> Option<Self> {
         let (width, rows, groups) = (batch.width, batch.rows.len(), batch.groups.len());
-        let mode_of = |&level: &u32| &spherical[level as usize * width..][..width];
         let mut grid = Self {
             batch,
             family,
             loadings: vec![0.0; rows * width],
-            modes: batch.levels.iter().flat_map(mode_of).copied().collect(),
+            modes: spherical[batch.places.start * width..batch.places.end * width].to_vec(),
             roots: vec![0.0; groups * width * width],
             peaks: Vec::with_capacity(groups),
             centre: Derivatives::default(),

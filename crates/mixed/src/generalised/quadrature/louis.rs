@@ -128,7 +128,7 @@ impl<'a> NodeScores<'a> {
         }
         let scores = self.scores.as_mut_slice().chunks_exact_mut(size);
         for ((score, weight), group) in scores.zip(&self.weights).zip(groups()) {
-            let root = weight.sqrt();
+            let root = (weight * self.batch.copies[group]).sqrt();
             score
                 .iter_mut()
                 .zip(means.column(group))

@@ -1,6 +1,7 @@
 //! Adaptive Gauss-Hermite quadrature, for the effects of one grouping factor.
 //! Source: Liu and Pierce (1994), Biometrika 81; Pinheiro and Chao (2006), J. Comput. Graph. Statist. 15.
 
+mod alike;
 mod grid;
 mod louis;
 mod posterior;
@@ -10,14 +11,15 @@ mod sorted;
 
 use std::ops::Range;
 
-use loglik_blocks::fold;
-use loglik_likelihood::{Accumulator, Loaded};
+use loglik_blocks::{fold, joined};
+use loglik_likelihood::{Accumulator, Loaded, counted};
 use loglik_linalg::{Matrix, axpy};
 use loglik_optim::{Objective, Order, Sums};
 
 pub(super) use sorted::Sorted;
 
 use super::laplace::Laplace;
+use super::mode::Joint;
 use crate::effects::Entry;
 use grid::Grid;
 use louis::NodeScores;
@@ -36,6 +38,8 @@ const MOST_TASKS: usize = 32;
 pub(super) struct Quadrature<'a> {
     laplace: &'a Laplace<'a>,
     sorted: &'a Sorted,
+    /// The sorted rows.
+    joint: Joint<'a>,
     entries: Vec<Entry>,
     rule: Rule,
     batches: Vec<Range<usize>>,
@@ -45,28 +49,34 @@ pub(super) struct Quadrature<'a> {
 struct Totals<'a> {
     rows: Accumulator<'a>,
     rest: Sums,
-    /// Each group's place and its score, where they are asked for.
-    scores: Option<Vec<(u32, Vec<f64>)>>,
+    /// The score of each sorted group, where they are asked for.
+    scores: Option<Vec<Vec<f64>>>,
 }
 
 impl<'a> Quadrature<'a> {
     pub(super) fn new(laplace: &'a Laplace<'a>, sorted: &'a Sorted, points: usize) -> Self {
         let rule = Rule::new(points, sorted.width());
         let batches = sorted.cut(BATCH_SCORES / (rule.nodes() * laplace.dimension()));
-        Self { laplace, sorted, entries: laplace.covariances.entries().collect(), rule, batches }
+        let joint = sorted.joint(laplace.joint.likelihood.family);
+        Self {
+            laplace,
+            sorted,
+            joint,
+            entries: laplace.covariances.entries().collect(),
+            rule,
+            batches,
+        }
     }
 
     /// The score of each group, one in each column.
     pub(super) fn scores(&self, theta: &[f64]) -> Option<Matrix> {
-        let mut scores = Matrix::zeros(theta.len(), self.sorted.groups());
-        for (level, score) in self.totals(theta, Order::Gradient, true)?.scores? {
-            scores.column_mut(level as usize).copy_from_slice(&score);
-        }
-        Some(scores)
+        let scores = self.totals(theta, Order::Gradient, true)?.scores?;
+        let of_groups = self.sorted.places.iter().map(|&place| &scores[place as usize]);
+        Some(Matrix::from_columns(theta.len(), &Vec::from_iter(of_groups)))
     }
 
     fn totals(&self, theta: &[f64], order: Order, by_group: bool) -> Option<Totals<'a>> {
-        let (joint, (coefficients, factors)) = (self.laplace.joint, self.laplace.split(theta));
+        let (joint, (coefficients, factors)) = (&self.joint, self.laplace.split(theta));
         let modes = joint.at_mode(coefficients, &factors, |mode| mode.spherical.to_vec())?;
         let leaf = |batches: Range<usize>| {
             let rows = Accumulator::new(joint.likelihood.predictors, order);
@@ -77,8 +87,8 @@ impl<'a> Quadrature<'a> {
             };
             let mut loaded = Loaded::default();
             for run in &self.batches[batches] {
-                let batch = self.sorted.batch(run);
-                joint.likelihood.predictors.gather(batch.rows, coefficients, &mut loaded);
+                let batch = self.sorted.batch(run.clone());
+                joint.likelihood.predictors.load(batch.rows.clone(), coefficients, &mut loaded);
                 self.add(&batch, &loaded, (&factors[0], &modes), order, &mut totals)?;
             }
             Some(totals)
@@ -86,10 +96,7 @@ impl<'a> Quadrature<'a> {
         let tasks = (joint.effects.rows() * self.rule.nodes() / LEAST_TASK).clamp(1, MOST_TASKS);
         fold(self.batches.len(), self.batches.len().div_ceil(tasks), leaf, |left, right| {
             let (left, right) = (left?, right?);
-            let scores = left
-                .scores
-                .zip(right.scores)
-                .map(|(left, right)| left.into_iter().chain(right).collect());
+            let scores = left.scores.zip(right.scores).map(|(left, right)| joined(left, right));
             Some(Totals {
                 rows: left.rows.merge(right.rows),
                 rest: left.rest.merge(right.rest),
@@ -106,7 +113,7 @@ impl<'a> Quadrature<'a> {
         order: Order,
         totals: &mut Totals<'_>,
     ) -> Option<()> {
-        let likelihood = &self.laplace.joint.likelihood;
+        let likelihood = &self.joint.likelihood;
         let (predictors, design) = (likelihood.predictors, (likelihood.predictors, loaded));
         let grid = Grid::new(
             batch,
@@ -116,22 +123,25 @@ impl<'a> Quadrature<'a> {
         )?;
         let mut at_nodes = (order == Order::Hessian)
             .then(|| NodeScores::new(batch, design, &self.entries, self.rule.nodes()));
-        let posterior = Posterior::new(&grid, &self.rule, order, at_nodes.as_mut());
-        let integrals = grid.peaks.iter().zip(&posterior.masses).enumerate();
-        totals.rest.value += integrals
-            .map(|(group, (peak, mass))| peak + (mass * grid.volume(group)).ln())
-            .sum::<f64>();
+        let mut posterior = Posterior::new(&grid, &self.rule, order, at_nodes.as_mut());
+        let integral =
+            |group: usize| grid.peaks[group] + (posterior.masses[group] * grid.volume(group)).ln();
+        let copies = batch.copies.iter().enumerate();
+        totals.rest.value += copies.map(|(group, copies)| copies * integral(group)).sum::<f64>();
         if order == Order::Value {
             return Some(());
         }
-        let scores = Scores::new(&grid, &posterior, &self.entries);
-        (0..predictors.count())
-            .for_each(|k| totals.rows.add_score(loaded, k, scores.rows.column(k)));
-        for group in 0..batch.groups.len() {
-            let own = totals.rest.gradient[predictors.dimension()..].iter_mut();
-            own.zip(scores.factors.column(group)).for_each(|(total, score)| *total += score);
+        let (scores, mut row_copies) = (Scores::new(&grid, &posterior, &self.entries), Vec::new());
+        batch.spread(batch.copies, &mut row_copies);
+        for k in 0..predictors.count() {
+            let mut scratch = Vec::new();
+            let counted = counted(scores.rows.column(k), Some(&row_copies), &mut scratch);
+            totals.rows.add_score(loaded, k, counted);
         }
+        let of_factors = &mut totals.rest.gradient[predictors.dimension()..];
+        axpy(1.0, &scores.factors.times(batch.copies), of_factors);
         if let Some((at_nodes, information)) = at_nodes.zip(totals.rest.information.as_mut()) {
+            posterior.rows.repeat(Some(&row_copies));
             totals.rows.add_second_derivatives(loaded, &posterior.rows, None);
             at_nodes.finish(design, &posterior, information);
         }
@@ -150,8 +160,8 @@ impl<'a> Quadrature<'a> {
         loaded: &Loaded,
         scores: &Scores,
         group: usize,
-    ) -> (u32, Vec<f64>) {
-        let predictors = self.laplace.joint.likelihood.predictors;
+    ) -> Vec<f64> {
+        let predictors = self.joint.likelihood.predictors;
         let mut score = vec![0.0; predictors.dimension()];
         for k in 0..predictors.count() {
             let own = &mut score[predictors.coordinates(k)];
@@ -160,7 +170,7 @@ impl<'a> Quadrature<'a> {
             }
         }
         score.extend_from_slice(scores.factors.column(group));
-        (batch.levels[group], score)
+        score
     }
 }
 

@@ -1,39 +1,47 @@
-//! The rows in the order of their groups, cut into batches of whole groups.
+//! One group of each kind, with its rows together, cut into batches of whole groups.
 
 use std::ops::Range;
 
-use loglik_blocks::Lists;
-use loglik_families::Rows;
-use loglik_likelihood::Likelihood;
+use loglik_blocks::{Buffer, Lists};
+use loglik_families::{Family, Rows};
+use loglik_likelihood::{Likelihood, Observed, Predictors, Result};
 
-use crate::effects::Grouping;
+use super::alike::kinds_of_groups;
+use crate::effects::{Effects, Grouping};
+use crate::generalised::mode::{Joint, LatestMode};
 
 /// Long enough for vectorised loops, and short enough to stay in cache from node to node.
 const BATCH_ROWS: usize = 512;
 
-/// One grouping's rows. Groups go by size, so that the processor foresees where each ends.
+/// A copy of one grouping's rows. Groups go by size, so that the processor foresees where each ends.
 pub(in crate::generalised) struct Sorted {
-    levels: Vec<u32>,
-    members: Lists<u32>,
-    y: Vec<f64>,
-    upper: Option<Vec<f64>>,
-    weight: Option<Vec<f64>>,
-    frequency: Option<Vec<f64>>,
-    width: usize,
+    /// Where each group of the data, or one that is like it, stands in this order.
+    pub(super) places: Vec<u32>,
+    /// How many groups of the data each one stands for.
+    copies: Vec<f64>,
+    /// Each group's first row, and then the number of rows.
+    starts: Vec<usize>,
+    predictors: Predictors,
+    observed: Observed,
+    frequency: Option<Buffer<f64>>,
+    effects: Effects,
     /// The columns of the effects, row after row.
     z: Vec<f64>,
+    latest: LatestMode,
 }
 
 /// Some whole groups.
 pub(super) struct Batch<'a> {
-    /// Each group's place in its grouping.
-    pub(super) levels: &'a [u32],
+    /// Their places among all.
+    pub(super) places: Range<usize>,
+    /// How many groups of the data each one stands for.
+    pub(super) copies: &'a [f64],
     /// Each group's rows within the batch.
     pub(super) groups: Vec<Range<usize>>,
     /// Each row's group within the batch.
     pub(super) group_of: Vec<u32>,
-    /// Each row's place in the data.
-    pub(super) rows: &'a [u32],
+    /// Their rows among all.
+    pub(super) rows: Range<usize>,
     pub(super) response: Rows<'a>,
     pub(super) frequency: Option<&'a [f64]>,
     /// The number of effects in a group.
@@ -42,53 +50,60 @@ pub(super) struct Batch<'a> {
 }
 
 impl Sorted {
-    pub(in crate::generalised) fn new(likelihood: &Likelihood<'_>, grouping: &Grouping) -> Self {
-        let (codes, width): (&[u32], _) = (&grouping.codes, grouping.width());
-        let mut sizes = vec![0_u32; grouping.levels];
-        codes.iter().for_each(|&code| sizes[code as usize] += 1);
-        let mut levels: Vec<u32> = (0..grouping.levels as u32).collect();
-        levels.sort_by_key(|&level| sizes[level as usize]);
-        let mut ranks = vec![0; levels.len()];
-        levels.iter().enumerate().for_each(|(rank, &level)| ranks[level as usize] = rank);
-        let members =
-            Lists::new(levels.len(), codes.iter().map(|&code| ranks[code as usize]).zip(0..));
-        let order: &[u32] = members.items();
-        let pick =
-            |values: &[f64]| order.iter().map(|&row| values[row as usize]).collect::<Vec<_>>();
-        let z = order
-            .iter()
-            .flat_map(|&row| (0..width).map(move |j| grouping.value(j, row as usize)))
-            .collect();
-        let Rows { y, upper, weight } = likelihood.response;
-        let (y, upper, weight) = (pick(y), upper.map(pick), weight.map(pick));
-        Self {
-            y,
-            upper,
-            weight,
-            frequency: likelihood.frequency.map(pick),
-            levels,
-            members,
-            width,
-            z,
+    /// Sorts the rows of a model with one grouping.
+    pub(in crate::generalised) fn new(joint: &Joint<'_>) -> Result<Self> {
+        let (likelihood, grouping) = (&joint.likelihood, &joint.effects.groupings()[0]);
+        let members = Lists::rows_by_code(grouping.levels, &grouping.codes);
+        let kinds = kinds_of_groups(likelihood, grouping);
+        let alike =
+            Lists::rows_by_code(kinds.iter().max().map_or(0, |&last| last as usize + 1), &kinds);
+        let rows_of = |groups: &[u32]| members.get(groups[0] as usize);
+        let mut kept = Vec::from_iter(alike.iter());
+        kept.sort_by_key(|groups| rows_of(groups).len());
+
+        let (mut places, mut starts) = (vec![0; grouping.levels], vec![0]);
+        let (mut order, mut codes) = (Vec::new(), Vec::new());
+        for (groups, place) in kept.iter().zip(0..) {
+            groups.iter().for_each(|&group| places[group as usize] = place);
+            order.extend_from_slice(rows_of(groups));
+            codes.resize(order.len(), place);
+            starts.push(order.len());
         }
+        let pick = |values: &[f64]| Buffer::from_fn(order.len(), |row| values[order[row] as usize]);
+        let columns = grouping.columns.iter().map(|column| column.as_deref().map(pick)).collect();
+        let own = Grouping { codes: codes.into(), levels: kept.len(), columns };
+        let z = (0..order.len()).flat_map(|row| (0..own.width()).map(move |j| (j, row)));
+        let Rows { y, upper, weight } = likelihood.response;
+        Ok(Self {
+            places,
+            copies: kept.iter().map(|groups| groups.len() as f64).collect(),
+            starts,
+            predictors: likelihood.predictors.select(&order),
+            observed: Observed { y: pick(y), upper: upper.map(pick), weight: weight.map(pick) },
+            frequency: likelihood.frequency.map(pick),
+            z: z.map(|(j, row)| own.value(j, row)).collect(),
+            effects: Effects::new(vec![own])?,
+            latest: LatestMode::default(),
+        })
     }
 
-    pub(in crate::generalised) fn width(&self) -> usize {
-        self.width
+    /// These rows with their effects, which remember their mode from one rule to the next.
+    pub(super) fn joint<'a>(&'a self, family: &'a dyn Family) -> Joint<'a> {
+        let (response, frequency) = (self.observed.rows(), self.frequency.as_deref());
+        let likelihood = Likelihood::new(family, &self.predictors, response, frequency);
+        Joint { likelihood, effects: &self.effects, latest: Some(self.latest.clone()) }
     }
 
-    pub(super) fn groups(&self) -> usize {
-        self.levels.len()
+    pub(super) fn width(&self) -> usize {
+        self.effects.groupings()[0].width()
     }
 
     /// Cuts the groups into runs of no more than `most`.
     pub(super) fn cut(&self, most: usize) -> Vec<Range<usize>> {
-        let (mut runs, mut first) = (Vec::new(), 0);
-        for end in 1..=self.groups() {
-            if self.rows(&(first..end)).len() >= BATCH_ROWS
-                || end - first >= most
-                || end == self.groups()
-            {
+        let (mut runs, mut first, groups) = (Vec::new(), 0, self.copies.len());
+        for end in 1..=groups {
+            let rows = self.starts[end] - self.starts[first];
+            if rows >= BATCH_ROWS || end - first >= most || end == groups {
                 runs.push(first..end);
                 first = end;
             }
@@ -96,28 +111,20 @@ impl Sorted {
         runs
     }
 
-    fn rows(&self, groups: &Range<usize>) -> Range<usize> {
-        self.members.range(groups.start).start..self.members.range(groups.end - 1).end
-    }
-
-    pub(super) fn batch(&self, run: &Range<usize>) -> Batch<'_> {
-        let rows = self.rows(run);
-        let within = |group| {
-            self.members.range(group).start - rows.start..self.members.range(group).end - rows.start
-        };
-        let groups: Vec<Range<usize>> = run.clone().map(within).collect();
-        let mut group_of = vec![0; rows.len()];
-        groups.iter().zip(0..).for_each(|(own, group)| group_of[own.clone()].fill(group));
-        let all = Rows { y: &self.y, upper: self.upper.as_deref(), weight: self.weight.as_deref() };
+    pub(super) fn batch(&self, places: Range<usize>) -> Batch<'_> {
+        let (rows, width) = (self.starts[places.start]..self.starts[places.end], self.width());
+        let within = |place| self.starts[place] - rows.start..self.starts[place + 1] - rows.start;
+        let codes = &self.effects.groupings()[0].codes[rows.clone()];
         Batch {
-            levels: &self.levels[run.clone()],
-            groups,
-            group_of,
-            rows: &self.members.items()[rows.clone()],
-            response: all.slice(rows.clone()),
+            copies: &self.copies[places.clone()],
+            groups: places.clone().map(within).collect(),
+            group_of: codes.iter().map(|code| code - places.start as u32).collect(),
+            response: self.observed.rows().slice(rows.clone()),
             frequency: self.frequency.as_ref().map(|all| &all[rows.clone()]),
-            width: self.width,
-            z: &self.z[rows.start * self.width..rows.end * self.width],
+            z: &self.z[rows.start * width..rows.end * width],
+            places,
+            rows,
+            width,
         }
     }
 }
