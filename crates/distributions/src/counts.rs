@@ -137,6 +137,9 @@ impl<R: Real> Univariate<R> for Binomial<R> {
 
     fn log_tails(&self, x: R) -> Tails<R> {
         count_tails(x, self.trials, |next| {
+            if next.value.value() == 1.0 {
+                return Tails::from_ln_lower(self.chance.upper * self.trials);
+            }
             let rest = Positive::new(-next.value + self.trials + 1.0);
             incomplete::beta(next, rest, self.chance).swapped()
         })

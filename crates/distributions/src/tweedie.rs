@@ -10,6 +10,9 @@ use crate::{
     univariate::tails_between,
 };
 
+/// A term this far below a sum, in logarithms, changes no digit of it or of its derivatives.
+const LN_NEGLIGIBLE: f64 = -42.0;
+
 /// Tweedie's compound Poisson distribution, with variance dispersion * mean^power.
 #[derive(Clone, Copy, Debug)]
 pub struct Tweedie<R = f64> {
@@ -63,14 +66,19 @@ impl<R: Real> Tweedie<R> {
         let smooth = 0.5 * (first / (1.0 + self.shape().value.value())).sqrt();
         let stride = smooth.max(span / 5000.0).floor().max(1.0);
         let mut sums = Tails { lower: -self.counts().mean(), upper: f64::NEG_INFINITY.into() };
+        let central = (prior - rate).abs() < 0.2 * reach;
         for step in 0..=(span / stride) as usize {
             let count = first + step as f64 * stride;
             let weight = self.counts().log_density(count.into()) + stride.ln();
             let tails = self.amounts(count).log_tails(x);
             sums.lower = sums.lower.ln_add_exp(weight + tails.lower);
             sums.upper = sums.upper.ln_add_exp(weight + tails.upper);
+            let is_spent = |term: R, sum: R| (weight + term - sum).value() < LN_NEGLIGIBLE;
+            let upper_is_done = is_spent(tails.upper, sums.upper) || !central && rate < prior;
+            if count > rate && is_spent(tails.lower, sums.lower) && upper_is_done {
+                break;
+            }
         }
-        let central = (prior - rate).abs() < 0.2 * reach;
         let lower_is_lesser =
             if central { sums.lower.value() < sums.upper.value() } else { rate < prior };
         if lower_is_lesser {

@@ -9,6 +9,9 @@ use crate::{Derivatives, Family, Rows, Support, Weights, derivatives::each_index
 
 const STEP: f64 = 1.0 / 16.0;
 const STEPS: i32 = 88;
+/// The steps at which a side may end, if the logarithm of the probability there is below [`LN_SPENT`].
+const PROBES: [i32; 7] = [40, 48, 56, 64, 80, 96, 128];
+const LN_SPENT: f64 = -120.0;
 
 /// The logarithm of the probability that a sum leaves out at each end.
 const LN_NEGLECTED: f64 = -32.0;
@@ -27,18 +30,21 @@ pub(crate) fn outcomes<F: Family + ?Sized>(
 ) -> Option<(Vec<f64>, Vec<f64>)> {
     let properties = family.properties();
     let ((low, high), (below, above)) = (properties.support.range(), properties.censoring.limits());
-    let nodes = match properties.support.levels() {
-        Some(levels) => (0..levels).map(|level| (level as f64, 1.0)).collect(),
-        None if properties.support.is_discrete() => whole_numbers(family, eta, weight)?,
-        None => continuum(family, (low.max(below), high.min(above)), eta, weight)?,
-    };
-    let (y, widths): (Vec<f64>, Vec<f64>) = nodes.into_iter().unzip();
-    let mut values = Derivatives::default();
     let own_weight = match properties.weights {
         Weights::Multiplier => 1.0,
         Weights::Trials => trials(Support::Proportion, weight),
         Weights::Precision => weight,
     };
+    let mut values = Derivatives::default();
+    let nodes = match properties.support.levels() {
+        Some(levels) => (0..levels).map(|level| (level as f64, 1.0)).collect(),
+        None if properties.support.is_discrete() => whole_numbers(family, eta, weight)?,
+        None => continuum(family, (low.max(below), high.min(above)), (eta, weight), |y| {
+            evaluate_at(family, &[y], eta, own_weight, 0, &mut values);
+            values.value()[0]
+        })?,
+    };
+    let (y, widths): (Vec<f64>, Vec<f64>) = nodes.into_iter().unzip();
     evaluate_at(family, &y, eta, own_weight, 0, &mut values);
     let masses = values.value().iter().zip(widths).map(|(value, width)| value.exp() * width);
     let (y, mut masses): (Vec<f64>, Vec<f64>) =
@@ -105,8 +111,8 @@ fn run(middle: f64, half: f64) -> impl Iterator<Item = (f64, f64)> {
 fn continuum<F: Family + ?Sized>(
     family: &F,
     (low, high): (f64, f64),
-    eta: &[f64],
-    weight: f64,
+    (eta, weight): (&[f64], f64),
+    mut ln_density: impl FnMut(f64) -> f64,
 ) -> Option<Nodes> {
     let (left, right) = (family.tails(low, eta, weight)?, family.tails_before(high, eta, weight)?);
     let ends = [(low, left.lower), (high, right.upper)];
@@ -136,12 +142,19 @@ fn continuum<F: Family + ?Sized>(
     let (centre, spread) = (0.5 * (first + third), 0.5 * (third - first));
     // On the whole line a tail may fall only as a power, so the rule goes further out.
     let steps = if low.is_finite() && high.is_finite() { STEPS } else { 3 * STEPS };
-    for t in (-steps..=steps).map(|i| STEP * f64::from(i)) {
+    let node = |step: i32| {
+        let t = STEP * f64::from(step);
         let (y, slope) = from_line(centre + spread * t.sinh());
-        if y > low && y < high {
-            nodes.push((y, STEP * spread * t.cosh() * slope));
-        }
-    }
+        (y > low && y < high).then(|| (y, STEP * spread * t.cosh() * slope))
+    };
+    // Far out a density may be a long series, so each side ends where nothing is left.
+    let [below, above] = [-1, 1].map(|side| {
+        let is_spent = |step: &i32| {
+            node(side * step).is_none_or(|(y, width)| ln_density(y) + width.ln() < LN_SPENT)
+        };
+        PROBES.into_iter().find(is_spent).map_or(steps, |step| step.min(steps))
+    });
+    nodes.extend((-below..=above).filter_map(node));
     Some(nodes)
 }
 

@@ -14,9 +14,6 @@ use crate::held::numbers;
 use crate::inference::{TASK_ROWS, refused};
 use crate::{GroupEffects, Inference};
 
-/// The step, in `theta`, over which the spread of random effects is differenced.
-const SPREAD_STEP: f64 = 1e-5;
-
 /// A fitted model that is a regression, with its family built.
 #[derive(Clone)]
 pub(crate) struct Replay<'a> {
@@ -149,18 +146,16 @@ impl<'a> Replay<'a> {
                  use predict --population, or fit with --link log"
             )));
         }
-        let at = |index: usize, step: f64| {
-            let mut theta = self.theta.to_vec();
-            theta.iter_mut().skip(index).take(1).for_each(|value| *value += step);
-            Ok(effects.variance(&theta, table)?.into_iter().map(f64::sqrt).collect::<Vec<f64>>())
-        };
-        let slope = |index: usize| {
-            let (above, below): (Result<_>, _) = (at(index, SPREAD_STEP), at(index, -SPREAD_STEP));
-            let ends = above?.into_iter().zip(below?);
-            Ok(ends.map(|(above, below)| (above - below) / (2.0 * SPREAD_STEP)).collect())
+        let values =
+            Vec::from_iter(effects.variance(self.theta, table)?.into_iter().map(f64::sqrt));
+        let slope = |coordinate: usize| {
+            let of_variance = effects.variance_slope(self.theta, coordinate, table)?;
+            let of_root =
+                |(slope, &root): (f64, _)| if root == 0.0 { 0.0 } else { 0.5 * slope / root };
+            Ok(of_variance.into_iter().zip(&values).map(of_root).collect())
         };
         let slopes = (self.dimension()..self.theta.len()).map(slope).collect::<Result<_>>()?;
-        Ok(Some(Spread { values: at(0, 0.0)?, slopes }))
+        Ok(Some(Spread { values, slopes }))
     }
 
     /// What each row's distribution needs beside its predictors: its trials, or its precision.

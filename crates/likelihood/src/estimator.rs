@@ -48,10 +48,13 @@ pub struct Refit<'a> {
 }
 
 impl Refit<'_> {
+    /// The decrement that settles a profile's limit to seven digits, and a resample's estimate to four.
+    pub const ENOUGH: f64 = 1e-8;
+
     /// A method's `own` options with this request's constraints after its own, and no trace.
     pub fn options(&self, own: &Options) -> Options {
         let constraints = [&own.constraints, self.constraints].concat();
-        Options { constraints, trace: false, ..own.clone() }
+        Options { constraints, trace: false, ..own.roughly(Self::ENOUGH) }
     }
 }
 

@@ -82,6 +82,9 @@ pub trait RandomEffects: Sync {
     /// The variance of the effects of a new group at `theta`. Needs no grouping column.
     fn variance(&self, theta: &[f64], table: &Table) -> Result<Vec<f64>>;
 
+    /// The derivative of that variance in one coordinate of `theta`.
+    fn variance_slope(&self, theta: &[f64], coordinate: usize, table: &Table) -> Result<Vec<f64>>;
+
     /// The variance of the error of [`predicted`](Self::predicted). That of a new group bounds it.
     fn prediction_variance(&self, theta: &[f64], table: &Table) -> Result<Vec<f64>> {
         self.variance(theta, table)

@@ -55,7 +55,7 @@ pub fn maximise_where(
             let gap = penalty.gap(&reported);
             penalty.multiplier += penalty.stiffness * gap;
             value -= 0.5 * penalty.stiffness * gap * gap;
-            met &= penalty.stiffness * gap * gap < 1e-9;
+            met &= penalty.stiffness * gap * gap < f64::max(1e-9, STIFFNESS * options.enough);
         }
         working = solution.theta;
         let reached = matches!(solution.status, Status::Converged | Status::Singular);
@@ -106,8 +106,8 @@ impl<'a> Augmented<'a> {
         equalities: &'a [Constraint],
         start: &[f64],
     ) -> Self {
-        let gradient = objective.evaluate(start, Order::Gradient).gradient;
-        let information = information_at(objective, start);
+        let Sums { gradient, information, .. } = objective.evaluate(start, Order::Hessian);
+        let information = information.or_else(|| information_at(objective, start));
         let penalty = |equality: &'a Constraint| {
             let free = Penalty { equality, multiplier: 0.0, stiffness: 0.0 };
             let normal = free.normal(report, start);

@@ -134,6 +134,12 @@ impl Newton<'_> {
         }
     }
 
+    /// The decrement that ends the climb.
+    fn target(&self) -> f64 {
+        let enough = if self.drift.is_suspected() { 0.0 } else { self.climb.options.enough };
+        self.climb.levels().converged.max(enough)
+    }
+
     fn propose(&self) -> Option<Proposal> {
         let Climb { point: Point { theta, sums, .. }, objective, options, .. } = &self.climb;
         let (observed, constraints) = (sums.information.as_ref()?, &options.constraints[..]);
@@ -186,7 +192,7 @@ impl Newton<'_> {
             return Some(self.diverge());
         }
         // A second pass for the information is not worth a miss of the secant forecast.
-        let target = levels.converged * if after_secant { 10.0 } else { 1.0 };
+        let target = self.target() * if after_secant { 10.0 } else { 1.0 };
         if *decrement > target && !within(step, 4.0 * f64::EPSILON, theta) {
             let stuck = climb.idleness.is_stuck() && !self.drift.is_suspected();
             return stuck.then(|| self.give_up(proposal));
@@ -215,7 +221,7 @@ impl Newton<'_> {
             self.flat.push(curvature.upward.as_ref().unwrap_or(step).clone());
         }
         let status = if self.flat.is_empty() { Status::Converged } else { Status::Singular };
-        if !trusted || *decrement > 10.0 * self.climb.levels().converged {
+        if !trusted || *decrement > 10.0 * self.target() {
             return Advance::Ended(status, None);
         }
         self.climb.glide(step, *decrement);

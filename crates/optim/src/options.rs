@@ -30,6 +30,8 @@ pub struct Options {
     /// step in standard errors. The rounding error of the value is added to it, so an objective
     /// that has units, such as minus a sum of squares, sets 0.
     pub tolerance: f64,
+    /// A larger decrement at which Newton's method stops, unless a parameter may be diverging.
+    pub enough: f64,
     /// The most steps to take. BFGS may take five times as many.
     pub max_iterations: usize,
     /// Whether to bend a long step towards the gradient (Levenberg-Marquardt) and not just shorten
@@ -42,6 +44,15 @@ pub struct Options {
     pub trace: bool,
 }
 
+impl Options {
+    /// The same, for a climb whose value matters more than its estimate. Its last step is still taken,
+    /// so the value errs by a small part of `enough`. An objective that has units is not affected.
+    #[must_use]
+    pub fn roughly(&self, enough: f64) -> Options {
+        Options { enough: if self.tolerance > 0.0 { enough } else { 0.0 }, ..self.clone() }
+    }
+}
+
 impl Default for Options {
     fn default() -> Options {
         Options {
@@ -49,6 +60,7 @@ impl Default for Options {
             constraints: Vec::new(),
             curvature: None,
             tolerance: 1e-13,
+            enough: 0.0,
             max_iterations: 200,
             trust_region: false,
             sizes: None,

@@ -7,6 +7,9 @@ use crate::stopping::Levels;
 use crate::vector::{along, difference};
 use crate::{Error, Objective, Options, Solution, Status, maximise};
 
+/// Most further climbs end at the first one's maximum, which this decrement is enough to show.
+const RIVAL: f64 = 1e-6;
+
 /// Where to start, besides the point given.
 #[derive(Clone, Debug, Default)]
 pub struct Starts {
@@ -41,7 +44,7 @@ pub fn maximise_from_several(
 ) -> Result<Search, Error> {
     let mut climbs = loglik_blocks::map(starts.count.max(1), |index| match index {
         0 => maximise(objective, start, options),
-        _ => climb_from(objective, start, starts.point(start, index), options),
+        _ => climb_from(objective, start, starts.point(start, index), &options.roughly(RIVAL)),
     })
     .into_iter();
     let first = climbs.next().unwrap_or_else(|| maximise(objective, start, options))?;
@@ -51,6 +54,11 @@ pub fn maximise_from_several(
     });
     let judge = Judge { tolerance: options.tolerance };
     let mut maxima = judge.ranked(reached);
+    if let Some(rival) = maxima.first_mut().filter(|end| end.theta != first.theta) {
+        let polished = maximise(objective, &rival.theta, options).ok();
+        let polished = polished.filter(|end| rival.converged() && end.converged());
+        *rival = polished.map_or_else(|| rival.clone(), |end| end.after(rival.clone()));
+    }
     let best = maxima.first().cloned().unwrap_or(first);
     maxima.retain(|end| end.status != Status::Diverging);
     let higher = unfinished.into_iter().filter(|end| judge.is_higher(end, &best));

@@ -40,6 +40,22 @@ fn margins_agree_with_avg_slopes() {
     assert_close(errors, &[0.8889597141, 0.6872648276], 1e-5);
 }
 
+/// A row at zero moves by a tiny step, which would magnify any noise in a gradient.
+#[test]
+fn a_slopes_error_does_not_depend_on_where_its_column_is_zero() {
+    let table = example("ohio");
+    let ages = table.column("age").unwrap().numbers().unwrap().values();
+    let later = Vec::from_iter(ages.iter().map(|age| age + 9.0));
+    let later = table.clone().with_column("age", later).unwrap();
+    let written = loglik::CustomSpec::new("resp ~ bernoulli(plogis(a + b * age))");
+    let written = Spec::custom(written).start([("a", 0.0), ("b", 0.0)]);
+    for model in [spec("resp ~ age + (age | id)", "binomial", json!({})), written] {
+        let [found, expected] =
+            [&table, &later].map(|table| margins(&model.fit(table).unwrap(), table).1);
+        assert_close(found, &[expected[0].unwrap()], 1e-6);
+    }
+}
+
 #[test]
 fn the_formula_for_a_plain_slope_equals_the_differences() {
     let cases = [

@@ -2,15 +2,13 @@
 
 use loglik_formula::{Input, Unseen};
 use loglik_likelihood::{CustomModel, Frame, Result, Summary};
+use loglik_linalg::{axpy, dot};
 use loglik_table::Table;
 
 use crate::held::{Value, describe_held, hold, input_of, numbers, parse_held};
 use crate::inference::refused;
 use crate::margins::{deviation, effect_names, levels_of, slope_step};
 use crate::{Effect, Inference, Margins, MarginsOptions};
-
-/// The step of a derivative in a parameter, in its standard errors.
-const STEP: f64 = 1e-4;
 
 /// Two settings of one column, and the weight of the difference between each row's means there.
 struct Move {
@@ -94,29 +92,15 @@ impl Inference<'_> {
         change: &Move,
         level: f64,
     ) -> Result<Option<Summary>> {
-        let gaps = |theta: &[f64]| -> Result<Vec<f64>> {
-            let [from, to] =
-                [&change.from, &change.to].map(|x| model.means(theta, None, x, Unseen::Refuse));
-            Ok(to?.iter().zip(from?).map(|(to, from)| to.0 - from.0).collect())
-        };
-        let (theta, at_estimate) = (&self.fit.theta, gaps(&self.fit.theta)?);
-        if at_estimate.iter().all(|&gap| gap == 0.0) {
+        let (theta, ends) = (&self.fit.theta, [&change.from, &change.to]);
+        let [from, to] = ends.map(|table| model.means(theta, None, table, Unseen::Refuse));
+        let gaps: Vec<f64> = to?.iter().zip(from?).map(|(to, from)| to.0 - from.0).collect();
+        if gaps.iter().all(|&gap| gap == 0.0) {
             return Ok(None);
         }
-        let total = |gaps: &[f64]| loglik_linalg::dot(gaps, &change.weights);
-        let slope = |index: usize| {
-            let step =
-                STEP * self.fit.covariance.as_ref().map_or(0.0, |all| all[(index, index)].sqrt());
-            let (mut above, mut below) = (theta.clone(), theta.clone());
-            (above[index], below[index]) = (theta[index] + step, theta[index] - step);
-            match above[index] - below[index] {
-                width if width.is_normal() => {
-                    Ok((total(&gaps(&above)?) - total(&gaps(&below)?)) / width)
-                }
-                _ => Ok(0.0),
-            }
-        };
-        let gradient = (0..theta.len()).map(slope).collect::<Result<Vec<f64>>>()?;
-        Ok(Some(self.summary(total(&at_estimate), &gradient, level)))
+        let [from, to] = ends.map(|table| model.mean_gradient(theta, table, &change.weights));
+        let mut gradient = to?;
+        axpy(-1.0, &from?, &mut gradient);
+        Ok(Some(self.summary(dot(&gaps, &change.weights), &gradient, level)))
     }
 }

@@ -176,10 +176,9 @@ impl<'a> Walk<'a> {
 
     /// The root of the fall at `distance`; NaN where no estimate is found.
     fn root(&mut self, distance: f64) -> f64 {
-        let gap = |point: &&Point| (point.distance - distance).abs();
-        let Some(nearest) = self.points.iter().min_by(|a, b| gap(a).total_cmp(&gap(b))) else {
-            return f64::NAN;
-        };
+        let gap = |point: &Point| (point.distance - distance).abs();
+        self.points.sort_by(|a, b| gap(a).total_cmp(&gap(b)));
+        let Some(nearest) = self.points.first() else { return f64::NAN };
         if nearest.distance == distance {
             return nearest.root;
         }
@@ -187,8 +186,7 @@ impl<'a> Walk<'a> {
             return nearest.root;
         }
         let constraint = self.held_at(distance);
-        let mut guess = nearest.theta.clone();
-        axpy(distance - nearest.distance, &self.direction, &mut guess);
+        let guess = self.guess(distance);
         let outcome = match self.refitting.under(&constraint, &guess) {
             Ok(Some(estimate)) => Ok(Some(estimate)),
             _ => self.refitting.under(&constraint, &nearest.theta),
@@ -202,6 +200,30 @@ impl<'a> Walk<'a> {
         let root = fall.max(0.0).sqrt();
         self.points.push(Point { distance, root, theta: estimate.theta });
         root
+    }
+
+    /// The estimate at `distance`, from the points in their order of nearness to it: on the line through
+    /// two if they are near, for each coordinate that moves no faster than a smooth one would.
+    fn guess(&self, distance: f64) -> Vec<f64> {
+        let (nearest, mut slopes) = (&self.points[0], self.direction.clone());
+        let reach = distance - nearest.distance;
+        let next = self
+            .points
+            .get(1)
+            .filter(|next| reach.abs() < 0.5 * (next.distance - nearest.distance).abs());
+        if let Some((next, covariance)) = next.zip(self.refitting.fit.covariance.as_ref()) {
+            for (j, slope) in slopes.iter_mut().enumerate() {
+                let chord = (next.theta[j] - nearest.theta[j]) / (next.distance - nearest.distance);
+                // A parabola that leaves the estimate along `direction` has this slope at its other end.
+                let local = if next.distance == 0.0 { 2.0 * chord - *slope } else { chord };
+                if local.abs() < 5.0 * covariance[(j, j)].sqrt() {
+                    *slope = local;
+                }
+            }
+        }
+        let mut guess = nearest.theta.clone();
+        axpy(reach, &slopes, &mut guess);
+        guess
     }
 
     /// Whether `last` is far out, and as high as the two points before it.

@@ -1,9 +1,11 @@
 //! What is kept of a user's likelihood, and the distribution that it gives new rows.
 
-use loglik_blocks::{BLOCK_ROWS, Buffer, blocks, fill};
+use std::ops::Range;
+
+use loglik_blocks::{BLOCK_ROWS, Buffer, blocks, fold, joined};
 use loglik_distributions::Named;
 use loglik_formula::{Expr, Frozen, Unseen, drop_missing};
-use loglik_linalg::Matrix;
+use loglik_linalg::{Matrix, added};
 use loglik_optim::Order;
 use loglik_table::{Column, Selection, Table};
 use serde::{Deserialize, Serialize};
@@ -197,26 +199,47 @@ impl CustomModel {
         table: &Table,
         unseen: Unseen,
     ) -> Result<Vec<(f64, f64)>> {
+        let order = if covariance.is_some() { Order::Gradient } else { Order::Value };
+        let blocks = self.each_mean((theta, order), table, unseen, |_, means, slopes| {
+            let variance =
+                |row| covariance.map_or(f64::NAN, |all| all.quadratic_form(slopes.column(row)));
+            Vec::from_iter(means.iter().enumerate().map(|(row, &mean)| (mean, variance(row))))
+        })?;
+        Ok(blocks.concat())
+    }
+
+    /// The gradient in `theta` of the sum of the rows' means, each times its weight.
+    pub fn mean_gradient(&self, theta: &[f64], table: &Table, weights: &[f64]) -> Result<Vec<f64>> {
+        let weighted =
+            |rows: Range<usize>, _: &[f64], slopes: &Matrix| slopes.times(&weights[rows]);
+        let blocks = self.each_mean((theta, Order::Gradient), table, Unseen::Refuse, weighted)?;
+        Ok(blocks.into_iter().fold(vec![0.0; theta.len()], added))
+    }
+
+    /// What `summarise` makes of each block's rows, their means and, if the order has them, their gradients.
+    fn each_mean<T: Send>(
+        &self,
+        (theta, order): (&[f64], Order),
+        table: &Table,
+        unseen: Unseen,
+        summarise: impl Fn(Range<usize>, &[f64], &Matrix) -> T + Sync,
+    ) -> Result<Vec<T>> {
         let (Meaning { mut graph, .. }, Distributed { law, arguments, .. }) = self.distributed()?;
         let mean = graph.apply(Function::Mean(law), &arguments);
         let terms = self.terms(&graph, &[mean], table, unseen)?;
         let summand = Summand::new(&mut graph, mean)?;
-        let order = if covariance.is_some() { Order::Gradient } else { Order::Value };
-        let mut means = vec![(f64::NAN, f64::NAN); table.rows()];
-        fill(&mut means, 16 * BLOCK_ROWS, |first, out| {
+        let leaf = |rows: Range<usize>| {
             let (mut workspace, mut room) =
                 (summand.at(theta, order, BLOCK_ROWS), Gathered::default());
-            for (rows, out) in blocks(first..first + out.len()).zip(out.chunks_mut(BLOCK_ROWS)) {
-                let outputs = workspace.run(&terms.block(rows, None, &mut room).0, out.len());
-                let slopes = covariance.map(|all| (all, summand.scores(&outputs, theta.len())));
-                for (row, out) in out.iter_mut().enumerate() {
-                    let variance =
-                        slopes.as_ref().map(|(all, x)| all.quadratic_form(x.column(row)));
-                    *out = (outputs[0][row], variance.unwrap_or(f64::NAN));
-                }
-            }
-        });
-        Ok(means)
+            let block = |rows: Range<usize>| {
+                let outputs =
+                    workspace.run(&terms.block(rows.clone(), None, &mut room).0, rows.len());
+                let slopes = (order > Order::Value).then(|| summand.scores(&outputs, theta.len()));
+                summarise(rows.clone(), &outputs[0][..rows.len()], &slopes.unwrap_or_default())
+            };
+            blocks(rows).map(block).collect()
+        };
+        Ok(fold(table.rows(), 16 * BLOCK_ROWS, leaf, joined))
     }
 }
 

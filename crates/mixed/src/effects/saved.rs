@@ -216,6 +216,24 @@ impl RandomEffects for SavedEffects {
         Ok(out)
     }
 
+    fn variance_slope(&self, theta: &[f64], coordinate: usize, table: &Table) -> Result<Vec<f64>> {
+        const STEP: f64 = 1e-5;
+        let [above, below] = [STEP, -STEP].map(|step| {
+            let mut moved = theta.to_vec();
+            moved.iter_mut().skip(coordinate).take(1).for_each(|value| *value += step);
+            self.factors(&moved)
+        });
+        let mut out = vec![0.0; table.rows()];
+        for ((above, below), factor) in above?.iter().zip(&below?).zip(&self.terms.factors) {
+            // The covariance is differenced and not each row, whose slope so stays smooth in its columns.
+            let (mut change, rows) = (above.product_transposed(above), factor.replay(table)?);
+            change.add_scaled(-1.0, &below.product_transposed(below));
+            let slopes = (0..out.len()).map(|row| change.quadratic_form(rows.column(row)));
+            out.iter_mut().zip(slopes).for_each(|(out, slope)| *out += slope / (2.0 * STEP));
+        }
+        Ok(out)
+    }
+
     fn prediction_variance(&self, theta: &[f64], table: &Table) -> Result<Vec<f64>> {
         let (factors, replayed, mut out) =
             (self.factors(theta)?, self.replay(table)?, vec![0.0; table.rows()]);

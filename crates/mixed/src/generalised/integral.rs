@@ -19,6 +19,8 @@ const MOST_POINTS: usize = 200;
 const MOST_NODES: usize = 100_000;
 /// A rule is accurate if the next moves the log-likelihood, and the estimate in standard errors, by less.
 const ACCURATE: f64 = 5e-3;
+/// The decrement that shows a rule's maximum well enough to compare it with the next rule's.
+const RUNG: f64 = 1e-5;
 /// If the budget ends with the estimate moving by this many standard errors, it has not been found.
 const UNSETTLED: f64 = 1.0;
 /// The information at fixed nodes serves if it is within this share of the exact one.
@@ -144,17 +146,21 @@ impl<'a> Integral<'a> {
             // A coarse rule that found no maximum says nothing of where a finer one has it.
             let earlier =
                 best.as_ref().map(|best| &best.solution).filter(|end| end.status.is_at_rest());
-            let Ok(solution) =
-                maximise(&quadrature, earlier.map_or(start, |end| &end.theta), &rough)
+            let finer = rules.get(index + 1).and_then(|&finer| self.quadrature(finer));
+            let rung = rough.roughly(if finer.is_some() { RUNG } else { rough.enough });
+            let Ok(mut solution) =
+                maximise(&quadrature, earlier.map_or(start, |end| &end.theta), &rung)
             else {
                 break;
             };
             if hopeless(&solution.theta) {
                 return Ok(Maximum { solution, points, doubt: None });
             }
-            let finer = rules.get(index + 1).and_then(|&finer| self.quadrature(finer));
             let change = finer.map(|finer| change_under(&finer, &quadrature, &solution, options));
             let accurate = change.is_some_and(|(shift, gain)| shift.max(gain) < ACCURATE);
+            if accurate && solution.status.is_at_rest() {
+                solution = maximise(&quadrature, &solution.theta, &rough)?.after(solution);
+            }
             let (earlier, doubt) = best.map(|best| (best.solution, best.doubt)).unzip();
             let doubt = change.map(|(shift, _)| shift).or(doubt.flatten()).filter(|_| !accurate);
             let solution = earlier.into_iter().fold(solution, Solution::after);

@@ -36,7 +36,7 @@ impl Generalised {
             |given: &Constraint| given.weights[self.first()..].iter().any(|&w| w != 0.0);
         let (curved, linear): (Vec<_>, Vec<_>) =
             request.constraints.iter().cloned().partition(on_covariances);
-        let mut options = Options { trace: false, ..self.options.clone() };
+        let mut options = Options { trace: false, ..self.options.roughly(Refit::ENOUGH) };
         options.constraints.extend(linear);
         if !curved.is_empty() {
             return self.profile(rows, effects, (request.start, &curved), options);

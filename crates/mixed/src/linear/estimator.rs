@@ -236,7 +236,8 @@ impl LinearMixed {
     }
 
     fn maximum(&self, likelihood: &LinearLikelihood, start: &[f64]) -> Result<Estimate> {
-        let solution = likelihood.climb(&self.working(start)?, &self.options)?;
+        let solution =
+            likelihood.climb(&self.working(start)?, &self.options.roughly(Refit::ENOUGH))?;
         let here = likelihood
             .at(&solution.theta)
             .ok_or_else(|| Error::Data("the constraints cannot hold together".into()))?;
@@ -257,7 +258,12 @@ impl Estimator for LinearMixed {
         likelihood.mean = likelihood.mean.holding(&on_mean);
         let found = match on_variance.is_empty() {
             true => self.maximum(&likelihood, request.start)?,
-            false => likelihood.profile(request.start, &on_variance, pivot, &self.options)?,
+            false => likelihood.profile(
+                request.start,
+                &on_variance,
+                pivot,
+                &self.options.roughly(Refit::ENOUGH),
+            )?,
         };
         Ok(Estimate { value: found.value.map(|value| value + self.constant), ..found })
     }

@@ -144,6 +144,10 @@ impl<'a> Walker<'a> {
         lambdas: &[f64],
     ) -> Result<()> {
         for &lambda in batch(points, lambdas) {
+            if self.screen.leaves_nothing(lambda) {
+                points.push(Point { lambda, iterations: 0, ..self.origin() });
+                continue;
+            }
             let tolerance = PATH_TOLERANCE * points[points.len() - 1].loglik.abs();
             let options = Options { tolerance, max_iterations: MOST_STEPS, ..Options::default() };
             let point = minimum(subset, step, lambda, points, &options)?.0;

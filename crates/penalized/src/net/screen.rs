@@ -18,6 +18,9 @@ const SLOPE_SPAN: usize = 3;
 /// The most variables that join a subset at once, beyond a share of those that it has.
 const NEWCOMERS: usize = 400;
 
+/// Ridge leaves no coefficient zero, so its path begins where that of this share of lasso would.
+const LEAST_ALPHA: f64 = 1e-3;
+
 /// What is known of the columns that are not in use.
 pub(super) struct Screen<'a> {
     model: &'a Model<'a>,
@@ -26,7 +29,7 @@ pub(super) struct Screen<'a> {
     factors: Vec<f64>,
     /// The columns that are not constant.
     usable: Vec<usize>,
-    /// The least weight at which every penalised coefficient is zero, for an alpha of at least 0.001.
+    /// The least weight at which every penalised coefficient is zero, for an alpha of at least [`LEAST_ALPHA`].
     pub(super) largest_lambda: f64,
     /// The last one or two weights at which the gradient in every column is known, with those gradients.
     known: Vec<(f64, Vec<f64>)>,
@@ -46,10 +49,15 @@ impl<'a> Screen<'a> {
         let gradient = gradients(design, null, model.penalised, &[theta.to_vec()]).row(0);
         let slopes = gradient.iter().zip(&factors).filter(|(_, factor)| **factor > 0.0);
         let steepest = slopes.map(|(slope, factor)| slope.abs() / factor).fold(0.0, f64::max);
-        let largest_lambda = steepest / (nobs * model.alpha.max(1e-3));
+        let largest_lambda = steepest / (nobs * model.alpha.max(LEAST_ALPHA));
         let usable = (0..factors.len()).filter(|&column| factors[column].is_finite()).collect();
         let known = vec![(largest_lambda, gradient)];
         Self { model, nobs, factors, usable, largest_lambda, known, recalled: Vec::new() }
+    }
+
+    /// Whether every penalised coefficient is zero at `lambda`.
+    pub(super) fn leaves_nothing(&self, lambda: f64) -> bool {
+        lambda * self.model.alpha >= self.largest_lambda * self.model.alpha.max(LEAST_ALPHA)
     }
 
     /// Forgets the gradients, which say nothing of another part of the path.
