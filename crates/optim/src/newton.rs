@@ -21,6 +21,9 @@ use crate::{Error, Objective, Options, Order, Solution, Solver, Status, StepKind
 /// A step that the line search cuts to less than this came from a poor curvature.
 const SHORT: f64 = 0.1;
 
+/// Over a step of a smaller decrement, the curvature hardly changes.
+const NEAR: f64 = 0.1;
+
 /// Climbs from `start` to a maximum of `objective`.
 ///
 /// A start that breaks the constraints is first moved to meet them. A climb that ends anywhere
@@ -43,6 +46,7 @@ pub fn maximise(
         secant: None,
         region: options.trust_region.then(TrustRegion::default),
         drift: Drift::default(),
+        behind: None,
         checks: 0,
         trusts_scoring: true,
         flat: Vec::new(),
@@ -60,6 +64,8 @@ struct Newton<'a> {
     secant: Option<Secant>,
     region: Option<TrustRegion>,
     drift: Drift,
+    /// The point before this one, if the step from it was short enough to measure the curvature.
+    behind: Option<Point>,
     /// The steps taken only to confirm an apparent maximum.
     checks: usize,
     /// Where the objective is not concave, scoring and the modified Hessian take turns: each is
@@ -104,6 +110,7 @@ impl Method for Newton<'_> {
         }
         self.climb.inform();
         let Some(proposal) = self.propose() else { return Advance::Ended(Status::Stalled, None) };
+        self.behind = None;
         self.climb.decrement = proposal.direction.decrement;
         self.climb.active = proposal.direction.active(&self.climb.options.constraints);
         self.verdict(&proposal, after_secant).unwrap_or_else(|| self.take(proposal))
@@ -150,6 +157,10 @@ impl Newton<'_> {
             let kind = if curvature.modified { StepKind::Modified } else { kind };
             Some(Proposal { direction, curvature, kind })
         };
+        let corrected = self.behind.as_ref().filter(|_| !self.drift.is_suspected());
+        let corrected =
+            corrected.map(|behind| updated(observed.clone(), behind, &self.climb.point));
+        let observed = corrected.as_ref().unwrap_or(observed);
         if let Some(proposal) = with(Repaired::sound(observed, precision), StepKind::Newton) {
             return Some(proposal);
         }
@@ -336,6 +347,9 @@ impl Newton<'_> {
         if let Some(patience) = patience.filter(|_| gained && kind.is_none()) {
             let curvature = updated(proposal.curvature.metric.matrix, &left, &self.climb.point);
             self.secant = Some(Secant::new(curvature, patience));
+        } else if self.climb.options.approximate && !self.climb.differenced {
+            let measures = (1e3 * self.climb.levels().converged..NEAR).contains(&taken.decrement);
+            self.behind = measures.then_some(left);
         }
         Advance::Stepped(taken)
     }

@@ -26,6 +26,9 @@ pub struct Options {
     /// An approximate information near the maximum, as from a subsample. While steps made with it
     /// contract fast, only gradients are evaluated.
     pub curvature: Option<Matrix>,
+    /// Whether the objective's information is only near minus its Hessian, as an average information is.
+    /// Close to the maximum, each step's change of gradient then corrects it.
+    pub approximate: bool,
     /// The Newton decrement at which to stop: for a log-likelihood, the squared length of the last
     /// step in standard errors. The rounding error of the value is added to it, so an objective
     /// that has units, such as minus a sum of squares, sets 0.
@@ -59,6 +62,7 @@ impl Default for Options {
             solver: Solver::Newton,
             constraints: Vec::new(),
             curvature: None,
+            approximate: false,
             tolerance: 1e-13,
             enough: 0.0,
             max_iterations: 200,

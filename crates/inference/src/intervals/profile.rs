@@ -1,6 +1,7 @@
 //! Profiles of the criterion along one coefficient or parameter, and the intervals that they give.
 //! Source: Bates and Watts (1988), Nonlinear Regression Analysis and Its Applications, chapter 6.
 
+use loglik_families::Transform;
 use loglik_likelihood::{Divergence, Estimand, Estimator, Result, listed, wald};
 use loglik_linalg::axpy;
 use loglik_optim::{Constraint, find_root_from};
@@ -13,6 +14,8 @@ use crate::refitting::Refitting;
 const TOLERANCE: f64 = 1e-7;
 /// The search doubles its step, so this reaches thousands of standard errors.
 const MOST_STEPS: usize = 24;
+/// The most that a logarithm, or the like, changes over a distance of 1.
+const LONGEST_UNIT: f64 = 0.75;
 /// Beyond so many standard errors, a profile that is level stays so.
 const FAR: f64 = 12.0;
 /// A limit within this share of Wald's shows a profile too near a parabola to hide another maximum.
@@ -148,12 +151,17 @@ impl<'a> Walk<'a> {
         }
         let centre = estimand.form(&theta);
         let sign = if upward { 1.0 } else { -1.0 };
+        // A large error of a logarithm says only that the criterion is far from quadratic in it.
+        let most =
+            if estimand.transform == Transform::Identity { f64::INFINITY } else { LONGEST_UNIT };
+        let unit = sign * error.map_or(1.0, |error| error.min(most));
         let direction = match covariance.zip(error) {
-            Some((all, error)) => all.times(&weights).iter().map(|x| sign * x / error).collect(),
+            Some((all, error)) => {
+                all.times(&weights).iter().map(|x| unit / error * x / error).collect()
+            }
             None => Vec::new(),
         };
         let points = vec![Point { distance: 0.0, root: 0.0, theta }];
-        let unit = sign * error.unwrap_or(1.0);
         Self {
             refitting,
             estimand,
@@ -182,7 +190,9 @@ impl<'a> Walk<'a> {
         if nearest.distance == distance {
             return nearest.root;
         }
-        if distance > nearest.distance && self.has_levelled_off(nearest) {
+        if distance > nearest.distance
+            && (self.has_levelled_off(nearest) || self.is_at_limit(nearest))
+        {
             return nearest.root;
         }
         let constraint = self.held_at(distance);
@@ -202,28 +212,32 @@ impl<'a> Walk<'a> {
         root
     }
 
-    /// The estimate at `distance`, from the points in their order of nearness to it: on the line through
-    /// two if they are near, for each coordinate that moves no faster than a smooth one would.
+    /// The estimate at `distance`, on the line through the first two points, which are the nearest.
+    /// A coordinate that has jumped between them stays where it is.
     fn guess(&self, distance: f64) -> Vec<f64> {
         let (nearest, mut slopes) = (&self.points[0], self.direction.clone());
         let reach = distance - nearest.distance;
-        let next = self
-            .points
-            .get(1)
-            .filter(|next| reach.abs() < 0.5 * (next.distance - nearest.distance).abs());
-        if let Some((next, covariance)) = next.zip(self.refitting.fit.covariance.as_ref()) {
+        if let Some((next, covariance)) =
+            self.points.get(1).zip(self.refitting.fit.covariance.as_ref())
+        {
             for (j, slope) in slopes.iter_mut().enumerate() {
                 let chord = (next.theta[j] - nearest.theta[j]) / (next.distance - nearest.distance);
                 // A parabola that leaves the estimate along `direction` has this slope at its other end.
                 let local = if next.distance == 0.0 { 2.0 * chord - *slope } else { chord };
-                if local.abs() < 5.0 * covariance[(j, j)].sqrt() {
-                    *slope = local;
-                }
+                *slope = if local.abs() < 5.0 * covariance[(j, j)].sqrt() { local } else { 0.0 };
             }
         }
         let mut guess = nearest.theta.clone();
         axpy(reach, &slopes, &mut guess);
         guess
+    }
+
+    /// Whether the estimand at `point` is as good as at the end of its range, as a variance of zero is.
+    fn is_at_limit(&self, point: &Point) -> bool {
+        let natural = |distance: f64| self.estimand.transform.natural(self.form(distance));
+        let limit = natural(f64::INFINITY);
+        limit.is_finite()
+            && (natural(point.distance) - limit).abs() <= TOLERANCE * (natural(0.0) - limit).abs()
     }
 
     /// Whether `last` is far out, and as high as the two points before it.
@@ -287,6 +301,7 @@ impl<'a> Walk<'a> {
         self.points.sort_by(|a, b| a.distance.total_cmp(&b.distance));
         match &self.points[..] {
             all if all.iter().any(|point| point.root > target) => f64::NAN,
+            [.., last] if self.is_at_limit(last) => self.form(f64::INFINITY),
             [.., before, last]
                 if last.root - before.root < 1e-3 && last.distance > 4.0 * target =>
             {

@@ -114,7 +114,7 @@ impl<'a> Integral<'a> {
         climb: impl Fn(&dyn Objective, &Options) -> Result<T>,
         arrived: impl Fn(&T) -> bool,
     ) -> Result<T> {
-        let rough = Options { max_iterations: ROUGH_STEPS, ..options.clone() };
+        let rough = at_fixed_nodes(options);
         let quick = self.quadrature(points).filter(|_| points > 2);
         match quick.and_then(|quadrature| climb(&quadrature, &rough).ok()).filter(arrived) {
             Some(end) => Ok(end),
@@ -139,7 +139,7 @@ impl<'a> Integral<'a> {
         options: &Options,
         hopeless: &dyn Fn(&[f64]) -> bool,
     ) -> Result<Maximum> {
-        let rough = Options { max_iterations: ROUGH_STEPS, ..options.clone() };
+        let rough = at_fixed_nodes(options);
         let mut best = None::<Maximum>;
         for (index, &points) in rules.iter().enumerate() {
             let Some(quadrature) = self.quadrature(points).filter(|_| points > 2) else { break };
@@ -223,6 +223,11 @@ impl<'a> Integral<'a> {
         let (low, high) = self.laplace.joint.likelihood.family.domain();
         !solution.status.is_at_rest() && (low.is_finite() || high.is_finite())
     }
+}
+
+/// The options of a climb on the information at fixed nodes.
+fn at_fixed_nodes(options: &Options) -> Options {
+    Options { max_iterations: ROUGH_STEPS, approximate: true, ..options.clone() }
 }
 
 /// The covariance at the end of a climb, along the directions that have come to rest.

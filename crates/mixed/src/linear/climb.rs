@@ -121,6 +121,7 @@ impl LinearLikelihood {
         Options {
             constraints: self.variance.bounds(self.dimension()),
             tolerance,
+            approximate: true,
             ..options.clone()
         }
     }

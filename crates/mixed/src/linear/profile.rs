@@ -58,7 +58,11 @@ impl LinearLikelihood {
             pivot.holding(turned, theta[held], (0, whole.len()))
         });
 
-        let mut options = Options { constraints: variance.bounds(whole.len()), ..options.clone() };
+        let mut options = Options {
+            constraints: variance.bounds(whole.len()),
+            approximate: true,
+            ..options.clone()
+        };
         options
             .constraints
             .extend(self.held().constraints(&whole).chain(linear.iter().flatten().cloned()));
