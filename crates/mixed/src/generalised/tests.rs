@@ -92,7 +92,7 @@ fn a_fine_rule_has_the_exact_information() {
     for (data, spec) in one_factor_models() {
         at_some_point(data, &spec, |laplace, theta| {
             let sorted = Sorted::new(laplace.joint).unwrap();
-            let found = check_derivatives(&Quadrature::new(laplace, &sorted, 15), theta);
+            let found = check_derivatives(&Quadrature::new(laplace, &sorted, 25), theta);
             assert!(found.largest() < 1e-3, "{}: {found:?}", spec.formula);
         });
     }
