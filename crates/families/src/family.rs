@@ -23,6 +23,17 @@ pub trait Family: Debug + Send + Sync {
     /// Outside the domain the value is minus infinity. Nothing is ever NaN.
     fn evaluate(&self, rows: Rows, eta: &[&[f64]], order: usize, out: &mut Derivatives);
 
+    /// The same, perhaps without a normaliser that is free of the first predictor. An integral over
+    /// that predictor needs the normaliser only once.
+    fn kernel(&self, rows: Rows, eta: &[&[f64]], order: usize, out: &mut Derivatives) {
+        self.evaluate(rows, eta, order, out);
+    }
+
+    /// Adds to `out` what [`Self::kernel`] leaves out, with its derivatives up to `order`.
+    fn add_normaliser(&self, rows: Rows, eta: &[&[f64]], order: usize, out: &mut Derivatives) {
+        let _ = (rows, eta, order, out);
+    }
+
     /// The expectation of each second derivative, in `out.second`. The responses are not read.
     fn expected(&self, rows: Rows, eta: &[&[f64]], out: &mut Derivatives) {
         expectation::expected(self, rows, eta, out);

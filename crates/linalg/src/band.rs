@@ -62,8 +62,11 @@ impl Block {
     /// Adds `factor` times one row to `out`.
     #[inline]
     pub fn add_row(&self, row: usize, factor: f64, out: &mut [f64]) {
-        for (index, x) in self.unbanded_entries(row) {
-            out[index] += factor * x;
+        for index in 0..self.dense.columns() {
+            out[index] += factor * self.dense[(row, index)];
+        }
+        for coded in &self.coded {
+            out[coded.indices[row] as usize] += factor * coded.values[row];
         }
         for band in &self.bands {
             add_multiple(out, band.first[row] as usize, factor, band.values[row]);

@@ -33,18 +33,23 @@ pub fn maximise_where(
     start: &[f64],
     options: &Options,
 ) -> Result<Held, Error> {
-    let sole = equalities.iter().map(|equality| sole_parameter(report, equality, start));
-    if let Some(sole) = sole.collect::<Option<Vec<usize>>>() {
+    let movers = Vec::from_iter(equalities.iter().map(|equality| movers(report, equality, start)));
+    let hold_at = |working: &[f64]| {
+        let reported = report(working);
+        equalities.iter().all(|equality| gap(equality, &reported).abs() < UNMOVED)
+    };
+    // Where one parameter decides each equality, holding those takes a single climb.
+    if movers.iter().all(|own| own.len() == 1) && hold_at(start) {
         let mut options = options.clone();
         let fixed = |j: usize| Constraint::bound(start.len(), j, start[j], start[j]);
-        options.constraints.extend(sole.into_iter().map(fixed));
+        options.constraints.extend(movers.iter().map(|own| fixed(own[0])));
         let found = maximise(objective, start, &options)?;
-        if equalities.iter().all(|equality| holds(report, equality, &found.theta)) {
+        if hold_at(&found.theta) {
             let converged = matches!(found.status, Status::Converged | Status::Singular);
             return Ok(Held { working: found.theta, value: found.value, converged });
         }
     }
-    let mut augmented = Augmented::new(objective, report, equalities, start);
+    let mut augmented = Augmented::new(objective, report, equalities.iter().zip(movers), start);
     let (mut working, mut round) = (start.to_vec(), 0);
     loop {
         round += 1;
@@ -52,7 +57,7 @@ pub fn maximise_where(
         let (reported, mut value) = (report(&solution.theta), solution.value);
         let mut met = true;
         for penalty in &mut augmented.penalties {
-            let gap = penalty.gap(&reported);
+            let gap = gap(penalty.equality, &reported);
             penalty.multiplier += penalty.stiffness * gap;
             value -= 0.5 * penalty.stiffness * gap * gap;
             met &= penalty.stiffness * gap * gap < f64::max(1e-9, STIFFNESS * options.enough);
@@ -65,16 +70,16 @@ pub fn maximise_where(
     }
 }
 
-/// The parameter that alone decides an equality which `start` meets. Holding it takes one climb.
-fn sole_parameter(report: Reporting<'_>, equality: &Constraint, start: &[f64]) -> Option<usize> {
-    let moves =
-        |&j: &usize| !holds(report, equality, &nudged(start, j, 0.01 * start[j].abs().max(0.01)));
-    let sole = (0..start.len()).find(moves).filter(|_| holds(report, equality, start))?;
-    (sole + 1..start.len()).all(|j| !moves(&j)).then_some(sole)
+fn gap(equality: &Constraint, reported: &[f64]) -> f64 {
+    dot(&equality.weights, reported) - equality.lower
 }
 
-fn holds(report: Reporting<'_>, equality: &Constraint, working: &[f64]) -> bool {
-    (dot(&equality.weights, &report(working)) - equality.lower).abs() < UNMOVED
+/// The parameters that an equality depends on, as a long step in each shows.
+fn movers(report: Reporting<'_>, equality: &Constraint, start: &[f64]) -> Vec<usize> {
+    let here = gap(equality, &report(start));
+    let step = 0.1 * start.iter().fold(1.0, |size: f64, value| size.max(value.abs()));
+    let stays = |j: usize| (gap(equality, &report(&nudged(start, j, step))) - here).abs() < UNMOVED;
+    (0..start.len()).filter(|&j| !stays(j)).collect()
 }
 
 struct Augmented<'a> {
@@ -85,17 +90,22 @@ struct Augmented<'a> {
 
 struct Penalty<'a> {
     equality: &'a Constraint,
+    movers: Vec<usize>,
     multiplier: f64,
     stiffness: f64,
 }
 
 impl Penalty<'_> {
-    fn gap(&self, reported: &[f64]) -> f64 {
-        dot(&self.equality.weights, reported) - self.equality.lower
-    }
-
     fn normal(&self, report: Reporting<'_>, working: &[f64]) -> Vec<f64> {
-        jacobian(&|working| vec![dot(&self.equality.weights, &report(working))], working).row(0)
+        let placed = |mut all: Vec<f64>, own: &[f64]| {
+            self.movers.iter().zip(own).for_each(|(&j, &value)| all[j] = value);
+            all
+        };
+        let form = |own: &[f64]| {
+            vec![dot(&self.equality.weights, &report(&placed(working.to_vec(), own)))]
+        };
+        let slopes = jacobian(&form, &Vec::from_iter(self.movers.iter().map(|&j| working[j])));
+        placed(vec![0.0; working.len()], slopes.as_slice())
     }
 }
 
@@ -103,13 +113,13 @@ impl<'a> Augmented<'a> {
     fn new(
         objective: &'a dyn Objective,
         report: Reporting<'a>,
-        equalities: &'a [Constraint],
+        equalities: impl Iterator<Item = (&'a Constraint, Vec<usize>)>,
         start: &[f64],
     ) -> Self {
         let Sums { gradient, information, .. } = objective.evaluate(start, Order::Hessian);
         let information = information.or_else(|| information_at(objective, start));
-        let penalty = |equality: &'a Constraint| {
-            let free = Penalty { equality, multiplier: 0.0, stiffness: 0.0 };
+        let penalty = |(equality, movers)| {
+            let free = Penalty { equality, movers, multiplier: 0.0, stiffness: 0.0 };
             let normal = free.normal(report, start);
             let (length, curvature) = (
                 dot(&normal, &normal),
@@ -120,7 +130,7 @@ impl<'a> Augmented<'a> {
             let stiffness = STIFFNESS * (curvature.abs() / length.powi(2)).max(slope).max(1e-8);
             Penalty { multiplier: dot(&gradient, &normal) / length, stiffness, ..free }
         };
-        Self { objective, report, penalties: equalities.iter().map(penalty).collect() }
+        Self { objective, report, penalties: equalities.map(penalty).collect() }
     }
 
     /// Adds `pull` times the Hessian of a penalty's gap.
@@ -154,7 +164,7 @@ impl Objective for Augmented<'_> {
         for penalty in
             self.penalties.iter().filter(|_| working.iter().all(|value| value.is_finite()))
         {
-            let gap = penalty.gap(&(self.report)(working));
+            let gap = gap(penalty.equality, &(self.report)(working));
             sums.value -= gap * (penalty.multiplier + 0.5 * penalty.stiffness * gap);
             if sums.gradient.is_empty() {
                 continue;

@@ -264,3 +264,13 @@ fn firth_agrees_with_logistf_on_separated_data() {
         );
     }
 }
+
+#[test]
+fn a_path_begins_with_no_coefficient_whatever_the_family() {
+    let table = Table::read("example:mtcars").unwrap();
+    for family in [Kind::Normal, Kind::StudentT, Kind::Gamma, Kind::Weibull] {
+        let spec = net(Spec::new("mpg ~ wt + hp").family(family), 0.5, Lambda::Path);
+        let path = spec.fit(&table).unwrap().fit.path;
+        assert!(path[0].nonzero == 0 && path[1].nonzero > 0, "{family:?}");
+    }
+}

@@ -92,8 +92,7 @@ impl<'a> Tally<'a> {
     /// Adds a multiple of the design's row `other` to the mixed derivatives of `row`.
     #[inline(always)]
     pub(super) fn add_row(&mut self, row: usize, factor: f64, other: usize) {
-        let column = self.mixed.column_mut(row);
-        self.design.entries(other).for_each(|(j, x)| column[j] += factor * x);
+        self.design.add_row(other, factor, self.mixed.column_mut(row));
     }
 
     /// The sums, for a design of `width` coefficients.

@@ -140,6 +140,12 @@ impl<L: Law> Parametric<L> {
     }
 }
 
+#[inline(always)]
+fn has_normaliser<L: Law>(rows: Rows) -> bool {
+    let single_trials = L::WEIGHTS == Weights::Trials && rows.weight.is_none();
+    !single_trials && const { !matches!(L::NORMALISER, Normaliser::Absent) }
+}
+
 /// How many counts, from 0, cover the block's normalisers, if that is fewer than its rows.
 fn shared_counts<L: Law>(rows: Rows, constants: &[&[f64]]) -> Option<usize> {
     let unweighted = L::WEIGHTS == Weights::Multiplier || rows.weight.is_none();
@@ -186,11 +192,26 @@ impl<L: Law> Family for Parametric<L> {
 
     fn evaluate(&self, rows: Rows, eta: &[&[f64]], order: usize, out: &mut Derivatives) {
         L::SPACE.differentiate(self.link(), &Kernel(self.law), Inputs::of(rows, eta), order, out);
-        let single_trials = L::WEIGHTS == Weights::Trials && rows.weight.is_none();
-        if const { !matches!(L::NORMALISER, Normaliser::Absent) } && !single_trials {
+        if has_normaliser::<L>(rows) {
             self.normalise(rows, &eta[1..], out);
         }
         self.apply_weights(rows, out);
+    }
+
+    fn kernel(&self, rows: Rows, eta: &[&[f64]], order: usize, out: &mut Derivatives) {
+        L::SPACE.differentiate(self.link(), &Kernel(self.law), Inputs::of(rows, eta), order, out);
+        self.apply_weights(rows, out);
+    }
+
+    fn add_normaliser(&self, rows: Rows, eta: &[&[f64]], order: usize, out: &mut Derivatives) {
+        if has_normaliser::<L>(rows) {
+            out.with_spare(|out, part| {
+                part.reset(rows.len(), eta.len(), order);
+                self.normalise(rows, &eta[1..], part);
+                self.apply_weights(rows, part);
+                chain::add(out, 1.0, part, None);
+            });
+        }
     }
 
     fn expected(&self, rows: Rows, eta: &[&[f64]], out: &mut Derivatives) {

@@ -21,6 +21,28 @@ fn derivatives_match_finite_differences() {
 }
 
 #[test]
+fn a_kernel_lacks_only_what_is_free_of_the_first_predictor() {
+    for case in cases::all() {
+        let (y, mut parts) = (case.responses(), Derivatives::default());
+        let rows = Rows { y: &y, upper: None, weight: Some(&vec![case.weight; y.len()]) };
+        let whole = case.evaluate(&y, &case.eta, 2);
+        let agree = |parts: &Derivatives, indices: &[usize]| {
+            let pairs = parts.get(indices).iter().zip(whole.get(indices));
+            pairs.for_each(|(&found, &expected)| assert_close(found, expected, 1e-12, &case.label));
+        };
+        Case::block(&case.eta, y.len(), |eta| {
+            case.family.kernel(rows, eta, 2, &mut parts);
+            agree(&parts, &[0]);
+            case.family.add_normaliser(rows, eta, 2, &mut parts);
+            let last = eta.len() - 1;
+            for indices in [&[][..], &[last], &[last, 0], &[last, last]] {
+                agree(&parts, indices);
+            }
+        });
+    }
+}
+
+#[test]
 fn an_interval_has_the_probability_between_its_tails() {
     for kind in Kind::ALL {
         let spec = FamilySpec { censoring: Censoring::Intervals, ..FamilySpec::new(kind) };

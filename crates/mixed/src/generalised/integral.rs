@@ -166,7 +166,11 @@ impl<'a> Integral<'a> {
             let solution = earlier.into_iter().fold(solution, Solution::after);
             let maximum = Maximum { solution, points, doubt };
             let last = accurate || change.is_none() || self.is_at_edge(&maximum.solution);
-            if last && has_exact_information(&quadrature, &maximum.solution, options) {
+            let wants_only_value = options.enough > 0.0 && maximum.solution.converged();
+            if last
+                && (wants_only_value
+                    || has_exact_information(&quadrature, &maximum.solution, options))
+            {
                 return Ok(maximum);
             }
             best = Some(maximum);

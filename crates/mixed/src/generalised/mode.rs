@@ -89,14 +89,21 @@ impl<'a> Joint<'a> {
         search.found
     }
 
-    /// Evaluates the family on a block whose first predictor gains Zb, frequencies included.
+    /// Evaluates the family on a block whose first predictor gains Zb, frequencies included. Only the third
+    /// derivatives that involve that predictor are whole.
     pub(super) fn evaluate(&self, block: &mut RowBlock<'_>, effects: &[f64], order: usize) {
         let first = &mut [0.0; BLOCK_ROWS][..block.rows.len()];
         first.copy_from_slice(block.eta[0]);
         self.effects.add_times(effects, block.rows.clone(), first);
         let mut eta = block.eta.to_vec();
         eta[0] = first;
-        self.likelihood.family.evaluate(block.response, &eta, order, block.derivatives);
+        self.likelihood.family.kernel(block.response, &eta, order, block.derivatives);
+        self.likelihood.family.add_normaliser(
+            block.response,
+            &eta,
+            order.min(2),
+            block.derivatives,
+        );
         block.derivatives.repeat(block.frequency);
     }
 

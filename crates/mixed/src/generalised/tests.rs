@@ -42,6 +42,8 @@ fn one_factor_models() -> Vec<(&'static str, RegressionSpec)> {
     censored.family.censoring = Censoring::Limits { below: Some(30.0), above: None };
     censored.scale = Some("~ contact".into());
     let ordinal = model("rating ~ temp + (1 | judge)", Kind::Ordinal);
+    let mut amounts = model("Days ~ Eth + (1 | Age)", Kind::Tweedie);
+    amounts.scale = Some("~ Sex".into());
     // Its 537 groups are of 32 kinds.
     let alike = model("resp ~ age + smoke + (1 | id)", Kind::Binomial);
     vec![
@@ -49,6 +51,7 @@ fn one_factor_models() -> Vec<(&'static str, RegressionSpec)> {
         ("cbpp", inflated),
         ("wine", censored),
         ("wine", ordinal),
+        ("quine", amounts),
         ("ohio", alike),
     ]
 }

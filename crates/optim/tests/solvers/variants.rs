@@ -37,6 +37,46 @@ fn a_lasso_ends_with_exact_zeros_and_balanced_slopes() {
     assert_close(&[solution.value], &[sums.value - Lasso(4.0).penalty(&solution.theta)], 1e-12);
 }
 
+/// A logit that understates its curvature in one coefficient, so that plain steps swing about the maximum.
+struct Misjudged(Logit);
+
+impl Objective for Misjudged {
+    fn dimension(&self) -> usize {
+        self.0.dimension()
+    }
+
+    fn evaluate(&self, theta: &[f64], order: Order) -> Sums {
+        let mut sums = self.0.evaluate(theta, order);
+        sums.information.iter_mut().for_each(|information| information[(1, 1)] *= 0.6);
+        sums
+    }
+}
+
+#[test]
+fn an_approximate_information_is_corrected_near_the_maximum() {
+    let objective = Misjudged(Logit::drawn(300, &[1.0, 1.0], 1));
+    let exact = maximise(&objective.0, &[0.0; 3], &Options::default()).unwrap();
+    let [plain, corrected] = [false, true].map(|approximate| {
+        maximise(&objective, &[0.0; 3], &Options { approximate, ..Options::default() }).unwrap()
+    });
+    assert_close(&corrected.theta, &exact.theta, 1e-6);
+    assert!(corrected.converged() && 2 * corrected.iterations < plain.iterations);
+}
+
+#[test]
+fn a_rough_climb_keeps_its_value_and_still_tells_divergence() {
+    let (logit, rough) = (Logit::drawn(300, &[1.0, 1.0], 1), Options::default().roughly(1e-4));
+    let [exact, found] =
+        [&Options::default(), &rough].map(|options| maximise(&logit, &[0.0; 3], options).unwrap());
+    assert!(found.converged() && found.iterations < exact.iterations);
+    assert!((found.value - exact.value).abs() < 1e-6);
+    let rows = [(0.0, 1.0), (0.0, 0.0), (1.0, 0.0), (1.0, 0.0)];
+    let separated = Logit::new(rows.map(|(x, y)| (vec![1.0, x], y)).to_vec());
+    for start in [0.0, -15.0] {
+        assert_eq!(maximise(&separated, &[0.0, start], &rough).unwrap().status, Status::Diverging);
+    }
+}
+
 struct Scores<'a>(&'a Logit);
 
 impl Equations for Scores<'_> {

@@ -90,7 +90,7 @@ impl<'a> Grid<'a> {
         Some(())
     }
 
-    /// The rows' derivatives at the node `z`, frequencies included.
+    /// The derivatives of the rows' kernels at the node `z`, frequencies included.
     pub(super) fn evaluate(
         &self,
         z: &[f64],
@@ -102,8 +102,17 @@ impl<'a> Grid<'a> {
         z.iter().enumerate().for_each(|(j, &z)| axpy(z, self.steps.column(j), first));
         let mut eta = self.fixed.clone();
         eta[0] = first;
-        self.family.evaluate(self.batch.response, &eta, order, out);
+        self.family.kernel(self.batch.response, &eta, order, out);
         out.repeat(self.batch.frequency);
+    }
+
+    /// What the kernels leave out, which is the same at every node.
+    pub(super) fn normaliser(&self, order: usize) -> Derivatives {
+        let mut out = Derivatives::default();
+        out.reset(self.middle.len(), self.fixed.len(), order);
+        self.family.add_normaliser(self.batch.response, &self.fixed, order, &mut out);
+        out.repeat(self.batch.frequency);
+        out
     }
 
     /// Writes the effects of every group at the node `z`, one group in each row.

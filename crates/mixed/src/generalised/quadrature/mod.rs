@@ -13,7 +13,7 @@ use std::ops::Range;
 
 use loglik_blocks::{fold, joined};
 use loglik_likelihood::{Accumulator, Loaded, counted};
-use loglik_linalg::{Matrix, axpy};
+use loglik_linalg::{Matrix, axpy, dot};
 use loglik_optim::{Objective, Order, Sums};
 
 pub(super) use sorted::Sorted;
@@ -128,12 +128,15 @@ impl<'a> Quadrature<'a> {
             |group: usize| grid.peaks[group] + (posterior.masses[group] * grid.volume(group)).ln();
         let copies = batch.copies.iter().enumerate();
         totals.rest.value += copies.map(|(group, copies)| copies * integral(group)).sum::<f64>();
+        let (normaliser, mut row_copies) = (grid.normaliser(order as usize), Vec::new());
+        batch.spread(batch.copies, &mut row_copies);
+        totals.rest.value += dot(normaliser.value(), &row_copies);
         if order == Order::Value {
             return Some(());
         }
-        let (scores, mut row_copies) = (Scores::new(&grid, &posterior, &self.entries), Vec::new());
-        batch.spread(batch.copies, &mut row_copies);
+        let mut scores = Scores::new(&grid, &posterior, &self.entries);
         for k in 0..predictors.count() {
+            axpy(1.0, normaliser.first(k), scores.rows.column_mut(k));
             let mut scratch = Vec::new();
             let counted = counted(scores.rows.column(k), Some(&row_copies), &mut scratch);
             totals.rows.add_score(loaded, k, counted);
@@ -143,6 +146,7 @@ impl<'a> Quadrature<'a> {
         if let Some((at_nodes, information)) = at_nodes.zip(totals.rest.information.as_mut()) {
             posterior.rows.repeat(Some(&row_copies));
             totals.rows.add_second_derivatives(loaded, &posterior.rows, None);
+            totals.rows.add_second_derivatives(loaded, &normaliser, Some(&row_copies));
             at_nodes.finish(design, &posterior, information);
         }
         if let Some(all) = &mut totals.scores {
