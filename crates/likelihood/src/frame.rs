@@ -33,10 +33,25 @@ impl RowChoice {
         Ok(Selection { columns, labels: self.clusters.clone() })
     }
 
+    /// `table` with its frequencies, which whatever is learnt from it then follows.
+    fn counted(&self, table: &Table) -> Table {
+        table.clone().with_frequency(self.frequency.as_deref())
+    }
+
+    /// The rows of `table` that stand for any. The others go first, so that no summary, refusal or
+    /// count of missing values sees them.
+    fn present(&self, table: &Table) -> Result<Table> {
+        let table = self.counted(table);
+        let has_zero = |all: &&[f64]| first_row(all, |times| times == 0.0).is_some();
+        let Some(frequency) = table.frequency().filter(has_zero) else { return Ok(table) };
+        select_some(&table, |row| frequency[row] != 0.0)
+    }
+
     /// The rows of `table` that meet the filter.
     pub fn filtered(&self, table: &Table) -> Result<Table> {
-        let Some(condition) = &self.filter else { return Ok(table.clone()) };
-        let kept = table.select(&filter(&Expr::parse(condition)?, table)?);
+        let table = self.counted(table);
+        let Some(condition) = &self.filter else { return Ok(table) };
+        let kept = table.select(&filter(&Expr::parse(condition)?, &table)?);
         if kept.rows() == 0 {
             let rows = counted_noun(table.rows(), "row");
             return Err(Error::Data(format!(
@@ -76,7 +91,7 @@ impl Frame {
         if choice.clusters.len() > 2 {
             return Err(Error::Refused("--cluster takes one column or two".into()));
         }
-        let filtered = choice.filtered(table)?;
+        let filtered = choice.filtered(&choice.present(table)?)?;
         let own: Vec<&String> =
             choice.weights.iter().chain(&choice.frequency).chain(&choice.clusters).collect();
         own.iter().try_for_each(|name| filtered.column(name).map(|_| ()))?;
@@ -88,24 +103,18 @@ impl Frame {
         let (weights, frequency, clusters, choice) = (None, None, Vec::new(), choice.clone());
         let frame =
             Self { table, weights, frequency, clusters, choice, dropped_rows, gaps }.measured()?;
-        let counts: Vec<Buffer<f64>> =
-            frame.weights.iter().chain(&frame.frequency).cloned().collect();
-        frame.without_zeros(&counts)
+        match frame.weights.clone() {
+            Some(weights) => frame.without_zeros(&weights),
+            None => Ok(frame),
+        }
     }
 
-    /// Leaves out the rows where one of `counts` is zero, since they carry no information.
-    pub(crate) fn without_zeros(self, counts: &[Buffer<f64>]) -> Result<Self> {
-        if counts.iter().all(|values| first_row(values, |value| value == 0.0).is_none()) {
+    /// Leaves out the rows whose weight is zero, since they carry no information.
+    pub(crate) fn without_zeros(self, weights: &[f64]) -> Result<Self> {
+        if first_row(weights, |weight| weight == 0.0).is_none() {
             return Ok(self);
         }
-        let positive = |&row: &u32| counts.iter().all(|values| values[row as usize] > 0.0);
-        let kept: Vec<u32> = (0..self.table.rows() as u32).filter(positive).collect();
-        if kept.is_empty() {
-            return Err(Error::Data(
-                "no rows are left: every weight, frequency or number of trials is zero".into(),
-            ));
-        }
-        Self { table: self.table.select(&kept), ..self }.measured()
+        Self { table: select_some(&self.table, |row| weights[row] > 0.0)?, ..self }.measured()
     }
 
     fn measured(mut self) -> Result<Self> {
@@ -179,6 +188,16 @@ impl Frame {
             )),
         }
     }
+}
+
+fn select_some(table: &Table, is_kept: impl Fn(usize) -> bool) -> Result<Table> {
+    let kept: Vec<u32> = (0..table.rows() as u32).filter(|&row| is_kept(row as usize)).collect();
+    if kept.is_empty() {
+        return Err(Error::Data(
+            "no rows are left: every weight, frequency or number of trials is zero".into(),
+        ));
+    }
+    Ok(table.select(&kept))
 }
 
 fn gaps<'a>(table: &Table, names: impl Iterator<Item = &'a String>) -> Vec<(String, usize)> {

@@ -57,7 +57,7 @@ impl Problem {
         let response = ResponseSpec::learn(written, formulas.family.kind, &frame.table)?;
         let mut observed = response.observe(&frame.table, frame.weights.as_ref())?;
         if let (ResponseSpec::Trials(..), Some(trials)) = (&response, &observed.weight) {
-            frame = frame.without_zeros(std::slice::from_ref(trials))?;
+            frame = frame.without_zeros(trials)?;
             observed = response.observe(&frame.table, frame.weights.as_ref())?;
         }
         let levels =

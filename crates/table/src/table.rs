@@ -28,6 +28,8 @@ pub struct Table {
     rows_before: usize,
     /// Where each row stood before any were selected.
     origins: Option<Buffer<u32>>,
+    /// The column that says how many rows each stands for.
+    frequency: Option<Arc<str>>,
 }
 
 impl Table {
@@ -105,6 +107,17 @@ impl Table {
     /// Whether the column was asked for as text, as it is spelt.
     pub fn is_verbatim(&self, name: &str) -> bool {
         self.schema.verbatim.iter().any(|other| other == name)
+    }
+
+    /// Lets each row stand for as many as the column `name` says, when a formula learns from them.
+    pub fn with_frequency(self, name: Option<&str>) -> Self {
+        Self { frequency: name.map(Arc::from), ..self }
+    }
+
+    /// How many rows each stands for, if [`Table::with_frequency`] named a column of numbers.
+    pub fn frequency(&self) -> Option<&[f64]> {
+        let position = self.schema.positions.get(self.frequency.as_deref()?)?;
+        Some(self.columns[*position].numbers()?.values())
     }
 
     /// The columns of the source that were not read, which a formula may still take out of its dot.

@@ -3,6 +3,7 @@
 
 mod combinations;
 mod existence;
+mod frequencies;
 mod penalized;
 mod properties;
 mod quasi;

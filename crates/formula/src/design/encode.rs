@@ -7,8 +7,8 @@ use loglik_table::{Column, Factor, Numbers};
 use super::DesignSpec;
 use super::layout::{Coding, Term};
 use crate::error::Result;
-use crate::eval::Orthonormal;
 use crate::eval::value::{check_room, rows_where};
+use crate::eval::{Orthonormal, Sample};
 use crate::frozen::Values;
 
 /// The rows of a table as a design.
@@ -153,7 +153,7 @@ fn numeric_columns(values: &Values) -> Vec<Buffer<f64>> {
 /// The value at each level of an ordered factor's contrast of this degree.
 pub(super) fn polynomial_scores(levels: usize, degree: usize) -> Vec<f64> {
     let ranks: Vec<f64> = (0..levels).map(|rank| rank as f64).collect();
-    let polynomial = Orthonormal::learn(&ranks, degree);
+    let polynomial = Orthonormal::learn(Sample::new(&ranks, None), degree);
     ranks.iter().map(|&rank| polynomial.last(rank, &mut [])).collect()
 }
 

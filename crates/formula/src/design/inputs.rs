@@ -120,10 +120,15 @@ pub(super) fn check_bare_levels(variable: &Frozen, table: &Table) -> Result<()> 
     /// So few dummies do little harm, and are usual in a table with one row for each group.
     const FEW: usize = 30;
     let (expr, levels) = (variable.expr(), variable.levels().unwrap_or_default());
-    let (count, rows) = (levels.len(), table.rows());
-    let asked_for = expr.as_name().is_none_or(|name| table.is_verbatim(name));
+    let count = levels.len();
+    if count <= FEW || expr.as_name().is_none_or(|name| table.is_verbatim(name)) {
+        return Ok(());
+    }
+    // Frequencies below 1 are shares of a row, which do not make its label any rarer.
+    let copies = |all: &[f64]| all.iter().map(|times| times.max(1.0)).sum::<f64>() as usize;
+    let rows = table.frequency().map_or(table.rows(), copies);
     let rows_for_each = if count <= MAX_BARE_LEVELS { 2 } else { ROWS_PER_BARE_LEVEL };
-    if asked_for || count <= FEW || rows_for_each * count <= rows {
+    if rows_for_each * count <= rows {
         return Ok(());
     }
     let message = format!(

@@ -3,11 +3,10 @@
 //! Orthogonal polynomials come from their three-term recurrence (Kennedy and Gentle 1980,
 //! Statistical Computing, 343-344). Splines follow Hastie (1992), chapter 7 of Statistical Models in S.
 
-use foldhash::HashSet;
 use loglik_linalg::{axpy, dot};
 
-use super::value::{Value, Vector, basis_columns, sum};
-use super::{Evaluator, summaries};
+use super::value::{Value, Vector, basis_columns};
+use super::{Evaluator, Sample};
 use crate::arguments::{Call, as_flag, flag};
 use crate::bspline::BSplines;
 use crate::error::{ErrorKind, Result};
@@ -19,13 +18,13 @@ use crate::limits::{MAX_BASIS, MAX_DEGREE};
 pub(crate) struct Orthonormal(Vec<f64>);
 
 impl Orthonormal {
-    pub(crate) fn learn(x: &[f64], degree: usize) -> Self {
-        let mut this = Self(vec![summaries::mean(x), summaries::count(x).sqrt().recip()]);
+    pub(crate) fn learn(x: Sample, degree: usize) -> Self {
+        let mut this = Self(vec![x.mean(), x.count().sqrt().recip()]);
         let centre = this.0[0];
         for _ in 0..degree {
-            let shift = sum(x, |x| (x - centre) * this.last(x, &mut []).powi(2));
+            let shift = x.sum(|x| (x - centre) * this.last(x, &mut []).powi(2));
             this.0.extend([shift, 1.0]);
-            let norm = sum(x, |x| this.last(x, &mut []).powi(2)).sqrt();
+            let norm = x.sum(|x| this.last(x, &mut []).powi(2)).sqrt();
             this.0.pop();
             this.0.push(norm);
         }
@@ -45,21 +44,13 @@ impl Orthonormal {
     }
 }
 
-fn has_distinct(x: &[f64], wanted: usize) -> bool {
-    let mut seen = HashSet::default();
-    x.iter()
-        .filter(|x| !x.is_nan())
-        .any(|x| seen.insert((x + 0.0).to_bits()) && seen.len() >= wanted)
-}
-
 /// `count` knots at equally spaced quantiles of the values within `ends`.
-fn quantile_knots(x: &[f64], [low, high]: [f64; 2], count: usize) -> Vec<f64> {
+fn quantile_knots(x: Sample, [low, high]: [f64; 2], count: usize) -> Vec<f64> {
     if count == 0 {
         return Vec::new();
     }
-    let inside = x.iter().copied().filter(|x| (low..=high).contains(x)).collect();
     let probabilities: Vec<f64> = (1..=count).map(|i| i as f64 / (count + 1) as f64).collect();
-    let knots = summaries::quantiles(inside, &probabilities);
+    let knots = x.quantiles_within([low, high], &probabilities);
     // Ties can put a knot on an end: it moves an eighth of the way to the next knot.
     let first = knots.iter().copied().find(|&knot| knot > low).unwrap_or(low);
     let knots: Vec<f64> =
@@ -98,9 +89,9 @@ impl Evaluator<'_> {
     pub(super) fn scale(&mut self, call: Call) -> Result<Value> {
         let [x, centre, spread] = call.bind(["x", "center", "scale"])?;
         let x = self.finite_rows(call.required(x, "x")?)?;
-        let centre = self.moment(call.expr, centre, 0.0, || summaries::mean(&x))?;
-        let spread =
-            self.moment(call.expr, spread, 1.0, || summaries::mean_square(&x, centre).sqrt())?;
+        let sample = Sample::new(&x, self.table.frequency());
+        let centre = self.moment(call.expr, centre, 0.0, || sample.mean())?;
+        let spread = self.moment(call.expr, spread, 1.0, || sample.mean_square(centre).sqrt())?;
         if spread == 0.0 {
             let message =
                 format!("`{}` divides by zero, as the rows used do not vary; remove it", call.expr);
@@ -139,8 +130,9 @@ impl Evaluator<'_> {
                 |x: f64, row: &mut [f64]| (1..).zip(row).for_each(|(n, y)| *y = x.powf(n.into()));
             return basis_columns(call.expr, &x, degree, powers).map(Value::matrix);
         }
-        let learn = || match has_distinct(&x, degree + 1) {
-            true => Ok(Orthonormal::learn(&x, degree).0),
+        let sample = Sample::new(&x, self.table.frequency());
+        let learn = || match sample.has_distinct(degree + 1) {
+            true => Ok(Orthonormal::learn(sample, degree).0),
             false => Err(call.expr.error(
                 ErrorKind::Value,
                 format!(
@@ -203,9 +195,10 @@ impl Evaluator<'_> {
         x: &[f64],
         placement: &Placement,
     ) -> Result<(BSplines, [f64; 2])> {
+        let x = Sample::new(x, self.table.frequency());
         let mut ends = match placement.ends {
             Some(ends) => self.constants(ends)?,
-            None => self.recall_numbers(at, 2, || Ok(summaries::range(x).to_vec()))?,
+            None => self.recall_numbers(at, 2, || Ok(x.range().to_vec()))?,
         };
         ends.sort_unstable_by(f64::total_cmp);
         let (low, high) = match ends[..] {

@@ -5,7 +5,7 @@ use loglik_table::Factor;
 
 use super::factors::relabel;
 use super::value::{Value, Vector};
-use super::{Evaluator, summaries, whole_number};
+use super::{Evaluator, Sample, whole_number};
 use crate::arguments::{Call, as_flag, flag};
 use crate::error::{ErrorKind, Result};
 use crate::expr::Expr;
@@ -69,8 +69,8 @@ fn significant(value: f64, digits: usize) -> String {
 }
 
 /// Equal intervals over the range, whose ends move out by a thousandth of it.
-fn equal_breaks(x: &[f64], count: usize) -> Vec<f64> {
-    let [low, high] = summaries::range(x);
+fn equal_breaks(x: Sample, count: usize) -> Vec<f64> {
+    let [low, high] = x.range();
     let step = (high - low) / count as f64;
     let mut breaks: Vec<f64> = (0..=count).map(|i| low + i as f64 * step).collect();
     breaks[0] = low - (high - low) / 1000.0;
@@ -118,6 +118,7 @@ impl Evaluator<'_> {
         let mut breaks = self.constants(at)?;
         if let [count] = breaks[..] {
             let count = whole_number(at, count, "breaks", 2..=MAX_SEQUENCE)?;
+            let x = Sample::new(x, self.table.frequency());
             breaks = self.recall_numbers(at, count + 1, || Ok(equal_breaks(x, count)))?;
         }
         breaks.sort_unstable_by(f64::total_cmp);

@@ -5,7 +5,7 @@ use loglik_table::Factor;
 
 use super::operators::arithmetic;
 use super::value::{Value, Vector, is_missing, strict, zip};
-use super::{Evaluator, factors, summaries};
+use super::{Evaluator, factors};
 use crate::arguments::{Call, flag};
 use crate::error::{ErrorKind, Result};
 use crate::expr::{BinaryOp, Expr, ExprKind};
@@ -67,12 +67,12 @@ const CATALOGUE: &[(&str, Function)] = &[
     ("poly", General(|e, call| e.poly(call))),
     ("bs", General(|e, call| e.bs(call))),
     ("ns", General(|e, call| e.ns(call))),
-    ("mean", General(|e, call| e.summary(call, summaries::mean))),
-    ("sd", General(|e, call| e.summary(call, |x| summaries::variance(x).sqrt()))),
-    ("var", General(|e, call| e.summary(call, summaries::variance))),
-    ("median", General(|e, call| e.summary(call, summaries::median))),
-    ("min", General(|e, call| e.summary(call, |x| summaries::range(x)[0]))),
-    ("max", General(|e, call| e.summary(call, |x| summaries::range(x)[1]))),
+    ("mean", General(|e, call| e.summary(call, |x| x.mean()))),
+    ("sd", General(|e, call| e.summary(call, |x| x.variance().sqrt()))),
+    ("var", General(|e, call| e.summary(call, |x| x.variance()))),
+    ("median", General(|e, call| e.summary(call, |x| x.quantiles(&[0.5])[0]))),
+    ("min", General(|e, call| e.summary(call, |x| x.range()[0]))),
+    ("max", General(|e, call| e.summary(call, |x| x.range()[1]))),
     ("quantile", General(|e, call| e.quantile(call))),
 ];
 

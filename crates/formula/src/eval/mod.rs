@@ -10,7 +10,8 @@ mod factors;
 mod functions;
 mod names;
 mod operators;
-pub(crate) mod summaries;
+mod sample;
+mod summaries;
 pub(crate) mod value;
 
 use std::ops::RangeInclusive;
@@ -29,6 +30,7 @@ pub(crate) use bases::Orthonormal;
 pub(crate) use factors::{check_respellings, codes_among, known_codes, level_positions};
 pub(crate) use functions::{check_functions, may_change_missing, takes_labels};
 pub(crate) use names::{check_names, column_uses, distinct_columns};
+pub(crate) use sample::{Sample, sorted_quantile};
 
 /// One entry of the tape.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -196,13 +196,6 @@ pub(crate) fn rows_where(rows: usize, kept: impl Fn(usize) -> bool + Sync) -> Ve
     })
 }
 
-/// The sum of `term` over the values that are not missing.
-pub(super) fn sum(values: &[f64], term: impl Fn(f64) -> f64 + Sync) -> f64 {
-    let leaf =
-        |run: Range<usize>| values[run].iter().filter(|x| !x.is_nan()).map(|&x| term(x)).sum();
-    fold(values.len(), GRAIN, leaf, |left: f64, right| left + right)
-}
-
 /// Replaces each code by its entry in `new`. Nothing is copied if no code changes.
 pub(crate) fn recode(codes: &Buffer<u32>, new: &[u32]) -> Buffer<u32> {
     if new.iter().zip(0..).all(|(&new, old)| new == old) {

@@ -7,7 +7,7 @@ use loglik_linalg::{BAND, Matrix, Qr, Svd};
 use serde::{Deserialize, Serialize};
 
 use crate::bspline::BSplines;
-use crate::eval::summaries::{range, sorted_quantile};
+use crate::eval::{Sample, sorted_quantile};
 use crate::formula::BasisKind;
 use crate::limits::MAX_BASIS;
 
@@ -50,7 +50,7 @@ impl Spline {
 
     /// `k >= 4` B-splines on equally spaced knots.
     pub(super) fn evenly_spaced(x: &[f64], k: usize) -> Self {
-        let [low, high] = range(x);
+        let [low, high] = Sample::new(x, None).range();
         let (start, step) =
             (low - PADDING * (high - low), (1.0 + 2.0 * PADDING) * (high - low) / (k - 3) as f64);
         Self {
