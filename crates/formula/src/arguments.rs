@@ -82,7 +82,7 @@ pub(crate) fn flag(argument: Option<&Expr>, default: bool) -> Result<bool> {
 pub(crate) fn as_flag(expr: &Expr) -> Option<bool> {
     match &expr.kind {
         ExprKind::Logical(value) => Some(*value),
-        ExprKind::Name(name) if name == "T" || name == "F" => Some(name == "T"),
+        ExprKind::Name(name) if matches!(&**name, "T" | "F") => Some(&**name == "T"),
         _ => None,
     }
 }

@@ -105,6 +105,15 @@ impl Frozen {
     }
 
     pub(crate) fn learn_with(expr: &Expr, table: &Table, role: Role) -> Result<(Self, Values)> {
+        // Most variables of a wide formula are sound numbers, which there is nothing to learn of.
+        if let Some(name) = expr.as_name().filter(|_| matches!(role, Role::Term | Role::Column))
+            && let Ok(column @ Column::Numeric(numbers)) = table.column(name)
+            && !numbers.has_infinite()
+        {
+            let (shape, learnt, has_pi) = (Shape::Numbers, Vec::new(), name == "pi");
+            let frozen = Self { expr: expr.clone(), shape, learnt, has_pi };
+            return Ok((frozen, Values::Column(column.clone())));
+        }
         let mut evaluator = Evaluator::learning(table);
         let (values, ordered) = evaluate(&mut evaluator, expr, role)?;
         let shape = match &values {
@@ -116,7 +125,7 @@ impl Frozen {
             Values::Column(Column::Logical(_)) => Shape::Logical,
             Values::Matrix(columns) => Shape::Matrix { width: columns.len() },
         };
-        let has_pi = table.has_column("pi") && expr.names().contains(&"pi");
+        let has_pi = expr.mentions(|name| name == "pi") && table.has_column("pi");
         Ok((Self { expr: expr.clone(), shape, learnt: evaluator.into_tape(), has_pi }, values))
     }
 
@@ -136,6 +145,11 @@ impl Frozen {
     /// The data columns that the expression reads, each once.
     pub fn columns(&self) -> Vec<&str> {
         eval::distinct_columns([&self.expr], self.has_pi)
+    }
+
+    /// The same with repeats, and without taking memory.
+    pub(crate) fn column_uses(&self) -> impl Iterator<Item = &str> {
+        eval::column_uses([&self.expr], self.has_pi).into_iter().map(|(name, _)| name)
     }
 
     /// Evaluates on new rows, to the type and the levels that were learnt. Refuses an unseen level.

@@ -1,5 +1,6 @@
 //! Chooses rows: those that meet a condition, and those that miss no value.
 
+use foldhash::HashSet;
 use loglik_blocks::Buffer;
 use loglik_table::{Column, Table};
 
@@ -18,7 +19,9 @@ impl Expr {
     /// `available` and an unknown function.
     pub fn columns(&self, available: &[String]) -> Result<Vec<&str>> {
         eval::check_functions(self)?;
-        let has_pi = eval::check_names([self], available)?;
+        let available = Vec::from_iter(available.iter().map(String::as_str));
+        let has_pi = available.contains(&"pi");
+        eval::check_names(&eval::column_uses([self], has_pi), &available)?;
         Ok(eval::distinct_columns([self], has_pi))
     }
 }
@@ -48,11 +51,19 @@ pub fn drop_missing<'a>(
     variables: impl IntoIterator<Item = &'a Expr>,
     table: &Table,
 ) -> Result<Table> {
-    let (computed, plain): (Vec<&Expr>, _) =
-        variables.into_iter().partition(|v| eval::may_change_missing(v));
-    let mut gappy = Vec::new();
-    for (name, at) in eval::column_uses(plain, table.has_column("pi")) {
-        gappy.extend(Some(eval::column(table, at, name)?).filter(|x| x.has_missing()).cloned());
+    let (has_pi, mut seen) = (table.has_column("pi"), HashSet::default());
+    let (mut gappy, mut computed) = (Vec::new(), Vec::new());
+    for variable in variables {
+        if eval::may_change_missing(variable) {
+            computed.push(variable);
+            continue;
+        }
+        for &(name, at) in &eval::column_uses([variable], has_pi) {
+            let column = eval::column(table, at, name)?;
+            if column.has_missing() && seen.insert(name) {
+                gappy.push(column.clone());
+            }
+        }
     }
     for variable in computed {
         gappy.extend(Some(with_gaps_only(variable, table)?).filter(Column::has_missing));

@@ -1,5 +1,7 @@
 //! The columns that the verbs read, and the rows of a table that a fitted model can use.
 
+use std::collections::{HashMap, HashSet};
+
 use loglik_formula::{Expr, Frozen, Input, drop_missing};
 use loglik_likelihood::{Frame, Regression, ResponseSpec, Result, RowChoice};
 use loglik_table::{Selection, Table};
@@ -68,13 +70,18 @@ impl Inference<'_> {
             design.summands().into_iter().flat_map(|x| x.variables).chain(design.offsets())
         });
         let needed = variables.map(Frozen::expr).chain(&dependence);
-        Frame::new(table, &within(choice, table.names()), table.names(), |table| {
-            if let Some(model) = self.model.custom() {
-                return model.complete_rows(table);
-            }
-            let table = drop_missing(needed, table)?;
-            regression.map_or(Ok(table.clone()), |regression| with_response(regression, &table))
-        })
+        Frame::new(
+            table,
+            &within(choice, table.names()),
+            || table.names().to_vec(),
+            |table| {
+                if let Some(model) = self.model.custom() {
+                    return model.complete_rows(table);
+                }
+                let table = drop_missing(needed, table)?;
+                regression.map_or(Ok(table.clone()), |regression| with_response(regression, &table))
+            },
+        )
     }
 
     fn dependence_columns(&self) -> Selection {
@@ -89,11 +96,12 @@ impl Inference<'_> {
 /// The data columns behind every part of a regression, each once.
 pub(crate) fn inputs(regression: &Regression) -> Vec<&Input> {
     let mut all: Vec<&Input> = regression.parts().flat_map(|part| part.design.inputs()).collect();
-    let categorical: Vec<&Input> = all.iter().copied().filter(|x| x.levels.is_some()).collect();
-    let mut seen = std::collections::HashSet::new();
+    let labelled = all.iter().rev().copied().filter(|x| x.levels.is_some());
+    let categorical: HashMap<&String, &Input> = labelled.map(|x| (&x.name, x)).collect();
+    let mut seen = HashSet::new();
     all.retain(|input| seen.insert(&input.name));
     // A column that any part takes as labels can hold only those.
-    let as_labels = |input: &Input| categorical.iter().find(|x| x.name == input.name).copied();
+    let as_labels = |input: &Input| categorical.get(&input.name).copied();
     all.into_iter().map(|input| as_labels(input).unwrap_or(input)).collect()
 }
 

@@ -81,11 +81,11 @@ pub struct Frame {
 
 impl Frame {
     /// Chooses the rows of `table`. `complete` keeps those that miss nothing that the model needs, in
-    /// the `columns` that it reads.
+    /// the `columns` that it reads, which are asked for only if a row is dropped.
     pub fn new(
         table: &Table,
         choice: &RowChoice,
-        columns: &[String],
+        columns: impl FnOnce() -> Vec<String>,
         complete: impl FnOnce(&Table) -> Result<Table>,
     ) -> Result<Self> {
         if choice.clusters.len() > 2 {
@@ -98,8 +98,11 @@ impl Frame {
         let needed: Vec<Expr> = own.iter().map(|name| Expr::column(name)).collect();
         let table = complete(&drop_missing(&needed, &filtered)?)?;
         let dropped_rows = filtered.rows() - table.rows();
-        let gaps =
-            if dropped_rows > 0 { gaps(&filtered, columns.iter().chain(own)) } else { Vec::new() };
+        let gaps = if dropped_rows > 0 {
+            gaps(&filtered, columns().iter().chain(own))
+        } else {
+            Vec::new()
+        };
         let (weights, frequency, clusters, choice) = (None, None, Vec::new(), choice.clone());
         let frame =
             Self { table, weights, frequency, clusters, choice, dropped_rows, gaps }.measured()?;

@@ -1,9 +1,10 @@
 //! A regression with its rows: what every method starts from.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use loglik_families::{Dispersion, Family, FamilySpec, Link, Role};
-use loglik_formula::{DesignSpec, Encoded, Formula, Terms};
+use loglik_formula::{DesignSpec, Encoded, Formula};
 use loglik_linalg::{Basis, Design};
 
 use loglik_table::Table;
@@ -73,10 +74,10 @@ impl Problem {
                 .iter()
                 .all(|predictor| predictor.role != role || predictor.intercept);
             // Without an intercept of its own, a part is still coded, and judged for rank, beside one.
-            let terms = Terms {
-                intercept: formula.fixed.intercept || !identified,
-                ..formula.fixed.clone()
-            };
+            let mut terms = Cow::Borrowed(&formula.fixed);
+            if !identified && !terms.intercept {
+                terms.to_mut().intercept = true;
+            }
             let (design, columns) =
                 DesignSpec::learn_with_smooths(&terms, &formula.smooths, &frame.table)?;
             let basis = if role == Role::Mean {

@@ -100,8 +100,8 @@ impl Fitted {
             spec: Cow::Borrowed(&self.spec),
             structure: Cow::Borrowed(&self.structure),
             fit: Cow::Borrowed(&self.fit),
-            columns: self.rows.selection.columns.as_slice().into(),
-            labels: self.rows.selection.labels.as_slice().into(),
+            columns: self.rows.selection()?.columns.as_slice().into(),
+            labels: self.rows.selection()?.labels.as_slice().into(),
             fingerprint: Cow::Borrowed(self.rows.fingerprint(self.structure.model())?),
         })
     }

@@ -1,5 +1,8 @@
 //! A model as the user states it.
 
+use std::borrow::Cow;
+
+use foldhash::HashSet;
 use loglik_correlation::Dependence;
 use loglik_families::{FamilySpec, Kind, Link};
 use loglik_formula::Expr;
@@ -138,22 +141,30 @@ impl Spec {
     /// [`Fit::failure`](crate::Fit::failure).
     pub fn fit(&self, table: &Table) -> Result<Fitted> {
         self.settings.check()?;
-        let (Estimated { mut fit, structure, estimator }, selection) =
-            methods::estimate(self, table)?;
+        let (Estimated { mut fit, structure, estimator }, read) = methods::estimate(self, table)?;
         let (model, seed) = (structure.model(), self.settings.seed);
         self.refinement.apply(&mut fit, model, estimator.as_ref(), seed)?;
-        let rows = UsedRows::fresh(selection, estimator.frame().clone());
+        let rows = UsedRows::fresh(read, estimator.frame().clone());
         Ok(Fitted { spec: self.clone(), structure, fit, rows })
     }
 
     /// The columns of `table`, and any of its source that a formula names only to remove them.
-    pub(crate) fn names_in(&self, table: &Table) -> Vec<String> {
+    pub(crate) fn names_in<'a>(&self, table: &'a Table) -> Cow<'a, [String]> {
+        let mut names = Cow::Borrowed(table.names());
+        if table.unread().is_empty() {
+            return names;
+        }
         let RegressionSpec { formula, scale, zero, hurdle, .. } = &self.regression;
         let texts = std::iter::once(formula).chain(scale).chain(zero).chain(hurdle);
+        let mut removed: HashSet<&str> = HashSet::default();
         let trees: Vec<Expr> = texts.filter_map(|text| Expr::parse(text).ok()).collect();
-        let named: Vec<&str> = trees.iter().flat_map(Expr::names).collect();
-        let removed = table.unread().iter().filter(|name| named.contains(&name.as_str()));
-        table.names().iter().chain(removed).cloned().collect()
+        for tree in &trees {
+            tree.walk(&mut |part| removed.extend(part.as_name().filter(|x| !table.has_column(x))));
+        }
+        for name in table.unread().iter().filter(|name| removed.contains(name.as_str())) {
+            names.to_mut().push(name.clone());
+        }
+        names
     }
 
     pub(crate) fn formulas(&self, available: &[String]) -> Result<Formulas> {

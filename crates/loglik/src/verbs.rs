@@ -1,5 +1,6 @@
 //! What a fitted model can be asked: predictions, residuals, tests, effects, means and draws.
 
+use foldhash::HashSet;
 use loglik_inference::{
     Candidate, Comparison, Hypothesis, Inference, Margins, MarginsOptions, Means, MeansOptions,
     PredictOptions, Predictions, Profile, Ratio, ResidualOptions, Residuals, Simulation, TestKind,
@@ -42,11 +43,12 @@ impl Fitted {
     /// The columns that the other verbs read, from data that have those `available`.
     pub fn columns(&self, available: &[String]) -> Result<Selection> {
         let mut selection = self.inference()?.columns(&self.spec.regression.rows, available)?;
+        let available: HashSet<&String> = available.iter().collect();
         let present = |names: &[String]| {
             Vec::from_iter(names.iter().filter(|name| available.contains(name)).cloned())
         };
-        selection.columns.extend(present(&self.rows.selection.columns));
-        selection.labels.extend(present(&self.rows.selection.labels));
+        selection.columns.extend(present(&self.rows.selection()?.columns));
+        selection.labels.extend(present(&self.rows.selection()?.labels));
         Ok(selection)
     }
 

@@ -116,8 +116,8 @@ impl Table {
 
     /// How many rows each stands for, if [`Table::with_frequency`] named a column of numbers.
     pub fn frequency(&self) -> Option<&[f64]> {
-        let position = self.schema.positions.get(self.frequency.as_deref()?)?;
-        Some(self.columns[*position].numbers()?.values())
+        let position = self.position(self.frequency.as_deref()?)?;
+        Some(self.columns[position].numbers()?.values())
     }
 
     /// The columns of the source that were not read, which a formula may still take out of its dot.
@@ -155,11 +155,15 @@ impl Table {
         self.schema.positions.contains_key(name)
     }
 
+    /// The place of the column of this name, if there is one.
+    pub fn position(&self, name: &str) -> Option<usize> {
+        self.schema.positions.get(name).copied()
+    }
+
     /// The column of this name. The error suggests a near miss.
     pub fn column(&self, name: &str) -> Result<&Column> {
-        let position = self.schema.positions.get(name);
-        position
-            .map(|&at| &self.columns[at])
+        self.position(name)
+            .map(|at| &self.columns[at])
             .ok_or_else(|| Error::unknown_column(name, self.names()))
     }
 

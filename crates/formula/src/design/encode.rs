@@ -51,7 +51,7 @@ pub(super) fn encode(
 /// Counts the products and crossed codes that interactions will store.
 fn check_derived(spec: &DesignSpec, rows: usize) -> Result<()> {
     let mut derived = 0;
-    for term in spec.terms() {
+    for term in spec.terms().iter().filter(|term| term.variables.len() > 1) {
         let dense =
             term.codings.iter().filter(|coding| !matches!(coding, Coding::Indicators { .. }));
         let (count, width) =

@@ -1,6 +1,5 @@
 //! The data columns behind a design, for those who set them to chosen values.
 
-use foldhash::HashMap;
 use loglik_table::{Column, Factor, Table};
 use serde::{Deserialize, Serialize};
 
@@ -58,11 +57,14 @@ pub(crate) fn describe<'a>(
     variables: impl IntoIterator<Item = &'a Frozen>,
     table: &Table,
 ) -> Vec<Input> {
-    let (mut inputs, mut positions) = (Vec::<Input>::new(), HashMap::default());
+    let variables = variables.into_iter();
+    let mut inputs = Vec::<Input>::with_capacity(variables.size_hint().0);
+    let mut places = vec![None; table.columns().len()];
     for variable in variables {
-        for name in variable.columns() {
-            let Ok(column) = table.column(name) else { continue };
-            let position = *positions.entry(name).or_insert(inputs.len());
+        for name in variable.column_uses() {
+            let Some(source) = table.position(name) else { continue };
+            let column = &table.columns()[source];
+            let position = *places[source].get_or_insert(inputs.len());
             if position == inputs.len() {
                 let kind = match column {
                     Column::Numeric(_) => InputKind::Numeric,

@@ -3,12 +3,14 @@
 //! Source: Chambers and Hastie (1992), Statistical Models in S, section 2.4.1. A factor loses its
 //! first level in a term if the rest of that term lies within an earlier one.
 
-use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::Arc;
 
 use foldhash::HashSet;
+use smallvec::SmallVec;
 
 use crate::error::{ErrorKind, Result, corrupt};
+use crate::formula::Product;
 use crate::frozen::{Frozen, Shape};
 use crate::limits::{MAX_COLUMNS, MAX_DEGREE};
 
@@ -16,12 +18,18 @@ use crate::limits::{MAX_COLUMNS, MAX_DEGREE};
 #[derive(Clone, Debug, PartialEq)]
 pub struct Term {
     /// Its name, such as `x:group`.
-    pub label: String,
+    pub label: Arc<str>,
     /// Its columns, of which there may be none.
     pub columns: Range<usize>,
+    pub(super) variables: Product,
+    pub(super) codings: SmallVec<[Coding; 1]>,
+}
+
+impl Term {
     /// Its variables, as indices into [`DesignSpec::variables`](crate::DesignSpec::variables).
-    pub variables: Vec<usize>,
-    pub(super) codings: Vec<Coding>,
+    pub fn variables(&self) -> &[usize] {
+        &self.variables
+    }
 }
 
 /// How one variable enters one term.
@@ -82,9 +90,9 @@ impl Coding {
 pub(super) fn lay_out(
     intercept: bool,
     variables: &[Frozen],
-    terms: &[Vec<usize>],
+    terms: &[Product],
 ) -> Result<(Vec<Term>, Vec<String>)> {
-    let is_sound = |term: &Vec<usize>| {
+    let is_sound = |term: &Product| {
         term.is_sorted_by(|a, b| a < b) && term.last().is_some_and(|&v| v < variables.len())
     };
     if !terms.iter().all(is_sound) {
@@ -96,13 +104,19 @@ pub(super) fn lay_out(
         absorb_intercept(variables, terms, &mut full);
     }
     let labels: Vec<_> = variables.iter().map(|variable| variable.expr().text()).collect();
-    let mut names = Vec::from_iter(intercept.then(|| "(Intercept)".to_owned()));
+    let mut names = Vec::with_capacity(1 + terms.len());
+    names.extend(intercept.then(|| "(Intercept)".to_owned()));
     let mut laid_out = Vec::with_capacity(terms.len());
     for (index, term) in terms.iter().enumerate() {
         let is_full = |place: usize| full.get(index).is_some_and(|full| full[place]);
-        let codings = (0..).zip(term).map(|(place, &v)| Coding::new(&variables[v], is_full(place)));
-        let codings = codings.collect::<Result<Vec<Coding>>>()?;
-        let label = spell(term, &labels, |_, _| {});
+        let mut codings = SmallVec::<[Coding; 1]>::new();
+        for (place, &variable) in term.iter().enumerate() {
+            codings.push(Coding::new(&variables[variable], is_full(place))?);
+        }
+        let label = match term[..] {
+            [only] => labels[only].clone(),
+            _ => spell(term, &labels, |_, _| {}).into(),
+        };
         let width =
             codings.iter().fold(1, |width: usize, coding| width.saturating_mul(coding.width()));
         let columns = names.len()..names.len().saturating_add(width);
@@ -115,13 +129,16 @@ pub(super) fn lay_out(
         }
         // The first variable varies fastest.
         names.extend((0..width).map(|mut column| {
+            if codings.iter().all(|&coding| coding == Coding::Numbers(1)) {
+                return String::from(&*label);
+            }
             spell(term, &labels, |place, name| {
                 let coding = codings[place];
                 name.push_str(&coding.suffix(&variables[term[place]], column % coding.width()));
                 column /= coding.width();
             })
         }));
-        laid_out.push(Term { label, columns, variables: term.clone(), codings });
+        laid_out.push(Term { label, columns, variables: Product::from_slice(term), codings });
     }
     Ok((laid_out, names))
 }
@@ -129,10 +146,10 @@ pub(super) fn lay_out(
 /// The labels of a term's variables joined by colons, each followed by what `suffix` adds at its place.
 fn spell(
     term: &[usize],
-    labels: &[Cow<str>],
+    labels: &[Arc<str>],
     mut suffix: impl FnMut(usize, &mut String),
 ) -> String {
-    let mut name = String::new();
+    let mut name = String::with_capacity(term.iter().map(|&v| labels[v].len() + 4).sum());
     for (place, &variable) in term.iter().enumerate() {
         name.push_str(if place == 0 { "" } else { ":" });
         name.push_str(&labels[variable]);
@@ -142,7 +159,7 @@ fn spell(
 }
 
 /// For each variable of each term, whether it keeps all its levels.
-fn full_codings(variables: &[Frozen], terms: &[Vec<usize>]) -> Vec<Vec<bool>> {
+fn full_codings(variables: &[Frozen], terms: &[Product]) -> Vec<Vec<bool>> {
     let mut earlier: HashSet<&[usize]> = HashSet::default();
     let mut holding: Vec<Vec<&[usize]>> = vec![Vec::new(); variables.len()];
     let mut full = Vec::with_capacity(terms.len());
@@ -165,7 +182,7 @@ fn full_codings(variables: &[Frozen], terms: &[Vec<usize>]) -> Vec<Vec<bool>> {
 }
 
 /// Without an intercept the first factor keeps all its levels; one of a single level only if there is no other.
-fn absorb_intercept(variables: &[Frozen], terms: &[Vec<usize>], full: &mut [Vec<bool>]) {
+fn absorb_intercept(variables: &[Frozen], terms: &[Product], full: &mut [Vec<bool>]) {
     let first_with = |least: usize| {
         let has_levels =
             |&v: &usize| variables[v].levels().is_some_and(|levels| levels.len() >= least);

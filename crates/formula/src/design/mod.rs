@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use crate::error::{Error, ErrorKind, Result, corrupt};
 use crate::eval::describe_row;
 use crate::eval::value::check_room;
-use crate::formula::{SmoothTerm, Terms};
+use crate::formula::{Product, SmoothTerm, Terms};
 use crate::frozen::{Frozen, Role, Shape, Unseen, Values};
 use crate::limits::MAX_COLUMNS;
 use crate::smooth::Smooth;
@@ -28,7 +28,7 @@ pub use single_terms::Summand;
 struct Saved {
     intercept: bool,
     variables: Vec<Frozen>,
-    terms: Vec<Vec<usize>>,
+    terms: Vec<Product>,
     offsets: Vec<Frozen>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     smooths: Vec<Smooth>,
@@ -41,8 +41,9 @@ struct Saved {
 #[serde(try_from = "Saved")]
 pub struct DesignSpec {
     saved: Arc<Saved>,
-    terms: Arc<[Term]>,
-    names: Arc<[String]>,
+    // An `Arc` of a slice would copy these, which for a wide design takes as long as making them.
+    terms: Arc<Vec<Term>>,
+    names: Arc<Vec<String>>,
 }
 
 /// A categorical variable of a design.
@@ -229,6 +230,9 @@ fn learn_variables(terms: &Terms, table: &Table) -> Result<(Vec<Frozen>, Vec<Val
 }
 
 fn check_complete(variable: &Frozen, values: &Values, table: &Table) -> Result<()> {
+    if matches!(values, Values::Column(column) if !column.has_missing()) {
+        return Ok(());
+    }
     let Some(&row) = encode::unusable_rows(table.rows(), std::slice::from_ref(values), &[]).first()
     else {
         return Ok(());

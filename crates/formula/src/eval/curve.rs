@@ -30,7 +30,7 @@ fn compile(expr: &Expr, name: &str) -> Result<Curve> {
     };
     Ok(match &expr.kind {
         &ExprKind::Number(value) => Box::new(move |points| points.fill(value)),
-        ExprKind::Name(own) if own == name => Box::new(|_| {}),
+        ExprKind::Name(own) if &**own == name => Box::new(|_| {}),
         ExprKind::Paren(inner) | ExprKind::Unary(UnaryOp::Plus, inner) => part(inner)?,
         ExprKind::Unary(UnaryOp::Minus, inner) => unary(part(inner)?, |x| -x),
         ExprKind::Sum(operands) => {

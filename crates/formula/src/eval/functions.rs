@@ -113,6 +113,9 @@ pub(super) fn scalar(name: &str) -> Option<fn(f64) -> f64> {
 
 /// Refuses an unknown function before any data are read.
 pub(crate) fn check_functions(expr: &Expr) -> Result<()> {
+    if expr.as_name().is_some() {
+        return Ok(());
+    }
     Call::of(expr).map(look_up).transpose()?;
     expr.children().into_iter().try_for_each(check_functions)
 }
@@ -126,6 +129,7 @@ pub(crate) fn takes_labels(function: &str) -> bool {
 pub(crate) fn may_change_missing(expr: &Expr) -> bool {
     use BinaryOp::{And, DoubleOr, In, Or};
     let here = match &expr.kind {
+        ExprKind::Name(_) => return false,
         ExprKind::Missing | ExprKind::Binary(And | Or | DoubleOr | In, ..) => true,
         ExprKind::Call(name, arguments) => match name.as_str() {
             "is.na" | "ifelse" | "cut" | "pmin" | "pmax" => true,

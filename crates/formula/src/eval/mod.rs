@@ -129,7 +129,7 @@ impl<'a> Evaluator<'a> {
             ExprKind::Logical(value) => constant(f64::from(*value)).logical(true).into(),
             ExprKind::Missing => constant(f64::NAN).logical(true).into(),
             ExprKind::Text(text) => Value::Words(vec![text.clone()]),
-            ExprKind::Name(name) if name == "pi" && !self.has_pi => {
+            ExprKind::Name(name) if &**name == "pi" && !self.has_pi => {
                 constant(std::f64::consts::PI).into()
             }
             ExprKind::Name(name) => match column(self.table, expr, name)? {

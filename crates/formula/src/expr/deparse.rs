@@ -2,19 +2,27 @@
 
 use std::borrow::Cow;
 use std::fmt::{self, Display, Formatter};
+use std::sync::Arc;
 
 use super::lexer::is_bare;
 use super::{BinaryOp, Expr, ExprKind, Sign, UnaryOp};
 
 /// A name as a formula spells it: in backticks if it needs them.
-pub(super) fn quote_name(name: &str) -> Cow<'_, str> {
+fn quote_name(name: &str) -> Cow<'_, str> {
     if is_bare(name) { name.into() } else { quote(name, '`').into() }
+}
+
+pub(super) fn quote_shared(name: &Arc<str>) -> Arc<str> {
+    if is_bare(name) { name.clone() } else { quote(name, '`').into() }
 }
 
 impl Expr {
     /// The expression as it displays. A formula may have many thousand plain names, which are not copied.
-    pub(crate) fn text(&self) -> Cow<'_, str> {
-        self.as_name().map_or_else(|| self.to_string().into(), quote_name)
+    pub(crate) fn text(&self) -> Arc<str> {
+        match &self.kind {
+            ExprKind::Name(name) => quote_shared(name),
+            _ => self.to_string().into(),
+        }
     }
 }
 

@@ -73,7 +73,7 @@ fn scan(rest: &str, first: char) -> Scan {
     }
     if starts_name(first) {
         let word = &rest[..word_length(rest)];
-        let leaf = keyword(word).unwrap_or_else(|| ExprKind::Name(word.to_owned()));
+        let leaf = keyword(word).unwrap_or_else(|| ExprKind::Name(word.into()));
         return Ok((Token::Leaf(leaf), word.len()));
     }
     if matches!(first, '"' | '\'' | '`') {
@@ -82,7 +82,10 @@ fn scan(rest: &str, first: char) -> Scan {
     if rest.starts_with("::") {
         return Err(("functions need no package: leave out the name before `::`".into(), 2));
     }
-    match SYMBOLS.iter().find(|(symbol, _)| rest.starts_with(symbol)) {
+    match SYMBOLS
+        .iter()
+        .find(|(symbol, _)| symbol.as_bytes()[0] == rest.as_bytes()[0] && rest.starts_with(symbol))
+    {
         Some((symbol, token)) => Ok((token.clone(), symbol.len())),
         None => Err((stray(first), first.len_utf8())),
     }
@@ -112,7 +115,10 @@ fn word_length(text: &str) -> usize {
     // Accents, and the vowel signs and viramas of Indic scripts and Thai, are parts of a letter.
     let is_mark =
         |c| matches!(c, '\u{300}'..='\u{36f}' | '\u{900}'..='\u{e7f}' | '\u{3099}'..='\u{309a}');
-    text.find(|c: char| !(starts_name(c) || c.is_numeric() || is_mark(c))).unwrap_or(text.len())
+    let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'_');
+    let plain = text.bytes().take_while(is_plain).count();
+    let ends = |c: char| !(starts_name(c) || c.is_numeric() || is_mark(c));
+    text[plain..].find(ends).map_or(text.len(), |rest| plain + rest)
 }
 
 fn keyword(word: &str) -> Option<ExprKind> {
@@ -154,7 +160,7 @@ fn quoted(rest: &str, quote: char) -> Scan {
     while let Some((at, character)) = characters.next() {
         if character == quote {
             return match quote {
-                '`' => Ok((Token::Leaf(ExprKind::Name(content)), at + 1)),
+                '`' => Ok((Token::Leaf(ExprKind::Name(content.into())), at + 1)),
                 _ => Ok((Token::Leaf(ExprKind::Text(content)), at + 1)),
             };
         }

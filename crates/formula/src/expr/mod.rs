@@ -9,7 +9,7 @@ mod parser;
 use std::ops::Range;
 use std::sync::Arc;
 
-use foldhash::HashSet;
+use foldhash::{HashSet, HashSetExt};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::error::{Error, ErrorKind, Result};
@@ -41,7 +41,7 @@ pub enum ExprKind {
     /// A quoted string, without its quotes.
     Text(String),
     /// A column or parameter, without its backticks.
-    Name(String),
+    Name(Arc<str>),
     /// `(inner)`.
     Paren(Box<Expr>),
     /// An operator before its operand.
@@ -160,8 +160,9 @@ impl Expr {
 
     /// The expression that stands for one column, whatever characters its name holds.
     pub fn column(name: &str) -> Self {
-        let source: Arc<str> = deparse::quote_name(name).into();
-        Self { kind: ExprKind::Name(name.to_owned()), span: 0..source.len(), source }
+        let name: Arc<str> = name.into();
+        let source = deparse::quote_shared(&name);
+        Self { kind: ExprKind::Name(name), span: 0..source.len(), source }
     }
 
     /// The whole text that was parsed.
@@ -199,16 +200,27 @@ impl Expr {
     /// Calls `visit` on the expression and on every part of it, parents first.
     pub fn walk<'a>(&'a self, visit: &mut dyn FnMut(&'a Self)) {
         visit(self);
-        self.children().into_iter().for_each(|child| child.walk(visit));
+        if self.as_name().is_none() {
+            self.children().into_iter().for_each(|child| child.walk(visit));
+        }
     }
 
     /// Each name once, in order of first use. Functions are not among them.
     pub fn names(&self) -> Vec<&str> {
         let mut names = Vec::new();
         self.walk(&mut |part| names.extend(part.as_name()));
-        let mut seen = HashSet::default();
-        names.retain(|&name| seen.insert(name));
+        if names.len() > 1 {
+            let mut seen = HashSet::with_capacity(names.len());
+            names.retain(|&name| seen.insert(name));
+        }
         names
+    }
+
+    /// Whether it holds any name that passes `test`.
+    pub fn mentions(&self, test: impl Fn(&str) -> bool) -> bool {
+        let mut found = false;
+        self.walk(&mut |part| found = found || part.as_name().is_some_and(&test));
+        found
     }
 
     /// The function and its arguments, if the expression is a call.

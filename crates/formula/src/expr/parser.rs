@@ -157,7 +157,7 @@ impl Parser {
         let span = self.next_span();
         let (operator, level) = match self.take() {
             Token::Leaf(ExprKind::Name(name)) if *self.peek(0) == Token::Open => {
-                return self.call(name, span.start);
+                return self.call(name.to_string(), span.start);
             }
             Token::Leaf(leaf) => return self.node(leaf, span.start, 0),
             Token::Open => {
@@ -209,7 +209,7 @@ impl Parser {
         else {
             return None;
         };
-        let name = name.clone();
+        let name = name.to_string();
         self.take();
         self.take();
         Some(name)

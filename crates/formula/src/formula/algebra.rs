@@ -4,10 +4,13 @@
 //! of Chambers and Hastie (1992), Statistical Models in S, chapter 2.
 
 use std::borrow::Cow;
+use std::collections::hash_map::Entry;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use loglik_table::Table;
 use serde::{Deserialize, Serialize};
+use smallvec::{SmallVec, smallvec};
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::eval::check_functions;
@@ -24,16 +27,20 @@ pub struct Terms {
     pub intercept: bool,
     /// The variables, in order of first appearance.
     pub variables: Vec<Expr>,
-    /// Each term's variables, as ascending indices.
-    pub terms: Vec<Vec<usize>>,
+    pub(crate) terms: Vec<Product>,
     /// The arguments of `offset()`, which are added up.
     pub offsets: Vec<Expr>,
 }
 
 impl Terms {
+    /// Whether there is no term beside any intercept and offsets.
+    pub fn is_empty(&self) -> bool {
+        self.terms.is_empty()
+    }
+
     /// Each term's label, such as `x:group`. The intercept is not among them.
     pub fn labels(&self) -> Vec<String> {
-        let label = |term: &Vec<usize>| {
+        let label = |term: &Product| {
             joined(term.iter().filter_map(|&variable| self.variables.get(variable)))
         };
         self.terms.iter().map(label).collect()
@@ -45,31 +52,44 @@ impl Terms {
     }
 }
 
-/// A term's variables, as ascending indices.
-type Term = Vec<usize>;
+/// A term's variables, as ascending indices. Those of a main effect or a pair take no heap.
+pub(crate) type Product = SmallVec<[usize; 2]>;
 
-/// Terms without repeats, each with the time at which it was added.
+/// Terms without repeats, in the order in which they were added.
 #[derive(Default)]
 struct TermSet {
-    added: HashMap<Term, usize>,
-    clock: usize,
+    /// One that was removed is left empty.
+    list: Vec<Product>,
+    places: HashMap<Product, usize>,
 }
 
 impl TermSet {
-    fn insert(&mut self, term: Term) {
-        self.added.entry(term).or_insert(self.clock);
-        self.clock += 1;
+    fn reserve(&mut self, terms: usize) {
+        self.list.reserve(terms);
+        self.places.reserve(terms);
     }
 
-    fn into_list(self) -> Vec<Term> {
-        let mut terms: Vec<(Term, usize)> = self.added.into_iter().collect();
-        terms.sort_unstable_by_key(|&(_, time)| time);
-        terms.into_iter().map(|(term, _)| term).collect()
+    fn insert(&mut self, term: Product) {
+        if let Entry::Vacant(place) = self.places.entry(term) {
+            self.list.push(Product::from_slice(place.key()));
+            place.insert(self.list.len() - 1);
+        }
+    }
+
+    fn remove(&mut self, term: &Product) {
+        if let Some(place) = self.places.remove(term) {
+            self.list[place].clear();
+        }
+    }
+
+    fn into_list(mut self) -> Vec<Product> {
+        self.list.retain(|term| !term.is_empty());
+        self.list
     }
 }
 
-fn union<'a>(terms: impl IntoIterator<Item = &'a Term>) -> Term {
-    let mut variables: Term = terms.into_iter().flatten().copied().collect();
+fn union<'a>(terms: impl IntoIterator<Item = &'a Product>) -> Product {
+    let mut variables: Product = terms.into_iter().flatten().copied().collect();
     variables.sort_unstable();
     variables.dedup();
     variables
@@ -80,7 +100,7 @@ fn not_a_term(expr: &Expr) -> Error {
 }
 
 /// Expands the signed summands of a right-hand side. `dot` is what `.` stands for, if known.
-pub(super) fn expand(summands: &[(Sign, &Expr)], dot: Option<&[Expr]>) -> Result<Terms> {
+pub(super) fn expand(summands: &[(Sign, &Expr)], dot: Option<&[&str]>) -> Result<Terms> {
     let mut expansion = Expansion {
         dot,
         intercept: true,
@@ -91,32 +111,46 @@ pub(super) fn expand(summands: &[(Sign, &Expr)], dot: Option<&[Expr]>) -> Result
     let mut terms = match summands {
         // A dot alone may stand for very many terms, and they are distinct already.
         [(Sign::Plus, only)] => expansion.terms(only, Sign::Plus)?,
-        _ => expansion.sum(summands.iter().copied(), Sign::Plus)?,
+        _ => {
+            expansion.reserve(summands.len());
+            expansion.sum(summands.iter().copied(), Sign::Plus)?
+        }
     };
-    terms.sort_by_key(Vec::len);
-    let used = union(&terms);
-    let mut places = vec![0; expansion.variables.len()];
-    used.iter().enumerate().for_each(|(place, &variable)| places[variable] = place);
+    terms.sort_by_key(Product::len);
+    let Expansion { intercept, mut variables, .. } = expansion;
+    drop_unused(&mut variables, &mut terms);
+    let variables = variables.into_iter().map(Cow::into_owned).collect();
+    Ok(Terms { intercept, variables, terms, offsets: Vec::new() })
+}
+
+/// Leaves out the variables whose terms were all removed, and numbers the others anew.
+fn drop_unused(variables: &mut Vec<Cow<Expr>>, terms: &mut [Product]) {
+    let mut used = vec![false; variables.len()];
+    terms.iter().flatten().for_each(|&variable| used[variable] = true);
+    if !used.contains(&false) {
+        return;
+    }
+    let (mut places, mut kept) = (Vec::with_capacity(used.len()), 0);
+    variables.retain(|_| {
+        let is_used = used[places.len()];
+        places.push(kept);
+        kept += usize::from(is_used);
+        is_used
+    });
     terms.iter_mut().flatten().for_each(|variable| *variable = places[*variable]);
-    Ok(Terms {
-        intercept: expansion.intercept,
-        variables: used.iter().map(|&variable| expansion.variables[variable].clone()).collect(),
-        terms,
-        offsets: Vec::new(),
-    })
 }
 
 struct Expansion<'a> {
-    dot: Option<&'a [Expr]>,
+    dot: Option<&'a [&'a str]>,
     intercept: bool,
-    variables: Vec<&'a Expr>,
-    index: HashMap<Cow<'a, str>, usize>,
+    variables: Vec<Cow<'a, Expr>>,
+    index: HashMap<Arc<str>, usize>,
     work: usize,
 }
 
 impl<'a> Expansion<'a> {
     /// `sign` is minus within what is being removed, where `1` means no intercept.
-    fn terms(&mut self, expr: &'a Expr, sign: Sign) -> Result<Vec<Term>> {
+    fn terms(&mut self, expr: &'a Expr, sign: Sign) -> Result<Vec<Product>> {
         use BinaryOp::{Colon, Divide, In, Multiply};
         match &expr.kind {
             ExprKind::Number(value @ (0.0 | 1.0)) => {
@@ -124,21 +158,24 @@ impl<'a> Expansion<'a> {
                 Ok(Vec::new())
             }
             ExprKind::Name(name)
-                if name == "."
+                if &**name == "."
                     && let Some(columns) = self.dot =>
             {
                 self.spend(expr, 0, columns.len())?;
-                self.index.reserve(columns.len());
-                Ok(columns.iter().map(|column| self.variable(column)).collect())
+                self.reserve(columns.len());
+                Ok(columns
+                    .iter()
+                    .map(|name| self.variable(Cow::Owned(Expr::column(name))))
+                    .collect())
             }
             ExprKind::Name(_) | ExprKind::Call(..) => {
                 check_functions(expr)?;
-                if expr.names().is_empty() {
+                if !expr.mentions(|_| true) {
                     // Evaluation has the better word for a slip such as I(x = 1).
                     expr.evaluate(&Table::default())?;
                     return Err(expr.misuse(format!("`{expr}` uses no column; remove it")));
                 }
-                Ok(vec![self.variable(expr)])
+                Ok(vec![self.variable(Cow::Borrowed(expr))])
             }
             ExprKind::Paren(inner) | ExprKind::Unary(UnaryOp::Plus, inner) => {
                 self.terms(inner, sign)
@@ -165,7 +202,7 @@ impl<'a> Expansion<'a> {
     }
 
     /// A comparison is a variable, as in R; anything else here is a slip.
-    fn other(&mut self, expr: &'a Expr) -> Result<Vec<Term>> {
+    fn other(&mut self, expr: &'a Expr) -> Result<Vec<Product>> {
         let message = match &expr.kind {
             ExprKind::Binary(BinaryOp::Or | BinaryOp::DoubleOr, ..) => {
                 "a random term is added on its own, in parentheses, as in x + (1 | group); \
@@ -181,9 +218,9 @@ impl<'a> Expansion<'a> {
             ExprKind::Text(name) => {
                 format!("\"{name}\" is text; write a column bare, or in backticks")
             }
-            ExprKind::Binary(..) | ExprKind::Unary(..) if !expr.names().is_empty() => {
+            ExprKind::Binary(..) | ExprKind::Unary(..) if expr.mentions(|_| true) => {
                 check_functions(expr)?;
-                return Ok(vec![self.variable(expr)]);
+                return Ok(vec![self.variable(Cow::Borrowed(expr))]);
             }
             _ => return Err(not_a_term(expr)),
         };
@@ -191,19 +228,24 @@ impl<'a> Expansion<'a> {
     }
 
     /// An operand of an interaction.
-    fn factor(&mut self, expr: &'a Expr, sign: Sign) -> Result<Vec<Term>> {
+    fn factor(&mut self, expr: &'a Expr, sign: Sign) -> Result<Vec<Product>> {
         match expr.unwrapped().kind {
             ExprKind::Number(_) | ExprKind::Unary(UnaryOp::Minus, _) => Err(not_a_term(expr)),
             _ => self.terms(expr, sign),
         }
     }
 
-    fn variable(&mut self, expr: &'a Expr) -> Term {
+    fn reserve(&mut self, variables: usize) {
+        self.index.reserve(variables);
+        self.variables.reserve(variables);
+    }
+
+    fn variable(&mut self, expr: Cow<'a, Expr>) -> Product {
         let index = *self.index.entry(expr.text()).or_insert(self.variables.len());
         if index == self.variables.len() {
             self.variables.push(expr);
         }
-        vec![index]
+        smallvec![index]
     }
 
     fn spend(&mut self, at: &Expr, work: usize, terms: usize) -> Result<()> {
@@ -218,8 +260,8 @@ impl<'a> Expansion<'a> {
         Err(at.error(ErrorKind::Limit, message))
     }
 
-    fn add(&mut self, at: &Expr, set: &mut TermSet, term: Term) -> Result<()> {
-        self.spend(at, 1 + term.len(), set.added.len())?;
+    fn add(&mut self, at: &Expr, set: &mut TermSet, term: Product) -> Result<()> {
+        self.spend(at, 1 + term.len(), set.places.len())?;
         set.insert(term);
         Ok(())
     }
@@ -228,15 +270,22 @@ impl<'a> Expansion<'a> {
         &mut self,
         operands: impl IntoIterator<Item = (Sign, &'a Expr)>,
         outer: Sign,
-    ) -> Result<Vec<Term>> {
+    ) -> Result<Vec<Product>> {
         let mut set = TermSet::default();
+        let operands = operands.into_iter();
+        set.reserve(operands.size_hint().0);
         for (sign, operand) in operands {
-            for term in self.terms(operand, if sign == outer { Sign::Plus } else { Sign::Minus })? {
+            let terms =
+                self.terms(operand, if sign == outer { Sign::Plus } else { Sign::Minus })?;
+            if sign == Sign::Plus && terms.len() > 1 {
+                set.reserve(terms.len());
+            }
+            for term in terms {
                 match sign {
                     Sign::Plus => self.add(operand, &mut set, term)?,
                     Sign::Minus => {
                         self.spend(operand, 1, 0)?;
-                        set.added.remove(&term);
+                        set.remove(&term);
                     }
                 }
             }
@@ -249,9 +298,9 @@ impl<'a> Expansion<'a> {
         &mut self,
         at: &Expr,
         mut set: TermSet,
-        left: &[Term],
-        right: &[Term],
-    ) -> Result<Vec<Term>> {
+        left: &[Product],
+        right: &[Product],
+    ) -> Result<Vec<Product>> {
         for a in left {
             for joined in right.iter().map(|b| union([a, b])).filter(|term| !term.is_empty()) {
                 self.add(at, &mut set, joined)?;
@@ -266,7 +315,7 @@ impl<'a> Expansion<'a> {
         base: &'a Expr,
         exponent: &Expr,
         sign: Sign,
-    ) -> Result<Vec<Term>> {
+    ) -> Result<Vec<Product>> {
         let degree = match exponent.unwrapped().kind {
             ExprKind::Number(degree) if degree >= 1.0 && degree.fract() == 0.0 => degree as usize,
             _ => {

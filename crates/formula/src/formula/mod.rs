@@ -18,6 +18,7 @@ use crate::expr::{BinaryOp, Expr, ExprKind, Sign, UnaryOp};
 use crate::limits::MAX_SPECIAL_TERMS;
 use crate::rows::{drop_missing, with_gaps_only};
 
+pub(crate) use algebra::Product;
 pub use algebra::Terms;
 pub use random::RandomTerm;
 pub use response::Response;
@@ -108,27 +109,39 @@ impl Formula {
 
     /// Checks every name against the data's `columns`, and writes out the dot: each column that
     /// is not in the response and does not form the groups of a random term.
-    pub fn expand(&self, columns: &[String]) -> Result<Self> {
-        let mut formula = self.clone();
+    pub fn expand(self, columns: &[String]) -> Result<Self> {
+        self.expand_without(columns, &[])
+    }
+
+    /// The same with a dot that leaves out the `reserved` columns, unless the formula names them.
+    pub fn expand_without(mut self, columns: &[String], reserved: &[String]) -> Result<Self> {
+        let mut hidden = Vec::from_iter(reserved.iter().map(String::as_str));
+        hidden.retain(|&name| !self.tree.mentions(|written| written == name));
+        let columns = columns.iter().map(String::as_str);
+        let offered = Vec::from_iter(columns.filter(|name| !hidden.contains(name)));
         if self.fixed.variables.iter().any(|variable| variable.as_name() == Some(".")) {
             let groups = self.random.iter().flat_map(|term| &term.group);
             let response = self.response.iter().flat_map(Response::expressions);
             let taken: HashSet<&str> = response.chain(groups).flat_map(Expr::names).collect();
-            let free = columns.iter().filter(|name| !taken.contains(name.as_str()));
-            formula = Self::build(
-                self.tree.clone(),
-                Some(&free.map(|name| Expr::column(name)).collect::<Vec<_>>()),
-            )?;
+            let free = Vec::from_iter(offered.iter().copied().filter(|name| !taken.contains(name)));
+            self = Self::build(self.tree, Some(&free))?;
         }
-        // A slip in a term that is only removed would leave the intended one in.
-        let has_pi = columns.iter().any(|name| name == "pi");
-        let written = eval::column_uses([&self.tree], has_pi);
-        let written = written.into_iter().filter(|(name, _)| *name != ".").map(|(_, at)| at);
-        formula.has_pi = eval::check_names(formula.expressions().chain(written), columns)?;
-        Ok(formula)
+        self.has_pi = offered.contains(&"pi");
+        // The text is what is checked: a slip in a term that is only removed would leave the
+        // intended one in. A dot that is still there stood inside a function.
+        let mut uses = eval::column_uses([&self.tree], self.has_pi);
+        let count = uses.len();
+        uses.retain(|(name, _)| *name != ".");
+        if uses.len() < count {
+            let dotted = self.expressions().filter(|expr| expr.mentions(|name| name == "."));
+            uses.insert_many(0, eval::column_uses(dotted, self.has_pi));
+        }
+        eval::check_names(&uses, &offered)?;
+        drop(uses);
+        Ok(self)
     }
 
-    fn build(tree: Expr, dot: Option<&[Expr]>) -> Result<Self> {
+    fn build(tree: Expr, dot: Option<&[&str]>) -> Result<Self> {
         let (response, right) = match &tree.kind {
             ExprKind::Binary(BinaryOp::Tilde, left, right) => (Some(Response::parse(left)?), right),
             ExprKind::Unary(UnaryOp::Tilde, right) => (None, right),

@@ -23,11 +23,11 @@ pub struct RandomTerm {
 impl RandomTerm {
     /// One term for each level of nesting: `a/b` gives the groups `a` and `a:b`.
     pub(super) fn parse(effects: &Expr, groups: &Expr, correlated: bool) -> Result<Vec<Self>> {
-        if effects.names().contains(&".") {
+        if effects.mentions(|name| name == ".") {
             return Err(effects.misuse("a random term cannot hold a dot; name its effects"));
         }
         let terms = algebra::expand(&[(Sign::Plus, effects)], None)?;
-        if !terms.intercept && terms.terms.is_empty() {
+        if !terms.intercept && terms.is_empty() {
             return Err(effects
                 .misuse("this random term has no effect; write (1 | group) for an intercept"));
         }

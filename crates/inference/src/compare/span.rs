@@ -107,7 +107,7 @@ fn made_up(inputs: &[&Input], prints: [&Fingerprint; 2], rows: usize) -> Option<
 fn by_name(small: &DesignSpec, large: &DesignSpec) -> bool {
     let terms = |design: &DesignSpec| -> BTreeSet<BTreeSet<String>> {
         let label = |&variable: &usize| design.variables()[variable].expr().to_string();
-        design.terms().iter().map(|term| term.variables.iter().map(label).collect()).collect()
+        design.terms().iter().map(|term| term.variables().iter().map(label).collect()).collect()
     };
     let offsets = |design: &DesignSpec| -> BTreeSet<String> {
         design.offsets().iter().map(|offset| offset.expr().to_string()).collect()

@@ -102,8 +102,11 @@ impl Placement<'_> {
         let (given, all) = match kind {
             TermsType::Two => {
                 let contains = |other: &&Term| {
-                    other.variables.len() > term.variables.len()
-                        && term.variables.iter().all(|variable| other.variables.contains(variable))
+                    other.variables().len() > term.variables().len()
+                        && term
+                            .variables()
+                            .iter()
+                            .all(|variable| other.variables().contains(variable))
                 };
                 let relatives = design.terms().iter().filter(contains);
                 let above: Vec<usize> = relatives.flat_map(|other| other.columns.clone()).collect();
@@ -163,7 +166,7 @@ impl Placement<'_> {
 fn balanced_contrasts(design: &DesignSpec, term: &Term) -> Vec<Vec<f64>> {
     let levels = |variable: usize| design.variables()[variable].levels().map(<[_]>::len);
     let numbers = |term: &Term| -> Vec<usize> {
-        term.variables.iter().copied().filter(|&variable| levels(variable).is_none()).collect()
+        term.variables().iter().copied().filter(|&variable| levels(variable).is_none()).collect()
     };
     let mut rows = vec![vec![0.0; design.width()]; term.columns.len()];
     for other in design.terms().iter().filter(|other| numbers(other) == numbers(term)) {
@@ -171,17 +174,18 @@ fn balanced_contrasts(design: &DesignSpec, term: &Term) -> Vec<Vec<f64>> {
             let own = digits(own, &term.widths());
             // Whether the term has a column for every level of its variable at `place`.
             let is_full =
-                |place: usize| levels(term.variables[place]) == Some(term.widths()[place]);
-            let differenced_away =
-                |place: usize| !other.variables.contains(&term.variables[place]) && !is_full(place);
+                |place: usize| levels(term.variables()[place]) == Some(term.widths()[place]);
+            let differenced_away = |place: usize| {
+                !other.variables().contains(&term.variables()[place]) && !is_full(place)
+            };
             if (0..own.len()).any(differenced_away) {
                 continue;
             }
             let mut weights = vec![1.0];
             for (position, (variable, width)) in
-                other.variables.iter().zip(other.widths()).enumerate()
+                other.variables().iter().zip(other.widths()).enumerate()
             {
-                let place = term.variables.iter().position(|own| own == variable);
+                let place = term.variables().iter().position(|own| own == variable);
                 let weight =
                     |column: usize| match (place, &other.level_values(position, column)[..]) {
                         (Some(place), []) => f64::from(column == own[place]),

@@ -50,9 +50,17 @@ impl Custom {
         let groups =
             spec.pairs.as_deref().map(|name| table.column(name).map(|_| Expr::column(name)));
         let groups = groups.transpose()?;
-        let frame = Frame::new(table, rows, &names.columns, |table| {
-            Ok(drop_missing(meaning.inputs.iter().map(|input| &input.expr).chain(&groups), table)?)
-        })?;
+        let frame = Frame::new(
+            table,
+            rows,
+            || names.columns.clone(),
+            |table| {
+                Ok(drop_missing(
+                    meaning.inputs.iter().map(|input| &input.expr).chain(&groups),
+                    table,
+                )?)
+            },
+        )?;
         let (model, mut terms) = CustomModel::learn(
             spec,
             &parameters,

@@ -1,5 +1,6 @@
 //! Names a regression's coordinates as coefficients and parameters, and says how they are coded.
 
+use foldhash::HashSet;
 use loglik_families::{Family, Labels, Predictor, Role};
 
 use super::{Part, Regression};
@@ -71,7 +72,7 @@ impl Regression {
             }
             _ => {}
         }
-        let mut references: Vec<String> = Vec::new();
+        let (mut references, mut seen) = (Vec::new(), HashSet::default());
         for factor in self.parts().flat_map(|part| part.design.factors()) {
             if let [only] = factor.levels {
                 fit.notes.push(format!(
@@ -81,7 +82,7 @@ impl Regression {
             }
             let reference = factor.reference.filter(|_| factor.levels.len() > 1);
             let reference = reference.map(|level| format!("{} = `{level}`", factor.label));
-            references.extend(reference.filter(|reference| !references.contains(reference)));
+            references.extend(reference.filter(|reference| seen.insert(reference.clone())));
         }
         if !references.is_empty() {
             fit.notes.push(format!(

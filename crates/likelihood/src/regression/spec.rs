@@ -114,13 +114,8 @@ impl RegressionSpec {
     }
 }
 
-/// Writes out the dot without the reserved columns, unless the formula also names one.
 fn expand(text: &str, names: &[String], reserved: &[String]) -> Result<Formula> {
-    let (formula, tree) = (Formula::parse(text)?, Expr::parse(text)?);
-    let named = tree.names();
-    let offered =
-        names.iter().filter(|name| !reserved.contains(name) || named.contains(&name.as_str()));
-    Ok(formula.expand(&offered.cloned().collect::<Vec<_>>())?)
+    Ok(Formula::parse(text)?.expand_without(names, reserved)?)
 }
 
 fn one_sided(flag: &str, text: &str, names: &[String], reserved: &[String]) -> Result<Formula> {
@@ -166,8 +161,11 @@ impl Formulas {
             .map(|name| table.column(name).map(|_| Expr::column(name)))
             .collect::<Result<_, _>>()?;
         let others = self.all().skip(1).flat_map(Formula::expressions).chain(&further);
-        Frame::new(table, &self.rows, &self.model_columns(), |table| {
-            Ok(self.mean.drop_missing(table, others)?)
-        })
+        Frame::new(
+            table,
+            &self.rows,
+            || self.model_columns(),
+            |table| Ok(self.mean.drop_missing(table, others)?),
+        )
     }
 }

@@ -11,8 +11,9 @@ use loglik_mixed::linear::{LinearMixed, LinearOptions};
 use loglik_penalized::{Additive, ElasticNet, Firth, Penalty};
 use loglik_pseudo::{Ising, Linearised};
 use loglik_quasi::Gee;
-use loglik_table::{Selection, Table};
+use loglik_table::Table;
 
+use crate::used_rows::Read;
 use crate::{Error, Result, Spec, Structure};
 use route::Route;
 
@@ -43,10 +44,10 @@ impl Estimated {
 }
 
 /// The fit, and the columns that it read.
-pub(crate) fn estimate(spec: &Spec, table: &Table) -> Result<(Estimated, Selection)> {
+pub(crate) fn estimate(spec: &Spec, table: &Table) -> Result<(Estimated, Read)> {
     let names = spec.names_in(table);
     if let Some(written) = &spec.custom {
-        return Ok((custom(spec, written, table)?, spec.selection(&names)?));
+        return Ok((custom(spec, written, table)?, Read::Listed(spec.selection(&names)?)));
     }
     let formulas = spec.formulas(&names)?;
     let estimated = by_route(spec, &formulas, table)?;
@@ -55,7 +56,7 @@ pub(crate) fn estimate(spec: &Spec, table: &Table) -> Result<(Estimated, Selecti
         Some(method) => Err(Error::refused(format!(
             "--penalty does not go with --method {method} here; leave --method out"
         ))),
-        None => Ok((estimated, formulas.selection(&names)?)),
+        None => Ok((estimated, Read::By(formulas.into()))),
     }
 }
 

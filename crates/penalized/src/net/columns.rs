@@ -96,13 +96,13 @@ fn split_terms(text: &str, design: &DesignSpec) -> Vec<String> {
 }
 
 fn columns_named(name: &str, design: &DesignSpec) -> Result<std::ops::Range<usize>> {
-    if let Some(term) = design.terms().iter().find(|term| term.label == name) {
+    if let Some(term) = design.terms().iter().find(|term| &*term.label == name) {
         return Ok(term.columns.clone());
     }
     if let Some(column) = design.names().iter().position(|column| column == name) {
         return Ok(column..column + 1);
     }
-    let labels: Vec<&str> = design.terms().iter().map(|term| term.label.as_str()).collect();
+    let labels: Vec<&str> = design.terms().iter().map(|term| &*term.label).collect();
     let advice = match nearest(name, labels.iter().copied()) {
         Some(near) => format!("did you mean `{near}`?"),
         None => format!("its terms are {}", listed(&labels)),

@@ -24,7 +24,7 @@ pub struct Nodes {
 /// The nodes that the formula names, if the model is one that `method` can fit.
 pub(super) fn expressions(formulas: &Formulas, method: Method) -> Result<&[Expr]> {
     let (mean, family) = (&formulas.mean, &formulas.family);
-    let bare = mean.fixed.terms.is_empty() && mean.fixed.offsets.is_empty() && mean.fixed.intercept;
+    let bare = mean.fixed.is_empty() && mean.fixed.offsets.is_empty() && mean.fixed.intercept;
     let refuse = |reason: String| Err(Error::Refused(reason));
     let nodes = match &mean.response {
         Some(Response::Cbind(nodes))

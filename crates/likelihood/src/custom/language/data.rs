@@ -121,7 +121,7 @@ impl Lowering<'_> {
                 expr.kind = ExprKind::Paren(Box::new(self.names.definitions[*place].clone()));
             }
             Some(Referent::Column(name, side)) => {
-                expr.kind = ExprKind::Name(name.clone());
+                expr.kind = ExprKind::Name(name.as_str().into());
                 sides.push(*side);
             }
             _ => {}

@@ -119,7 +119,7 @@ impl<'a> Lowering<'a> {
             Some(Referent::Definition(place)) => self.definitions[*place],
             Some(Referent::Column(column, side)) => {
                 let mut bare = expr.clone();
-                bare.kind = ExprKind::Name(column.clone());
+                bare.kind = ExprKind::Name(column.as_str().into());
                 self.input(Input::numbers(bare, *side))
             }
             Some(Referent::Pi) | None => self.graph.constant(std::f64::consts::PI),
