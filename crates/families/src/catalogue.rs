@@ -56,7 +56,7 @@ impl FamilySpec {
         variance: impl Fn(&mut [f64]) + Send + Sync + 'static,
     ) -> Result<Arc<dyn Family>, Error> {
         self.check_quasi()?;
-        if self.kind.is_categorical() || self.kind == Kind::Ising {
+        if self.kind.is_categorical() || self.kind.is_network() {
             return Err(self.refuse("--variance", "a response of levels has no variance function"));
         } else if self.power.is_some() {
             return Err(self.refuse("--power", "--variance states the whole variance; drop one"));

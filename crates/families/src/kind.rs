@@ -156,6 +156,11 @@ impl Kind {
         matches!(self.labels(), Labels::Unordered | Labels::Ordered)
     }
 
+    /// Whether the response is several columns, each modelled given the others.
+    pub fn is_network(self) -> bool {
+        self == Kind::Ising
+    }
+
     /// Whether the response may be `cbind(successes, failures)`.
     pub fn takes_trials(self) -> bool {
         self == Kind::Binomial

@@ -68,6 +68,11 @@ impl FamilySpec {
     pub fn link(&self) -> Link {
         self.link.unwrap_or(self.kind.default_link())
     }
+
+    /// Whether the response, before any censoring, is its linear predictor plus a normal error.
+    pub fn is_linear_normal(&self) -> bool {
+        self.kind == Kind::Normal && self.link() == Link::Identity && self.zero.is_none()
+    }
 }
 
 impl Censoring {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use loglik_families::{Censoring, Kind, Link, ZeroPart};
+use loglik_families::{Censoring, Kind, ZeroPart};
 use loglik_likelihood::{Method, Regression};
 use loglik_report::Document;
 use loglik_report::tables::{self, Description, Ratios};
@@ -66,15 +66,11 @@ impl Fitted {
             None if family.censoring != Censoring::None => ("censored ", ""),
             None => ("", ""),
         };
-        match (family.kind, family.link()) {
-            (Kind::Normal, Link::Identity) if shape.starts_with("additive") => {
-                format!("{before}{shape}")
-            }
-            (Kind::Normal, Link::Identity) => format!("{before}linear {shape}"),
-            (kind, link) => {
-                format!("{before}{}{after} {shape} with {link} link,", kind.in_words())
-            }
+        if family.is_linear_normal() {
+            let linear = if self.fit.smooths.is_empty() { "linear " } else { "" };
+            return format!("{before}{linear}{shape}");
         }
+        format!("{before}{}{after} {shape} with {} link,", family.kind.in_words(), family.link())
     }
 
     fn method_in_words(&self) -> &'static str {

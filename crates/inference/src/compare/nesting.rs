@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use loglik_correlation::{Dependence, Kind as Corr};
-use loglik_families::{Kind, ZeroPart};
+use loglik_families::Labels;
 use loglik_formula::{BinaryOp, Expr, ExprKind};
 use loglik_likelihood::{Fit, Part, Regression};
 
@@ -68,27 +68,14 @@ pub(super) fn same_mean(a: &Candidate, b: &Candidate) -> bool {
 fn families(small: &Regression, large: &Regression) -> Result<bool, &'static str> {
     let (from, to) = (&small.family, &large.family);
     let is_constant = |part: &Option<Part>| part.iter().all(|part| part.design.terms().is_empty());
-    let unidentified = "the larger has terms that mean nothing in the smaller's limit";
-    if from.link() != to.link() {
-        return Err("their links differ");
+    let nesting = from.nesting_in(to, small.weights.is_some())?;
+    if nesting.loses_scale && !is_constant(&large.scale)
+        || nesting.loses_zero_part && !is_constant(&large.zero)
+    {
+        return Err("the larger has terms that mean nothing in the smaller's limit");
     }
-    let mut on_boundary = match (from.kind, to.kind) {
-        (one, other) if one == other && (to.power.is_none() || from.power == to.power) => false,
-        (Kind::Exponential, Kind::Weibull) => false,
-        // A weight multiplies an exponential row's log-likelihood, but a gamma row's shape.
-        (Kind::Exponential, Kind::Gamma) if small.weights.is_none() => false,
-        (Kind::Normal, Kind::StudentT) => true,
-        (Kind::Poisson, Kind::Negbin) if is_constant(&large.scale) => true,
-        (Kind::Poisson, Kind::Negbin) => return Err(unidentified),
-        _ => return Err("their families differ"),
-    };
-    on_boundary |= match (from.zero, to.zero) {
-        (one, other) if one == other => false,
-        (None, Some(ZeroPart::Inflated)) if is_constant(&large.zero) => true,
-        (None, Some(ZeroPart::Inflated)) => return Err(unidentified),
-        _ => return Err("they treat zeros differently"),
-    };
-    let ordered = from.kind != Kind::Ordinal || small.response.levels() == large.response.levels();
+    let ordered =
+        from.kind.labels() != Labels::Ordered || small.response.levels() == large.response.levels();
     let latent = small.scale.is_some() && large.scale.is_none() && !is_constant(&small.scale);
     if !ordered {
         return Err("their levels are in different orders");
@@ -96,7 +83,7 @@ fn families(small: &Regression, large: &Regression) -> Result<bool, &'static str
     if latent {
         return Err("only the smaller models its scale");
     }
-    Ok(on_boundary)
+    Ok(nesting.on_boundary)
 }
 
 fn squeezed(constraints: &[String]) -> BTreeSet<String> {

@@ -1,7 +1,7 @@
 //! Prediction intervals: the quantiles of a new response, allowing for the error of its mean.
 
 use loglik_blocks::Buffer;
-use loglik_families::{Censoring, Derivatives, Family, Kind, Support};
+use loglik_families::{Censoring, Derivatives, Family, Support};
 use loglik_likelihood::Result;
 use loglik_optim::find_root_from;
 use loglik_table::Table;
@@ -39,12 +39,11 @@ impl<'a> NewResponse<'a> {
         }
         let unknown = replay.effects().filter(|_| effects != GroupEffects::Predicted);
         let spec = &replay.regression.family;
-        let normal = spec.kind == Kind::Normal && spec.censoring == Censoring::None;
         Ok(Self {
             family: replay.family.as_ref(),
             weights: replay.weights(table)?,
             new_effects: unknown.map(|all| all.variance(replay.theta, table)).transpose()?,
-            normal: normal && replay.is_linear(),
+            normal: spec.is_linear_normal() && spec.censoring == Censoring::None,
         })
     }
 

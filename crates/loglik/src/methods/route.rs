@@ -1,7 +1,6 @@
 //! Decides which crate fits a model, and refuses the options that it would ignore.
 
 use loglik_correlation::Dependence;
-use loglik_families::Kind;
 use loglik_likelihood::{Formulas, Method};
 use loglik_penalized::Penalty;
 
@@ -26,7 +25,7 @@ impl<'a> Route<'a> {
     pub(super) fn of(spec: &'a Spec, formulas: &Formulas) -> Result<Self> {
         let random = !formulas.mean.random.is_empty();
         let route = match (&spec.penalty, &spec.dependence, spec.method) {
-            _ if formulas.family.kind == Kind::Ising => Self::Network,
+            _ if formulas.family.kind.is_network() => Self::Network,
             _ if formulas.has_smooths() => Self::Smooth,
             (Some(penalty), ..) => Self::Penalized(penalty),
             (_, Some(dependence), Some(method @ (Method::Pairwise | Method::Differences))) => {
