@@ -191,15 +191,3 @@ fn rounding_to_tens_and_beyond_gives_whole_numbers() {
     assert_eq!(rounded("round(x, -5)"), [1e5, 2e5, -3e5, 0.0]);
     assert_eq!(rounded("round(x, 2)"), [123456.0, 250000.0, -349999.5, 0.12]);
 }
-
-#[test]
-fn a_function_of_one_name_agrees_with_its_column() {
-    let x: Vec<f64> = (1..40).map(|i| 0.1 * f64::from(i)).collect();
-    let rows: Vec<String> = x.iter().map(f64::to_string).collect();
-    let table = Table::from_csv(&format!("mu\n{}\n", rows.join("\n"))).unwrap();
-    let expr = Expr::parse("mu + mu^2 / 2 - sqrt(mu) * -log(1 + mu)^1.5").unwrap();
-    let mut values = x;
-    expr.function_of("mu").unwrap()(&mut values);
-    assert_eq!(values, expr.evaluate(&table).unwrap().numbers().unwrap().values().to_vec());
-    assert!(Expr::parse("mu > 1").unwrap().function_of("mu").is_err());
-}

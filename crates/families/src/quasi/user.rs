@@ -37,14 +37,14 @@ impl UserVariance {
         means
     }
 
-    /// The integral of (t - y) / V(t) from y to the mean.
+    /// The integral of (t - y) / V(t) from y, where the variance is `at_y`, to the mean.
     ///
     /// If the variance vanishes at y so fast that this diverges, as mu² does at 0, it starts a
     /// little way off, which changes the value only by a constant.
-    fn integral(&self, y: f64, mean: f64) -> f64 {
+    fn integral(&self, y: f64, at_y: f64, mean: f64) -> f64 {
         // A response beyond a zero of the variance cannot be integrated to, so that zero stands for it.
         let edge = if y * mean < 0.0 && positive(self.at([0.0])[0]).is_nan() { 0.0 } else { y };
-        if self.at([edge])[0] > 0.0 {
+        if edge == y && at_y > 0.0 {
             let one_sign = (mean / y).is_normal() && mean / y > 0.0;
             return if one_sign {
                 self.geometric(y, 0.0, y, mean)
@@ -125,15 +125,16 @@ impl UserVariance {
     }
 
     /// The variance's first two derivatives, by differences over a step that it barely changes in.
-    fn slopes(&self, mean: f64, variance: f64) -> (f64, f64) {
-        let mut step = 1e-4 * if mean == 0.0 { 1.0 } else { mean.abs() };
+    /// `beside` holds the variances one `step` below and above the mean.
+    fn slopes(&self, mean: f64, variance: f64, mut step: f64, mut beside: [f64; 2]) -> (f64, f64) {
         for _ in 0..12 {
-            let [below, above] = self.at([mean - step, mean + step]);
+            let [below, above] = beside;
             if (above - below).abs() < 1e-3 * variance {
                 let bend = (above - 2.0 * variance + below) / (step * step);
                 return ((above - below) / (2.0 * step), bend);
             }
             step *= 0.1;
+            beside = self.at([mean - step, mean + step]);
         }
         (0.0, 0.0)
     }
@@ -148,16 +149,22 @@ impl VarianceFunction for UserVariance {
 
     fn half_deviance<R: Real>(&self, y: f64, [mean, _]: [R; 2]) -> R {
         let mu = mean.value();
-        let variance = positive(self.at([mu])[0]);
+        let step = 1e-4 * if mu == 0.0 { 1.0 } else { mu.abs() };
+        // A call of the user's function costs more than a point does, so these go in one.
+        let mut points = [mu, y, mu - step, mu + step];
+        self.0(&mut points[..if R::ORDER > 1 { 4 } else { 2 }]);
+        let [variance, at_y, below, above] = points;
+        let variance = positive(variance);
         if variance.is_nan() {
             // A mean that has reached a response on the edge fits it perfectly.
             return if mu == y { 0.0 } else { f64::NAN }.into();
         }
-        let (slope, bend) = if R::ORDER > 1 { self.slopes(mu, variance) } else { (0.0, 0.0) };
+        let (slope, bend) =
+            if R::ORDER > 1 { self.slopes(mu, variance, step, [below, above]) } else { (0.0, 0.0) };
         let first = (mu - y) / variance;
         let second = (1.0 - first * slope) / variance;
         let third = -(2.0 * second * slope + first * bend) / variance;
-        mean.lift([self.integral(y, mu), first, second, third])
+        mean.lift([self.integral(y, at_y, mu), first, second, third])
     }
 
     fn objection(&self, y: f64) -> Option<&'static str> {

@@ -103,14 +103,6 @@ fn look_up(call: Call) -> Result<Function> {
     Err(call.expr.error(ErrorKind::Unknown, format!("there is no function `{name}`; {advice}")))
 }
 
-/// The function of one number that has this name.
-pub(super) fn scalar(name: &str) -> Option<fn(f64) -> f64> {
-    match CATALOGUE.iter().find(|entry| entry.0 == name)?.1 {
-        Scalar(function) => Some(function),
-        General(_) => (name == "log").then_some(f64::ln),
-    }
-}
-
 /// Refuses an unknown function before any data are read.
 pub(crate) fn check_functions(expr: &Expr) -> Result<()> {
     if expr.as_name().is_some() {

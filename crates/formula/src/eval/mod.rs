@@ -4,7 +4,6 @@
 //! tape, in the order of evaluation. Replaying reads the tape instead, so it learns nothing.
 
 mod bases;
-mod curve;
 mod cut;
 mod factors;
 mod functions;

@@ -199,7 +199,7 @@ fn connect(at: &Expr, a: &Vector, b: &Vector, decisive: bool) -> Result<Vector> 
     Ok(zip(at, [a, b], answer)?.logical(true))
 }
 
-pub(super) fn power(base: f64, exponent: f64) -> f64 {
+fn power(base: f64, exponent: f64) -> f64 {
     if exponent == 2.0 { base * base } else { base.powf(exponent) }
 }
 

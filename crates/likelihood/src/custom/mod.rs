@@ -15,7 +15,9 @@ mod squares;
 mod terms;
 #[cfg(test)]
 mod tests;
+mod variance;
 
 pub use estimator::Custom;
 pub use model::{CustomModel, RowLaws};
 pub use spec::CustomSpec;
+pub(crate) use variance::compile_variance;

@@ -21,6 +21,7 @@ pub use predictors::{Change, Loaded, Predictors};
 pub use response::{Observed, ResponseSpec};
 pub use spec::{Assumption, Formulas, RegressionSpec};
 
+use crate::custom::compile_variance;
 use crate::{Model, Result};
 
 /// A family whose linear predictors can be rebuilt for any rows.
@@ -123,7 +124,7 @@ pub(crate) fn build_family(spec: &FamilySpec, assumption: &Assumption) -> Result
         Assumption::Distribution => spec.build()?,
         Assumption::Variance => spec.build_quasi()?,
         Assumption::UserVariance(variance) => {
-            spec.build_with_variance(variance.function_of("mu")?)?
+            spec.build_with_variance(compile_variance(variance)?)?
         }
     })
 }

@@ -10,5 +10,5 @@ mod summand;
 
 pub(super) use functions::Function;
 pub(super) use graph::{Degree, Graph, Node, Op, Step};
-pub(super) use program::Program;
+pub(super) use program::{Program, Registers};
 pub(super) use summand::Summand;

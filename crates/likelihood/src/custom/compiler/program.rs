@@ -144,33 +144,56 @@ impl Program {
 
     /// Prepares to run at `theta` on blocks of at most `rows` rows.
     pub(crate) fn at(&self, theta: &[f64], rows: usize) -> Workspace<'_> {
-        let registers = vec![Vec::new(); self.registers];
-        let mut workspace =
-            Workspace { program: self, registers, scratch: Default::default(), rows: 1 };
-        vectorised(Run { code: &self.prelude, workspace: &mut workspace, theta, columns: &[] });
+        Workspace { program: self, registers: self.registers(theta, rows) }
+    }
+
+    /// The same for a caller that keeps the registers longer than it can borrow the program.
+    pub(crate) fn registers(&self, theta: &[f64], rows: usize) -> Registers {
+        let values = vec![Vec::new(); self.registers];
+        let mut registers = Registers { values, scratch: Default::default() };
+        vectorised(Run {
+            code: &self.prelude,
+            registers: &mut registers,
+            rows: 1,
+            theta,
+            columns: &[],
+        });
         for &register in &self.broadcast {
-            let value = workspace.registers[register][0];
-            workspace.registers[register].resize(rows, value);
+            let value = registers.values[register][0];
+            registers.values[register].resize(rows, value);
         }
-        workspace
+        registers
+    }
+
+    /// Replaces `values`, the only column, by the first output.
+    pub(crate) fn replace(&self, registers: &mut Registers, values: &mut [f64]) {
+        let rows = values.len();
+        vectorised(Run { code: &self.body, registers, rows, theta: &[], columns: &[values] });
+        if let Operand::Register(output) = self.outputs[0] {
+            values.copy_from_slice(&registers.values[output][..rows]);
+        }
     }
 }
 
-/// A program's registers, at one value of the parameters.
+/// What a program holds while it runs, at one value of the parameters.
+pub(crate) struct Registers {
+    values: Vec<Vec<f64>>,
+    scratch: [Vec<f64>; 4],
+}
+
+/// A program with its registers.
 pub(crate) struct Workspace<'a> {
     program: &'a Program,
-    registers: Vec<Vec<f64>>,
-    scratch: [Vec<f64>; 4],
-    rows: usize,
+    registers: Registers,
 }
 
 impl Workspace<'_> {
     /// Runs on a block of `rows` rows, and gives each output.
     pub(crate) fn run<'a>(&'a mut self, columns: &[&'a [f64]], rows: usize) -> Vec<&'a [f64]> {
-        self.rows = rows;
-        vectorised(Run { code: &self.program.body, workspace: self, theta: &[], columns });
-        let output = |&operand: &Operand| &read(operand, &self.registers, columns)[..rows];
-        self.program.outputs.iter().map(output).collect()
+        let Self { program, registers } = self;
+        vectorised(Run { code: &program.body, registers, rows, theta: &[], columns });
+        let output = |&operand: &Operand| &read(operand, &registers.values, columns)[..rows];
+        program.outputs.iter().map(output).collect()
     }
 }
 
@@ -182,27 +205,28 @@ fn read<'a>(operand: Operand, registers: &'a [Vec<f64>], columns: &[&'a [f64]]) 
     }
 }
 
-struct Run<'a, 'b> {
+struct Run<'a> {
     code: &'a [Instruction],
-    workspace: &'a mut Workspace<'b>,
+    registers: &'a mut Registers,
+    rows: usize,
     theta: &'a [f64],
     columns: &'a [&'a [f64]],
 }
 
-impl Kernel for Run<'_, '_> {
+impl Kernel for Run<'_> {
     type Output = ();
 
     #[inline(always)]
     fn run(self) {
-        let Workspace { registers, scratch, rows, .. } = self.workspace;
+        let (Registers { values: registers, scratch }, rows) = (self.registers, self.rows);
         for Instruction { op, inputs, seeds, results } in self.code {
             let input = |place: usize| read(inputs[place], registers, self.columns);
             if let Op::Apply(function, _) = op {
-                scratch.iter_mut().for_each(|result| result.resize(*rows, 0.0));
+                scratch.iter_mut().for_each(|result| result.resize(rows, 0.0));
                 let inputs: [_; MOST_INPUTS] = std::array::from_fn(|k| input(k % inputs.len()));
                 function.run(Sweep { inputs, seeds: *seeds, outputs: scratch });
             } else {
-                scratch[0].resize(*rows, 0.0);
+                scratch[0].resize(rows, 0.0);
                 arithmetic(op, self.theta, &input, &mut scratch[0]);
             }
             for (register, result) in results.iter().zip(scratch.iter_mut()) {

@@ -43,6 +43,7 @@ const CATALOGUE: &[(&str, &[&str], Definition)] = &[
     ("abs", X, Derived("ifelse(x < 0, -x, x)")),
     ("sign", X, Derived("(x > 0) - (x < 0)")),
     ("ceiling", X, Derived("-floor(-x)")),
+    ("trunc", X, Derived("ifelse(x < 0, ceiling(x), floor(x))")),
     ("pmin", &["x", "y"], Derived("ifelse(y < x, y, x)")),
     ("pmin", &["x", "y", "z"], Derived("pmin(pmin(x, y), z)")),
     ("pmax", &["x", "y"], Derived("ifelse(y > x, y, x)")),

@@ -10,7 +10,7 @@ use loglik_distributions::Named;
 use loglik_formula::{BinaryOp, ErrorKind, Expr, ExprKind};
 
 pub(super) use data::{Input, Side};
-use lower::Lowering;
+use lower::{Lowering, misuse};
 pub(super) use names::Names;
 
 use super::compiler::{Degree, Graph, Node, Op};
@@ -92,6 +92,31 @@ impl Meaning {
     pub(super) fn outputs(&self) -> Vec<Node> {
         [self.loglik].into_iter().chain(self.penalty).collect()
     }
+}
+
+/// `expr` as a function of `name` alone, which is the graph's only column.
+pub(super) fn function_of(expr: &Expr, name: &str) -> Result<(Graph, Node)> {
+    let refusal = |part: &Expr| {
+        let advice = "use numbers, + - * / ^ and functions such as log()";
+        misuse(part, format!("`{part}` is not arithmetic on `{name}`; {advice}"))
+    };
+    let names = Names::of_one_column(expr, name);
+    let mut stranger = None;
+    expr.walk(&mut |part| {
+        let is_unknown = part.as_name().is_some_and(|name| names.referent(name).is_none());
+        stranger = stranger.or(is_unknown.then_some(part));
+    });
+    if let Some(part) = stranger {
+        return Err(refusal(part));
+    }
+    let mut lowering = Lowering::new(&names);
+    let output = lowering.lower(expr)?;
+    // Any other input is computed from a table, as a summary is.
+    if let Some(input) = lowering.inputs.iter().find(|input| input.expr.as_name().is_none()) {
+        return Err(refusal(&input.expr));
+    }
+    lowering.graph.check_size()?;
+    Ok((lowering.graph, output))
 }
 
 impl Lowering<'_> {

@@ -74,6 +74,18 @@ impl Names {
         Ok(names)
     }
 
+    /// An expression without parameters, in which only `column` and `pi` have a meaning.
+    pub(super) fn of_one_column(expression: &Expr, column: &str) -> Names {
+        let own = (column.to_owned(), Referent::Column(column.to_owned(), None));
+        Names {
+            expression: expression.clone(),
+            definitions: Vec::new(),
+            penalty: None,
+            columns: vec![column.to_owned()],
+            referents: [own, ("pi".to_owned(), Referent::Pi)].into_iter().collect(),
+        }
+    }
+
     pub(crate) fn referent(&self, name: &str) -> Option<&Referent> {
         self.referents.get(name)
     }
