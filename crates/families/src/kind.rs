@@ -137,7 +137,7 @@ impl Kind {
     }
 
     /// The link used when none is named.
-    pub fn default_link(self) -> Link {
+    pub(crate) fn default_link(self) -> Link {
         self.links()[0]
     }
 

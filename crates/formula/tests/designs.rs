@@ -191,3 +191,18 @@ fn rounding_to_tens_and_beyond_gives_whole_numbers() {
     assert_eq!(rounded("round(x, -5)"), [1e5, 2e5, -3e5, 0.0]);
     assert_eq!(rounded("round(x, 2)"), [123456.0, 250000.0, -349999.5, 0.12]);
 }
+
+#[test]
+fn a_dot_leaves_out_reserved_columns_and_removed_terms_return_last() {
+    let columns = ["y", "a", "w", "b c", "pi"].map(String::from);
+    let labels = |text: &str| {
+        let formula = Formula::parse(text)?.expand_without(&columns, &["w".into()])?;
+        Ok::<_, Error>(formula.fixed.labels().join(" "))
+    };
+    assert_eq!(labels("y ~ .").unwrap(), "a `b c` pi");
+    assert_eq!(labels("y ~ . + a:w").unwrap(), "a w `b c` pi a:w");
+    assert_eq!(labels("y ~ . - a - pi + a").unwrap(), "`b c` a");
+    for text in ["y ~ . - aa", "y ~ log(.)", "y ~ . + s(.)"] {
+        assert!(labels(text).unwrap_err().to_string().contains("no column"), "{text}");
+    }
+}

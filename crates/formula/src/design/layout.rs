@@ -10,6 +10,7 @@ use foldhash::HashSet;
 use smallvec::SmallVec;
 
 use crate::error::{ErrorKind, Result, corrupt};
+use crate::expr::joined;
 use crate::formula::Product;
 use crate::frozen::{Frozen, Shape};
 use crate::limits::{MAX_COLUMNS, MAX_DEGREE};
@@ -29,6 +30,28 @@ impl Term {
     /// Its variables, as indices into [`DesignSpec::variables`](crate::DesignSpec::variables).
     pub fn variables(&self) -> &[usize] {
         &self.variables
+    }
+
+    /// The names of its columns. The first variable varies fastest.
+    pub(super) fn column_names<'a>(&'a self, all: &'a [Frozen]) -> impl Iterator<Item = String> {
+        let is_plain = self.codings.iter().all(|&coding| coding == Coding::Numbers(1));
+        let labels: Vec<Arc<str>> = match is_plain {
+            true => Vec::new(),
+            false => self.variables.iter().map(|&variable| all[variable].expr().text()).collect(),
+        };
+        (0..self.columns.len()).map(move |mut column| {
+            if is_plain {
+                return String::from(&*self.label);
+            }
+            let mut name = String::with_capacity(self.label.len() + 8 * labels.len());
+            for (place, coding) in self.codings.iter().enumerate() {
+                name.push_str(if place == 0 { "" } else { ":" });
+                name.push_str(&labels[place]);
+                name.push_str(&coding.suffix(&all[self.variables[place]], column % coding.width()));
+                column /= coding.width();
+            }
+            name
+        })
     }
 }
 
@@ -86,12 +109,12 @@ impl Coding {
     }
 }
 
-/// The terms with their columns, and the columns' names.
+/// The terms with their columns.
 pub(super) fn lay_out(
     intercept: bool,
     variables: &[Frozen],
     terms: &[Product],
-) -> Result<(Vec<Term>, Vec<String>)> {
+) -> Result<Vec<Term>> {
     let is_sound = |term: &Product| {
         term.is_sorted_by(|a, b| a < b) && term.last().is_some_and(|&v| v < variables.len())
     };
@@ -103,9 +126,7 @@ pub(super) fn lay_out(
     if !intercept {
         absorb_intercept(variables, terms, &mut full);
     }
-    let labels: Vec<_> = variables.iter().map(|variable| variable.expr().text()).collect();
-    let mut names = Vec::with_capacity(1 + terms.len());
-    names.extend(intercept.then(|| "(Intercept)".to_owned()));
+    let mut end = usize::from(intercept);
     let mut laid_out = Vec::with_capacity(terms.len());
     for (index, term) in terms.iter().enumerate() {
         let is_full = |place: usize| full.get(index).is_some_and(|full| full[place]);
@@ -114,12 +135,13 @@ pub(super) fn lay_out(
             codings.push(Coding::new(&variables[variable], is_full(place))?);
         }
         let label = match term[..] {
-            [only] => labels[only].clone(),
-            _ => spell(term, &labels, |_, _| {}).into(),
+            [only] => variables[only].expr().text(),
+            _ => joined(term.iter().map(|&variable| variables[variable].expr())).into(),
         };
         let width =
             codings.iter().fold(1, |width: usize, coding| width.saturating_mul(coding.width()));
-        let columns = names.len()..names.len().saturating_add(width);
+        let columns = end..end.saturating_add(width);
+        end = columns.end;
         if columns.end > MAX_COLUMNS {
             let message = format!(
                 "`{label}` has {width} columns, which takes the design past the limit of {MAX_COLUMNS}; \
@@ -127,35 +149,9 @@ pub(super) fn lay_out(
             );
             return Err(variables[term[0]].expr().error(ErrorKind::Limit, message));
         }
-        // The first variable varies fastest.
-        names.extend((0..width).map(|mut column| {
-            if codings.iter().all(|&coding| coding == Coding::Numbers(1)) {
-                return String::from(&*label);
-            }
-            spell(term, &labels, |place, name| {
-                let coding = codings[place];
-                name.push_str(&coding.suffix(&variables[term[place]], column % coding.width()));
-                column /= coding.width();
-            })
-        }));
         laid_out.push(Term { label, columns, variables: Product::from_slice(term), codings });
     }
-    Ok((laid_out, names))
-}
-
-/// The labels of a term's variables joined by colons, each followed by what `suffix` adds at its place.
-fn spell(
-    term: &[usize],
-    labels: &[Arc<str>],
-    mut suffix: impl FnMut(usize, &mut String),
-) -> String {
-    let mut name = String::with_capacity(term.iter().map(|&v| labels[v].len() + 4).sum());
-    for (place, &variable) in term.iter().enumerate() {
-        name.push_str(if place == 0 { "" } else { ":" });
-        name.push_str(&labels[variable]);
-        suffix(place, &mut name);
-    }
-    name
+    Ok(laid_out)
 }
 
 /// For each variable of each term, whether it keeps all its levels.

@@ -5,7 +5,7 @@ mod inputs;
 mod layout;
 mod single_terms;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use loglik_table::{Column, Table};
 use serde::{Deserialize, Serialize, Serializer};
@@ -37,13 +37,13 @@ struct Saved {
 
 /// How terms become columns, with all that was learnt from the data: levels, centres and knots.
 /// Cloning shares them.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "Saved")]
 pub struct DesignSpec {
     saved: Arc<Saved>,
-    // An `Arc` of a slice would copy these, which for a wide design takes as long as making them.
     terms: Arc<Vec<Term>>,
-    names: Arc<Vec<String>>,
+    /// Spelt out when they are first asked for.
+    names: Arc<OnceLock<Vec<String>>>,
 }
 
 /// A categorical variable of a design.
@@ -55,6 +55,12 @@ pub struct FactorSpec<'a> {
     pub levels: &'a [String],
     /// The level that the others are compared with, unless every level has its own columns.
     pub reference: Option<&'a str>,
+}
+
+impl PartialEq for DesignSpec {
+    fn eq(&self, other: &Self) -> bool {
+        self.saved == other.saved
+    }
 }
 
 impl Serialize for DesignSpec {
@@ -73,8 +79,8 @@ impl TryFrom<Saved> for DesignSpec {
             return Err(corrupt(empty.expr()));
         }
         saved.smooths.iter().try_for_each(Smooth::check)?;
-        let (terms, names) = layout::lay_out(saved.intercept, &saved.variables, &saved.terms)?;
-        let spec = Self { saved: saved.into(), terms: terms.into(), names: names.into() };
+        let terms = layout::lay_out(saved.intercept, &saved.variables, &saved.terms)?;
+        let spec = Self { saved: saved.into(), terms: terms.into(), names: Arc::default() };
         if spec.width() > MAX_COLUMNS {
             let message =
                 format!("the smooths take the design past {MAX_COLUMNS} columns; lower k");
@@ -151,17 +157,28 @@ impl DesignSpec {
 
     /// The names of the columns, such as `(Intercept)` and `x:group[B]`. Those of smooths have none.
     pub fn names(&self) -> &[String] {
-        &self.names
+        self.names.get_or_init(|| self.spell_names().collect())
+    }
+
+    /// The same names made afresh, for a caller that keeps them.
+    pub fn spell_names(&self) -> impl Iterator<Item = String> {
+        let intercept = self.has_intercept().then(|| "(Intercept)".to_owned());
+        let own = self.terms.iter().flat_map(|term| term.column_names(self.variables()));
+        intercept.into_iter().chain(own)
+    }
+
+    fn named_width(&self) -> usize {
+        self.terms.last().map_or(usize::from(self.has_intercept()), |term| term.columns.end)
     }
 
     /// The number of columns: the named ones, and then those of the smooths.
     pub fn width(&self) -> usize {
-        self.smooths().last().map_or(self.names.len(), |(_, columns)| columns.end)
+        self.smooths().last().map_or(self.named_width(), |(_, columns)| columns.end)
     }
 
     /// The smooths, each with its columns.
     pub fn smooths(&self) -> impl Iterator<Item = (&Smooth, std::ops::Range<usize>)> {
-        self.saved.smooths.iter().scan(self.names.len(), |end, smooth| {
+        self.saved.smooths.iter().scan(self.named_width(), |end, smooth| {
             let start = std::mem::replace(end, *end + smooth.width());
             Some((smooth, start..*end))
         })

@@ -52,7 +52,7 @@ type Scan = std::result::Result<(Token, usize), (String, usize)>;
 
 /// The tokens of `text`, the last being [`Token::End`].
 pub(super) fn tokenise(text: &str) -> Result<Vec<(Token, Range<usize>)>> {
-    let mut tokens = Vec::new();
+    let mut tokens = Vec::with_capacity(text.len() / 4);
     let mut rest = text.trim_start();
     while let Some(first) = rest.chars().next() {
         let start = text.len() - rest.len();
@@ -111,11 +111,23 @@ fn starts_name(character: char) -> bool {
     character.is_alphabetic() || matches!(character, '.' | '_')
 }
 
+/// The ASCII characters of a name. Most names have no other, and then need no decoding.
+fn is_plain(byte: &u8) -> bool {
+    const PLAIN: [bool; 256] = {
+        let (mut table, mut byte) = ([false; 256], 0);
+        while byte < 128_u8 {
+            table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'_');
+            byte += 1;
+        }
+        table
+    };
+    PLAIN[usize::from(*byte)]
+}
+
 fn word_length(text: &str) -> usize {
     // Accents, and the vowel signs and viramas of Indic scripts and Thai, are parts of a letter.
     let is_mark =
         |c| matches!(c, '\u{300}'..='\u{36f}' | '\u{900}'..='\u{e7f}' | '\u{3099}'..='\u{309a}');
-    let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'_');
     let plain = text.bytes().take_while(is_plain).count();
     let ends = |c: char| !(starts_name(c) || c.is_numeric() || is_mark(c));
     text[plain..].find(ends).map_or(text.len(), |rest| plain + rest)
@@ -133,10 +145,13 @@ fn keyword(word: &str) -> Option<ExprKind> {
 
 /// Whether `name` reads back as itself without backticks.
 pub(super) fn is_bare(name: &str) -> bool {
-    name.starts_with(starts_name)
-        && !starts_number(name)
-        && word_length(name) == name.len()
-        && keyword(name).is_none()
+    let is_word = match name.as_bytes() {
+        [first, rest @ ..] if first.is_ascii_alphabetic() && rest.iter().all(is_plain) => true,
+        _ => {
+            name.starts_with(starts_name) && !starts_number(name) && word_length(name) == name.len()
+        }
+    };
+    is_word && keyword(name).is_none()
 }
 
 fn number(rest: &str) -> Scan {

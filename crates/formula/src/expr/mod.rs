@@ -217,7 +217,7 @@ impl Expr {
     }
 
     /// Whether it holds any name that passes `test`.
-    pub fn mentions(&self, test: impl Fn(&str) -> bool) -> bool {
+    pub(crate) fn mentions(&self, test: impl Fn(&str) -> bool) -> bool {
         let mut found = false;
         self.walk(&mut |part| found = found || part.as_name().is_some_and(&test));
         found

@@ -101,17 +101,21 @@ impl Part {
         predictor: &Predictor,
         first: usize,
     ) -> impl Iterator<Item = Coefficient> {
-        let columns = self.design.names().iter().zip(self.basis.coefficients());
-        let named = move |(name, weights): (&String, Option<Vec<(usize, f64)>>)| {
-            let weights =
-                weights?.into_iter().map(|(index, weight)| (first + index, weight)).collect();
+        let columns = self.design.spell_names().zip(self.basis.coefficients());
+        let named = move |(name, weights): (String, Option<Vec<(usize, f64)>>)| {
+            let mut weights = weights?;
+            weights.iter_mut().for_each(|(index, _)| *index += first);
             Some(Coefficient::new(part, name, Estimand::linear(weights)))
         };
         columns.skip(usize::from(!predictor.intercept)).filter_map(named)
     }
 
     fn report_aliases(&self, fit: &mut Fit) {
-        let (names, aliases) = (self.design.names(), self.basis.aliases());
+        let aliases = self.basis.aliases();
+        if aliases.is_empty() {
+            return;
+        }
+        let names = self.design.names();
         let explain = |alias: &loglik_linalg::Alias| {
             let others: Vec<&String> =
                 alias.combination.iter().map(|&(column, _)| &names[column]).collect();
@@ -125,13 +129,8 @@ impl Part {
         let mut causes: Vec<String> = aliases.iter().take(5).map(explain).collect();
         causes
             .extend((aliases.len() > 5).then(|| format!("and so are {} more", aliases.len() - 5)));
-        if !aliases.is_empty() {
-            let message = format!("Dropped from the model: {}.", causes.join("; "));
-            fit.diagnose(
-                Code::Collinear,
-                message,
-                aliases.iter().map(|alias| names[alias.column].clone()).collect(),
-            );
-        }
+        let message = format!("Dropped from the model: {}.", causes.join("; "));
+        let terms = aliases.iter().map(|alias| names[alias.column].clone()).collect();
+        fit.diagnose(Code::Collinear, message, terms);
     }
 }
