@@ -26,9 +26,10 @@ pub(crate) fn compile_variance(
     let program = Arc::new(Program::new(&graph, &[output]));
     Ok(move |means: &mut [f64]| {
         LAST.with_borrow_mut(|last| {
-            last.take_if(|(other, _)| !Arc::ptr_eq(other, &program));
-            let (_, registers) =
-                last.get_or_insert_with(|| (program.clone(), program.registers(&[], RUN)));
+            let registers = match last {
+                Some((other, registers)) if Arc::ptr_eq(other, &program) => registers,
+                _ => &mut last.insert((program.clone(), program.registers(&[], RUN))).1,
+            };
             means.chunks_mut(RUN).for_each(|run| program.replace(registers, run));
         });
     })

@@ -143,6 +143,34 @@ impl Function {
         }
     }
 
+    /// Writes the values alone of an elementary function, which is several times faster without
+    /// dual numbers. It leaves any other function to [`run`](Self::run), and then gives `false`.
+    #[inline(always)]
+    pub(super) fn values(self, x: &[f64], out: &mut [f64]) -> bool {
+        macro_rules! each {
+            ($function:expr) => {
+                for (out, &x) in out.iter_mut().zip(x) {
+                    *out = $function(x);
+                }
+            };
+        }
+        match self {
+            Self::Sqrt => each!(f64::sqrt),
+            Self::Log1p => each!(Real::ln_1p),
+            Self::Expm1 => each!(Real::exp_m1),
+            Self::Sin => each!(f64::sin),
+            Self::Cos => each!(f64::cos),
+            Self::Atan => each!(f64::atan),
+            Self::StandardTail { law: Named::Logistic, upper: false } => {
+                for (out, &z) in out.iter_mut().zip(x) {
+                    *out = Standard::Logistic.log_tails(z).lower;
+                }
+            }
+            _ => return false,
+        }
+        true
+    }
+
     pub(super) fn run(self, sweep: Sweep<'_>) {
         use Named::{Exponential, Gamma, Logistic, Normal, Poisson, Weibull};
         match self {

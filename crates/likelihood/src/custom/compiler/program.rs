@@ -166,10 +166,11 @@ impl Program {
     }
 
     /// Replaces `values`, the only column, by the first output.
+    #[inline]
     pub(crate) fn replace(&self, registers: &mut Registers, values: &mut [f64]) {
-        let rows = values.len();
-        vectorised(Run { code: &self.body, registers, rows, theta: &[], columns: &[values] });
         if let Operand::Register(output) = self.outputs[0] {
+            let rows = values.len();
+            vectorised(Run { code: &self.body, registers, rows, theta: &[], columns: &[values] });
             values.copy_from_slice(&registers.values[output][..rows]);
         }
     }
@@ -221,15 +222,20 @@ impl Kernel for Run<'_> {
         let (Registers { values: registers, scratch }, rows) = (self.registers, self.rows);
         for Instruction { op, inputs, seeds, results } in self.code {
             let input = |place: usize| read(inputs[place], registers, self.columns);
+            scratch[0].resize(rows, 0.0);
+            let mut given = 1;
             if let Op::Apply(function, _) = op {
-                scratch.iter_mut().for_each(|result| result.resize(rows, 0.0));
-                let inputs: [_; MOST_INPUTS] = std::array::from_fn(|k| input(k % inputs.len()));
-                function.run(Sweep { inputs, seeds: *seeds, outputs: scratch });
+                let value_alone = matches!(results, [_, None, None, None]);
+                if !(value_alone && function.values(input(0), &mut scratch[0])) {
+                    scratch.iter_mut().for_each(|result| result.resize(rows, 0.0));
+                    let inputs: [_; MOST_INPUTS] = std::array::from_fn(|k| input(k % inputs.len()));
+                    function.run(Sweep { inputs, seeds: *seeds, outputs: scratch });
+                    given = results.len();
+                }
             } else {
-                scratch[0].resize(rows, 0.0);
                 arithmetic(op, self.theta, &input, &mut scratch[0]);
             }
-            for (register, result) in results.iter().zip(scratch.iter_mut()) {
+            for (register, result) in results[..given].iter().zip(scratch.iter_mut()) {
                 if let Some(register) = register {
                     std::mem::swap(&mut registers[*register], result);
                 }
