@@ -161,7 +161,7 @@ impl Formula {
     }
 
     /// The variables and offsets of the right-hand side, groups included.
-    pub fn predictors(&self) -> impl Iterator<Item = &Expr> {
+    fn predictors(&self) -> impl Iterator<Item = &Expr> {
         let random =
             self.random.iter().flat_map(|term| term.terms.expressions().chain(&term.group));
         let smooth = self.smooths.iter().flat_map(SmoothTerm::expressions);
@@ -176,11 +176,6 @@ impl Formula {
     /// The data columns that the formula reads, each once.
     pub fn columns(&self) -> Vec<String> {
         self.read_by(self.expressions())
-    }
-
-    /// The data columns that the right-hand side reads, which are all that a prediction needs.
-    pub fn predictor_columns(&self) -> Vec<String> {
-        self.read_by(self.predictors())
     }
 
     fn read_by<'a>(&self, exprs: impl IntoIterator<Item = &'a Expr>) -> Vec<String> {
