@@ -101,7 +101,7 @@ fn an_absent_row_is_not_counted_as_dropped() {
 
 #[test]
 fn a_label_with_many_copies_is_a_category() {
-    let rows = (0..42).map(|row| format!("{},a{},5\n", (row + 1) * (row + 1), row % 40));
+    let rows = (1..43).map(|row| format!("{},a{},5\n", row * row * row, row % 40));
     let table = Table::from_csv(&format!("y,label,n\n{}", String::from_iter(rows))).unwrap();
     assert_as_written_out(Spec::new("y ~ label"), &table, 1e-9);
 }
