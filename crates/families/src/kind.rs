@@ -137,7 +137,7 @@ impl Kind {
     }
 
     /// The link used when none is named.
-    pub fn default_link(self) -> Link {
+    pub(crate) fn default_link(self) -> Link {
         self.links()[0]
     }
 
@@ -154,6 +154,11 @@ impl Kind {
     /// Whether the response is the index of a level, so that the family needs their number.
     pub fn is_categorical(self) -> bool {
         matches!(self.labels(), Labels::Unordered | Labels::Ordered)
+    }
+
+    /// Whether the response is several columns, each modelled given the others.
+    pub fn is_network(self) -> bool {
+        self == Kind::Ising
     }
 
     /// Whether the response may be `cbind(successes, failures)`.

@@ -193,13 +193,16 @@ fn rounding_to_tens_and_beyond_gives_whole_numbers() {
 }
 
 #[test]
-fn a_function_of_one_name_agrees_with_its_column() {
-    let x: Vec<f64> = (1..40).map(|i| 0.1 * f64::from(i)).collect();
-    let rows: Vec<String> = x.iter().map(f64::to_string).collect();
-    let table = Table::from_csv(&format!("mu\n{}\n", rows.join("\n"))).unwrap();
-    let expr = Expr::parse("mu + mu^2 / 2 - sqrt(mu) * -log(1 + mu)^1.5").unwrap();
-    let mut values = x;
-    expr.function_of("mu").unwrap()(&mut values);
-    assert_eq!(values, expr.evaluate(&table).unwrap().numbers().unwrap().values().to_vec());
-    assert!(Expr::parse("mu > 1").unwrap().function_of("mu").is_err());
+fn a_dot_leaves_out_reserved_columns_and_removed_terms_return_last() {
+    let columns = ["y", "a", "w", "b c", "pi"].map(String::from);
+    let labels = |text: &str| {
+        let formula = Formula::parse(text)?.expand_without(&columns, &["w".into()])?;
+        Ok::<_, Error>(formula.fixed.labels().join(" "))
+    };
+    assert_eq!(labels("y ~ .").unwrap(), "a `b c` pi");
+    assert_eq!(labels("y ~ . + a:w").unwrap(), "a w `b c` pi a:w");
+    assert_eq!(labels("y ~ . - a - pi + a").unwrap(), "`b c` a");
+    for text in ["y ~ . - aa", "y ~ log(.)", "y ~ . + s(.)"] {
+        assert!(labels(text).unwrap_err().to_string().contains("no column"), "{text}");
+    }
 }

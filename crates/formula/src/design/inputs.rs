@@ -1,6 +1,5 @@
 //! The data columns behind a design, for those who set them to chosen values.
 
-use foldhash::HashMap;
 use loglik_table::{Column, Factor, Table};
 use serde::{Deserialize, Serialize};
 
@@ -58,11 +57,14 @@ pub(crate) fn describe<'a>(
     variables: impl IntoIterator<Item = &'a Frozen>,
     table: &Table,
 ) -> Vec<Input> {
-    let (mut inputs, mut positions) = (Vec::<Input>::new(), HashMap::default());
+    let variables = variables.into_iter();
+    let mut inputs = Vec::<Input>::with_capacity(variables.size_hint().0);
+    let mut places = vec![None; table.columns().len()];
     for variable in variables {
-        for name in variable.columns() {
-            let Ok(column) = table.column(name) else { continue };
-            let position = *positions.entry(name).or_insert(inputs.len());
+        for name in variable.column_uses() {
+            let Some(source) = table.position(name) else { continue };
+            let column = &table.columns()[source];
+            let position = *places[source].get_or_insert(inputs.len());
             if position == inputs.len() {
                 let kind = match column {
                     Column::Numeric(_) => InputKind::Numeric,
@@ -120,10 +122,15 @@ pub(super) fn check_bare_levels(variable: &Frozen, table: &Table) -> Result<()> 
     /// So few dummies do little harm, and are usual in a table with one row for each group.
     const FEW: usize = 30;
     let (expr, levels) = (variable.expr(), variable.levels().unwrap_or_default());
-    let (count, rows) = (levels.len(), table.rows());
-    let asked_for = expr.as_name().is_none_or(|name| table.is_verbatim(name));
+    let count = levels.len();
+    if count <= FEW || expr.as_name().is_none_or(|name| table.is_verbatim(name)) {
+        return Ok(());
+    }
+    // Frequencies below 1 are shares of a row, which do not make its label any rarer.
+    let copies = |all: &[f64]| all.iter().map(|times| times.max(1.0)).sum::<f64>() as usize;
+    let rows = table.frequency().map_or(table.rows(), copies);
     let rows_for_each = if count <= MAX_BARE_LEVELS { 2 } else { ROWS_PER_BARE_LEVEL };
-    if asked_for || count <= FEW || rows_for_each * count <= rows {
+    if rows_for_each * count <= rows {
         return Ok(());
     }
     let message = format!(

@@ -5,7 +5,7 @@ mod inputs;
 mod layout;
 mod single_terms;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use loglik_table::{Column, Table};
 use serde::{Deserialize, Serialize, Serializer};
@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use crate::error::{Error, ErrorKind, Result, corrupt};
 use crate::eval::describe_row;
 use crate::eval::value::check_room;
-use crate::formula::{SmoothTerm, Terms};
+use crate::formula::{Product, SmoothTerm, Terms};
 use crate::frozen::{Frozen, Role, Shape, Unseen, Values};
 use crate::limits::MAX_COLUMNS;
 use crate::smooth::Smooth;
@@ -28,7 +28,7 @@ pub use single_terms::Summand;
 struct Saved {
     intercept: bool,
     variables: Vec<Frozen>,
-    terms: Vec<Vec<usize>>,
+    terms: Vec<Product>,
     offsets: Vec<Frozen>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     smooths: Vec<Smooth>,
@@ -37,12 +37,13 @@ struct Saved {
 
 /// How terms become columns, with all that was learnt from the data: levels, centres and knots.
 /// Cloning shares them.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "Saved")]
 pub struct DesignSpec {
     saved: Arc<Saved>,
-    terms: Arc<[Term]>,
-    names: Arc<[String]>,
+    terms: Arc<Vec<Term>>,
+    /// Spelt out when they are first asked for.
+    names: Arc<OnceLock<Vec<String>>>,
 }
 
 /// A categorical variable of a design.
@@ -54,6 +55,12 @@ pub struct FactorSpec<'a> {
     pub levels: &'a [String],
     /// The level that the others are compared with, unless every level has its own columns.
     pub reference: Option<&'a str>,
+}
+
+impl PartialEq for DesignSpec {
+    fn eq(&self, other: &Self) -> bool {
+        self.saved == other.saved
+    }
 }
 
 impl Serialize for DesignSpec {
@@ -72,8 +79,8 @@ impl TryFrom<Saved> for DesignSpec {
             return Err(corrupt(empty.expr()));
         }
         saved.smooths.iter().try_for_each(Smooth::check)?;
-        let (terms, names) = layout::lay_out(saved.intercept, &saved.variables, &saved.terms)?;
-        let spec = Self { saved: saved.into(), terms: terms.into(), names: names.into() };
+        let terms = layout::lay_out(saved.intercept, &saved.variables, &saved.terms)?;
+        let spec = Self { saved: saved.into(), terms: terms.into(), names: Arc::default() };
         if spec.width() > MAX_COLUMNS {
             let message =
                 format!("the smooths take the design past {MAX_COLUMNS} columns; lower k");
@@ -150,17 +157,28 @@ impl DesignSpec {
 
     /// The names of the columns, such as `(Intercept)` and `x:group[B]`. Those of smooths have none.
     pub fn names(&self) -> &[String] {
-        &self.names
+        self.names.get_or_init(|| self.spell_names().collect())
+    }
+
+    /// The same names made afresh, for a caller that keeps them.
+    pub fn spell_names(&self) -> impl Iterator<Item = String> {
+        let intercept = self.has_intercept().then(|| "(Intercept)".to_owned());
+        let own = self.terms.iter().flat_map(|term| term.column_names(self.variables()));
+        intercept.into_iter().chain(own)
+    }
+
+    fn named_width(&self) -> usize {
+        self.terms.last().map_or(usize::from(self.has_intercept()), |term| term.columns.end)
     }
 
     /// The number of columns: the named ones, and then those of the smooths.
     pub fn width(&self) -> usize {
-        self.smooths().last().map_or(self.names.len(), |(_, columns)| columns.end)
+        self.smooths().last().map_or(self.named_width(), |(_, columns)| columns.end)
     }
 
     /// The smooths, each with its columns.
     pub fn smooths(&self) -> impl Iterator<Item = (&Smooth, std::ops::Range<usize>)> {
-        self.saved.smooths.iter().scan(self.names.len(), |end, smooth| {
+        self.saved.smooths.iter().scan(self.named_width(), |end, smooth| {
             let start = std::mem::replace(end, *end + smooth.width());
             Some((smooth, start..*end))
         })
@@ -229,6 +247,9 @@ fn learn_variables(terms: &Terms, table: &Table) -> Result<(Vec<Frozen>, Vec<Val
 }
 
 fn check_complete(variable: &Frozen, values: &Values, table: &Table) -> Result<()> {
+    if matches!(values, Values::Column(column) if !column.has_missing()) {
+        return Ok(());
+    }
     let Some(&row) = encode::unusable_rows(table.rows(), std::slice::from_ref(values), &[]).first()
     else {
         return Ok(());

@@ -5,7 +5,7 @@ use loglik_table::Factor;
 
 use super::operators::arithmetic;
 use super::value::{Value, Vector, is_missing, strict, zip};
-use super::{Evaluator, factors, summaries};
+use super::{Evaluator, factors};
 use crate::arguments::{Call, flag};
 use crate::error::{ErrorKind, Result};
 use crate::expr::{BinaryOp, Expr, ExprKind};
@@ -67,12 +67,12 @@ const CATALOGUE: &[(&str, Function)] = &[
     ("poly", General(|e, call| e.poly(call))),
     ("bs", General(|e, call| e.bs(call))),
     ("ns", General(|e, call| e.ns(call))),
-    ("mean", General(|e, call| e.summary(call, summaries::mean))),
-    ("sd", General(|e, call| e.summary(call, |x| summaries::variance(x).sqrt()))),
-    ("var", General(|e, call| e.summary(call, summaries::variance))),
-    ("median", General(|e, call| e.summary(call, summaries::median))),
-    ("min", General(|e, call| e.summary(call, |x| summaries::range(x)[0]))),
-    ("max", General(|e, call| e.summary(call, |x| summaries::range(x)[1]))),
+    ("mean", General(|e, call| e.summary(call, |x| x.mean()))),
+    ("sd", General(|e, call| e.summary(call, |x| x.variance().sqrt()))),
+    ("var", General(|e, call| e.summary(call, |x| x.variance()))),
+    ("median", General(|e, call| e.summary(call, |x| x.quantiles(&[0.5])[0]))),
+    ("min", General(|e, call| e.summary(call, |x| x.range()[0]))),
+    ("max", General(|e, call| e.summary(call, |x| x.range()[1]))),
     ("quantile", General(|e, call| e.quantile(call))),
 ];
 
@@ -103,16 +103,11 @@ fn look_up(call: Call) -> Result<Function> {
     Err(call.expr.error(ErrorKind::Unknown, format!("there is no function `{name}`; {advice}")))
 }
 
-/// The function of one number that has this name.
-pub(super) fn scalar(name: &str) -> Option<fn(f64) -> f64> {
-    match CATALOGUE.iter().find(|entry| entry.0 == name)?.1 {
-        Scalar(function) => Some(function),
-        General(_) => (name == "log").then_some(f64::ln),
-    }
-}
-
 /// Refuses an unknown function before any data are read.
 pub(crate) fn check_functions(expr: &Expr) -> Result<()> {
+    if expr.as_name().is_some() {
+        return Ok(());
+    }
     Call::of(expr).map(look_up).transpose()?;
     expr.children().into_iter().try_for_each(check_functions)
 }
@@ -126,6 +121,7 @@ pub(crate) fn takes_labels(function: &str) -> bool {
 pub(crate) fn may_change_missing(expr: &Expr) -> bool {
     use BinaryOp::{And, DoubleOr, In, Or};
     let here = match &expr.kind {
+        ExprKind::Name(_) => return false,
         ExprKind::Missing | ExprKind::Binary(And | Or | DoubleOr | In, ..) => true,
         ExprKind::Call(name, arguments) => match name.as_str() {
             "is.na" | "ifelse" | "cut" | "pmin" | "pmax" => true,

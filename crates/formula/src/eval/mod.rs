@@ -4,13 +4,13 @@
 //! tape, in the order of evaluation. Replaying reads the tape instead, so it learns nothing.
 
 mod bases;
-mod curve;
 mod cut;
 mod factors;
 mod functions;
 mod names;
 mod operators;
-pub(crate) mod summaries;
+mod sample;
+mod summaries;
 pub(crate) mod value;
 
 use std::ops::RangeInclusive;
@@ -29,6 +29,7 @@ pub(crate) use bases::Orthonormal;
 pub(crate) use factors::{check_respellings, codes_among, known_codes, level_positions};
 pub(crate) use functions::{check_functions, may_change_missing, takes_labels};
 pub(crate) use names::{check_names, column_uses, distinct_columns};
+pub(crate) use sample::{Sample, sorted_quantile};
 
 /// One entry of the tape.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -127,7 +128,7 @@ impl<'a> Evaluator<'a> {
             ExprKind::Logical(value) => constant(f64::from(*value)).logical(true).into(),
             ExprKind::Missing => constant(f64::NAN).logical(true).into(),
             ExprKind::Text(text) => Value::Words(vec![text.clone()]),
-            ExprKind::Name(name) if name == "pi" && !self.has_pi => {
+            ExprKind::Name(name) if &**name == "pi" && !self.has_pi => {
                 constant(std::f64::consts::PI).into()
             }
             ExprKind::Name(name) => match column(self.table, expr, name)? {

@@ -52,7 +52,7 @@ type Scan = std::result::Result<(Token, usize), (String, usize)>;
 
 /// The tokens of `text`, the last being [`Token::End`].
 pub(super) fn tokenise(text: &str) -> Result<Vec<(Token, Range<usize>)>> {
-    let mut tokens = Vec::new();
+    let mut tokens = Vec::with_capacity(text.len() / 4);
     let mut rest = text.trim_start();
     while let Some(first) = rest.chars().next() {
         let start = text.len() - rest.len();
@@ -73,7 +73,7 @@ fn scan(rest: &str, first: char) -> Scan {
     }
     if starts_name(first) {
         let word = &rest[..word_length(rest)];
-        let leaf = keyword(word).unwrap_or_else(|| ExprKind::Name(word.to_owned()));
+        let leaf = keyword(word).unwrap_or_else(|| ExprKind::Name(word.into()));
         return Ok((Token::Leaf(leaf), word.len()));
     }
     if matches!(first, '"' | '\'' | '`') {
@@ -82,7 +82,10 @@ fn scan(rest: &str, first: char) -> Scan {
     if rest.starts_with("::") {
         return Err(("functions need no package: leave out the name before `::`".into(), 2));
     }
-    match SYMBOLS.iter().find(|(symbol, _)| rest.starts_with(symbol)) {
+    match SYMBOLS
+        .iter()
+        .find(|(symbol, _)| symbol.as_bytes()[0] == rest.as_bytes()[0] && rest.starts_with(symbol))
+    {
         Some((symbol, token)) => Ok((token.clone(), symbol.len())),
         None => Err((stray(first), first.len_utf8())),
     }
@@ -108,11 +111,26 @@ fn starts_name(character: char) -> bool {
     character.is_alphabetic() || matches!(character, '.' | '_')
 }
 
+/// The ASCII characters of a name. Most names have no other, and then need no decoding.
+fn is_plain(byte: &u8) -> bool {
+    const PLAIN: [bool; 256] = {
+        let (mut table, mut byte) = ([false; 256], 0);
+        while byte < 128_u8 {
+            table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'_');
+            byte += 1;
+        }
+        table
+    };
+    PLAIN[usize::from(*byte)]
+}
+
 fn word_length(text: &str) -> usize {
     // Accents, and the vowel signs and viramas of Indic scripts and Thai, are parts of a letter.
     let is_mark =
         |c| matches!(c, '\u{300}'..='\u{36f}' | '\u{900}'..='\u{e7f}' | '\u{3099}'..='\u{309a}');
-    text.find(|c: char| !(starts_name(c) || c.is_numeric() || is_mark(c))).unwrap_or(text.len())
+    let plain = text.bytes().take_while(is_plain).count();
+    let ends = |c: char| !(starts_name(c) || c.is_numeric() || is_mark(c));
+    text[plain..].find(ends).map_or(text.len(), |rest| plain + rest)
 }
 
 fn keyword(word: &str) -> Option<ExprKind> {
@@ -127,10 +145,13 @@ fn keyword(word: &str) -> Option<ExprKind> {
 
 /// Whether `name` reads back as itself without backticks.
 pub(super) fn is_bare(name: &str) -> bool {
-    name.starts_with(starts_name)
-        && !starts_number(name)
-        && word_length(name) == name.len()
-        && keyword(name).is_none()
+    let is_word = match name.as_bytes() {
+        [first, rest @ ..] if first.is_ascii_alphabetic() && rest.iter().all(is_plain) => true,
+        _ => {
+            name.starts_with(starts_name) && !starts_number(name) && word_length(name) == name.len()
+        }
+    };
+    is_word && keyword(name).is_none()
 }
 
 fn number(rest: &str) -> Scan {
@@ -154,7 +175,7 @@ fn quoted(rest: &str, quote: char) -> Scan {
     while let Some((at, character)) = characters.next() {
         if character == quote {
             return match quote {
-                '`' => Ok((Token::Leaf(ExprKind::Name(content)), at + 1)),
+                '`' => Ok((Token::Leaf(ExprKind::Name(content.into())), at + 1)),
                 _ => Ok((Token::Leaf(ExprKind::Text(content)), at + 1)),
             };
         }
