@@ -19,6 +19,11 @@ pub trait Estimator: Send + Sync {
         None
     }
 
+    /// Whether a search may find another maximum even along a profile that looks quadratic.
+    fn is_rugged(&self, _estimate: &[f64]) -> bool {
+        false
+    }
+
     /// The independent units that a bootstrap may resample.
     fn resampling(&self) -> Resampling<'_> {
         Resampling::Rows
@@ -67,6 +72,14 @@ pub struct Estimate {
     pub value: Option<f64>,
     /// Whether the estimate exists and was reached.
     pub converged: bool,
+}
+
+impl Estimate {
+    /// The highest of those that were reached.
+    pub fn highest(estimates: impl Iterator<Item = Self>) -> Option<Self> {
+        let reached = estimates.filter(|estimate| estimate.converged);
+        reached.reduce(|best, other| if other.value > best.value { other } else { best })
+    }
 }
 
 impl From<Solution> for Estimate {

@@ -48,17 +48,14 @@ pub fn maximise_from_several(
     })
     .into_iter();
     let first = climbs.next().unwrap_or_else(|| maximise(objective, start, options))?;
-    let ends = std::iter::once(first.clone()).chain(climbs.flatten());
-    let (reached, unfinished): (Vec<_>, Vec<_>) = ends.partition(|end| {
-        matches!(end.status, Status::Converged | Status::Singular | Status::Diverging)
-    });
     let judge = Judge { tolerance: options.tolerance };
+    let polished = |end: Solution| match end.status.is_at_rest() && !judge.is_same(&first, &end) {
+        true => maximise(objective, &end.theta, options).map(|further| further.after(end)),
+        false => Ok(end),
+    };
+    let ends = std::iter::once(first.clone()).chain(climbs.flatten().flat_map(polished));
+    let (reached, unfinished): (Vec<_>, Vec<_>) = ends.partition(|end| end.status.is_at_rest());
     let mut maxima = judge.ranked(reached);
-    if let Some(rival) = maxima.first_mut().filter(|end| end.theta != first.theta) {
-        let polished = maximise(objective, &rival.theta, options).ok();
-        let polished = polished.filter(|end| rival.converged() && end.converged());
-        *rival = polished.map_or_else(|| rival.clone(), |end| end.after(rival.clone()));
-    }
     let best = maxima.first().cloned().unwrap_or(first);
     maxima.retain(|end| end.status != Status::Diverging);
     let higher = unfinished.into_iter().filter(|end| judge.is_higher(end, &best));

@@ -16,6 +16,8 @@ const TOLERANCE: f64 = 1e-7;
 const MOST_STEPS: usize = 24;
 /// The most that a logarithm, or the like, changes over a distance of 1.
 const LONGEST_UNIT: f64 = 0.75;
+/// The root of a profile that rises by less, as the distance doubles, has come to its end.
+const LEVEL: f64 = 1e-3;
 /// Beyond so many standard errors, a profile that is level stays so.
 const FAR: f64 = 12.0;
 /// A limit within this share of Wald's shows a profile too near a parabola to hide another maximum.
@@ -134,6 +136,8 @@ struct Walk<'a> {
     points: Vec<Point>,
     /// The nearest distance at which the model's own constraints cannot be met.
     barrier: f64,
+    /// The root of the fall that is sought.
+    target: f64,
 }
 
 impl<'a> Walk<'a> {
@@ -171,6 +175,7 @@ impl<'a> Walk<'a> {
             direction,
             points,
             barrier: f64::INFINITY,
+            target: f64::INFINITY,
         }
     }
 
@@ -185,14 +190,14 @@ impl<'a> Walk<'a> {
     /// The root of the fall at `distance`; NaN where no estimate is found.
     fn root(&mut self, distance: f64) -> f64 {
         let gap = |point: &Point| (point.distance - distance).abs();
-        self.points.sort_by(|a, b| gap(a).total_cmp(&gap(b)));
+        // A point far past the limit may be on another maximum, and is no place to start from.
+        let is_far = |point: &Point| point.root > 2.0 * self.target && point.distance != distance;
+        self.points.sort_by(|a, b| is_far(a).cmp(&is_far(b)).then(gap(a).total_cmp(&gap(b))));
         let Some(nearest) = self.points.first() else { return f64::NAN };
         if nearest.distance == distance {
             return nearest.root;
         }
-        if distance > nearest.distance
-            && (self.has_levelled_off(nearest) || self.is_at_limit(nearest))
-        {
+        if distance > nearest.distance && self.has_levelled_off(nearest) {
             return nearest.root;
         }
         let constraint = self.held_at(distance);
@@ -232,26 +237,24 @@ impl<'a> Walk<'a> {
         guess
     }
 
-    /// Whether the estimand at `point` is as good as at the end of its range, as a variance of zero is.
-    fn is_at_limit(&self, point: &Point) -> bool {
-        let natural = |distance: f64| self.estimand.transform.natural(self.form(distance));
-        let limit = natural(f64::INFINITY);
-        limit.is_finite()
-            && (natural(point.distance) - limit).abs() <= TOLERANCE * (natural(0.0) - limit).abs()
-    }
-
-    /// Whether `last` is far out, and as high as the two points before it.
+    /// Whether nothing lies beyond `last`: the profile is level far out, or nearly so where the estimand
+    /// is as good as at the end of its range. One that has not yet fallen may be leaving a bound.
     fn has_levelled_off(&self, last: &Point) -> bool {
-        let is_level = |point: &&Point| {
-            (FAR..=last.distance).contains(&point.distance)
-                && (point.root - last.root).abs() < TOLERANCE
+        let natural = |distance: f64| self.estimand.transform.natural(self.form(distance));
+        let left = |distance: f64| (natural(distance) - natural(f64::INFINITY)).abs();
+        let as_high = |from: f64, within: f64| {
+            let earlier =
+                self.points.iter().filter(|point| (from..last.distance).contains(&point.distance));
+            earlier.filter(|point| (point.root - last.root).abs() < within).count()
         };
-        self.points.iter().filter(is_level).count() >= 3
+        let at_end = left(last.distance) < TOLERANCE * left(0.0) && as_high(0.0, LEVEL) > 0;
+        last.root > 10.0 * LEVEL && (at_end || as_high(FAR, TOLERANCE) > 1)
     }
 
     /// The form at which the root of the fall is `target`: infinite if it never is, and NaN if the
     /// search fails.
     fn end(&mut self, target: f64) -> f64 {
+        self.target = target;
         // The root is nearly linear in the distance, so the Wald limit shows where to bracket it.
         let (start, step) = match self.root(target) {
             root if root > 0.5 * target && root < 2.0 * target => {
@@ -266,7 +269,9 @@ impl<'a> Walk<'a> {
             let is_crossing =
                 distance.is_finite() && self.points.iter().any(|x| x.root > target - 1e-3);
             let is_bent = is_crossing && (distance / target - 1.0).abs() > QUADRATIC;
-            let Some(rival) = is_bent.then(|| self.rival(distance, target)).flatten() else {
+            let Refitting { estimator, top, .. } = self.refitting;
+            let is_doubtful = is_bent || is_crossing && estimator.is_rugged(&top.theta);
+            let Some(rival) = is_doubtful.then(|| self.rival(distance, target)).flatten() else {
                 break;
             };
             self.points.retain(|point| point.distance == 0.0);
@@ -301,9 +306,9 @@ impl<'a> Walk<'a> {
         self.points.sort_by(|a, b| a.distance.total_cmp(&b.distance));
         match &self.points[..] {
             all if all.iter().any(|point| point.root > target) => f64::NAN,
-            [.., last] if self.is_at_limit(last) => self.form(f64::INFINITY),
+            [.., last] if self.has_levelled_off(last) => self.form(f64::INFINITY),
             [.., before, last]
-                if last.root - before.root < 1e-3 && last.distance > 4.0 * target =>
+                if last.root - before.root < LEVEL && last.distance > 4.0 * target =>
             {
                 self.form(f64::INFINITY)
             }

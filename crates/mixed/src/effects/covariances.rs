@@ -178,7 +178,7 @@ impl Covariances {
             let negligible =
                 value.abs() < 0.01 && value.abs() * information.abs().sqrt() < NEGLIGIBLE;
             lost = if entry.row == entry.column { negligible } else { lost };
-            if lost && negligible {
+            if lost && negligible || value.abs() < f64::EPSILON {
                 *value = 0.0;
             }
         }

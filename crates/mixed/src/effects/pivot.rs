@@ -73,8 +73,14 @@ impl Pivot {
         Some([Constraint::equality(weights, 0.0), positive(corner), positive(second)])
     }
 
-    /// The reported coordinates of the standard deviations of a correlation's two effects.
-    pub(crate) fn deviations(self) -> impl Iterator<Item = usize> {
-        self.with.into_iter().flat_map(move |with| [self.offset + self.effect, self.offset + with])
+    /// Any correlation can be met by letting either effect vanish, and each way may be a maximum. These
+    /// are starts for them, from a `theta` that has the reported coordinates from `first` on.
+    pub(crate) fn vanishing(self, theta: &[f64], first: usize) -> impl Iterator<Item = Vec<f64>> {
+        const SHRUNK: f64 = 5.0;
+        self.with.into_iter().flat_map(move |with| [self.effect, with]).map(move |effect| {
+            let mut start = theta.to_vec();
+            start[first + self.offset + effect] -= SHRUNK;
+            start
+        })
     }
 }

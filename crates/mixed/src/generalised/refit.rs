@@ -118,6 +118,14 @@ impl Estimator for Generalised {
         self.climb(resample.likelihood(self.problem.family.as_ref()), &resample.effects, request)
     }
 
+    fn search(&self, request: &Refit<'_>) -> Option<Estimate> {
+        let [only] = request.constraints else { return None };
+        let held = only.sole_parameter()?.checked_sub(self.first())?;
+        let starts =
+            Pivot::new(&self.terms.covariances, held)?.vanishing(request.start, self.first());
+        Estimate::highest(starts.flat_map(|start| self.refit(&Refit { start: &start, ..*request })))
+    }
+
     fn resampling(&self) -> Resampling<'_> {
         match self.effects.outermost() {
             Some(index) => Resampling::Groups(&self.effects.groupings()[index].codes),

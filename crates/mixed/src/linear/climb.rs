@@ -16,9 +16,7 @@ const AVERAGE_STEPS: usize = 40;
 /// Below this many operations for a gradient, care costs no noticeable time.
 const CHEAP: f64 = 3e6;
 /// Maxima whose values differ by less are the same.
-const SAME: f64 = 1e-5;
-/// The nugget's share in a field that has hardly any correlation.
-const WEAK: f64 = 0.97;
+pub(super) const SAME: f64 = 1e-5;
 
 /// The end of a search for the maximum.
 pub struct Summit<'a> {
@@ -66,11 +64,7 @@ impl LinearLikelihood {
         let start = given.remove(0);
         let held = self.held();
         options.constraints.extend(held.constraints(&start));
-        let count = count.unwrap_or(if self.marginal.cost() < 10.0 * CHEAP {
-            (1 + given.len()).min(3)
-        } else {
-            1
-        });
+        let count = count.unwrap_or(if self.is_cheap() { (1 + given.len()).min(3) } else { 1 });
         let starts = Starts { count, seed, spread: None, given };
         let search = maximise_from_several(
             self,
@@ -80,7 +74,7 @@ impl LinearLikelihood {
         )?;
         let mut maxima: Vec<f64> =
             search.maxima.iter().filter(|end| end.converged()).map(|end| end.value).collect();
-        let best = self.or_uncorrelated(search.beyond.unwrap_or(search.best), &mut options)?;
+        let best = self.or_weak(search.beyond.unwrap_or(search.best), &mut options)?;
         let mut summit = self.summit(best, &options)?;
         if !summit.is_confirmed(options.tolerance) {
             summit = self.summit(self.climb_on(summit.solution, &options)?, &options)?;
@@ -106,6 +100,11 @@ impl LinearLikelihood {
         }
         starts.splice(1..1, random);
         starts
+    }
+
+    /// Whether some dozens of evaluations take no noticeable time.
+    pub(super) fn is_cheap(&self) -> bool {
+        self.marginal.cost() < 10.0 * CHEAP
     }
 
     /// Runs tasks that each evaluate the likelihood, at once where that pays. A large factorisation has
@@ -140,35 +139,6 @@ impl LinearLikelihood {
             &Options { max_iterations: 60, ..options.clone() },
         )?;
         Ok(further.after(earlier))
-    }
-
-    /// A field without correlation has no range, so the solver wanders; this holds it at that limit.
-    fn or_uncorrelated(&self, best: Solution, options: &mut Options) -> Result<Solution> {
-        let structure @ Structure::Spatial { .. } = self.variance.structure() else {
-            return Ok(best);
-        };
-        let (first, ranges, mut limit) =
-            (self.variance.random_dimension(), structure.ranges(), best.theta.clone());
-        (limit[first], limit[first + 1]) = (ranges[0].bounds().0, ranges[1].bounds().1);
-        let uncorrelated = self.evaluate(&limit, Order::Value).value;
-        if uncorrelated < best.value - SAME {
-            return Ok(best);
-        }
-        // A weak field shows at only some ranges, and a climb that has lost it has no slope to follow.
-        let weak = |step: i32| {
-            let mut start = best.theta.clone();
-            (start[first], start[first + 1]) =
-                (-0.75 * f64::from(step), ranges[1].coordinate(WEAK));
-            (self.evaluate(&start, Order::Value).value, start)
-        };
-        let rising = (0..12).map(weak).filter(|(value, _)| *value > uncorrelated + SAME);
-        if let Some((_, start)) = rising.max_by(|a, b| a.0.total_cmp(&b.0)) {
-            return Ok(maximise(self, &start, options)?.after(best));
-        }
-        options.constraints.extend(
-            [first, first + 1].map(|j| Constraint::bound(limit.len(), j, limit[j], limit[j])),
-        );
-        Ok(maximise(self, &limit, options)?.after(best))
     }
 
     fn settle(&self, solution: &mut Solution) {

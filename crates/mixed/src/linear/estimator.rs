@@ -10,7 +10,7 @@ use loglik_likelihood::{
     Problem, Refit, Resampling, Result, Settings, Vcov,
 };
 use loglik_linalg::Matrix;
-use loglik_optim::{Constraint, Options, Status, Sums};
+use loglik_optim::{Constraint, Options, Sums};
 
 use super::checks::{check_options, check_rows};
 use super::likelihood::WithScale;
@@ -39,6 +39,7 @@ pub struct LinearMixed {
     /// What turns a restricted likelihood of working columns into that of the data's own.
     constant: f64,
     groups: OnceLock<IndependentGroups>,
+    rival_starts: OnceLock<Vec<Vec<f64>>>,
 }
 
 impl LinearMixed {
@@ -154,6 +155,7 @@ impl LinearMixed {
             options,
             constant,
             groups: OnceLock::new(),
+            rival_starts: OnceLock::new(),
         })
     }
 
@@ -227,6 +229,14 @@ impl LinearMixed {
         )
     }
 
+    fn rival_starts(&self, estimate: &[f64]) -> &[Vec<f64>] {
+        // Waiting on the cell while it runs parallel tasks could block the very thread that holds them.
+        self.rival_starts.get().unwrap_or_else(|| {
+            let found = self.working(estimate).map(|best| self.likelihood.rival_starts(&best));
+            self.rival_starts.get_or_init(|| found.unwrap_or_default())
+        })
+    }
+
     fn pivot(&self, equalities: &[Constraint]) -> Option<Pivot> {
         let [only] = equalities else { return None };
         Pivot::new(
@@ -241,7 +251,7 @@ impl LinearMixed {
         let here = likelihood
             .at(&solution.theta)
             .ok_or_else(|| Error::Data("the constraints cannot hold together".into()))?;
-        let converged = matches!(solution.status, Status::Converged | Status::Singular);
+        let converged = solution.status.is_at_rest();
         Ok(Estimate { theta: here.theta(), value: Some(here.value()), converged })
     }
 }
@@ -266,6 +276,15 @@ impl Estimator for LinearMixed {
             )?,
         };
         Ok(Estimate { value: found.value.map(|value| value + self.constant), ..found })
+    }
+
+    fn search(&self, request: &Refit<'_>) -> Option<Estimate> {
+        let starts = self.rival_starts(request.start).iter();
+        Estimate::highest(starts.flat_map(|start| self.refit(&Refit { start, ..*request })))
+    }
+
+    fn is_rugged(&self, estimate: &[f64]) -> bool {
+        !self.rival_starts(estimate).is_empty()
     }
 
     fn resampling(&self) -> Resampling<'_> {

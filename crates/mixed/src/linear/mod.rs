@@ -24,6 +24,7 @@ mod sparse;
 mod start;
 mod tiles;
 mod variance;
+mod weak;
 
 pub use climb::Summit;
 pub use data::Observations;

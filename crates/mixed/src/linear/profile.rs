@@ -8,9 +8,6 @@ use super::LinearLikelihood;
 use super::likelihood::WithScale;
 use crate::effects::{Entry, Pivot};
 
-/// How much smaller a standard deviation starts, in logarithms, to find a maximum where it is zero.
-const SHRUNK: f64 = 5.0;
-
 impl LinearLikelihood {
     /// Maximises from a fit's `theta`, under equalities on its coordinates after the mean's. With a
     /// `pivot` there is one, on that coordinate, and the random effects have been turned for it.
@@ -25,10 +22,9 @@ impl LinearLikelihood {
             [&theta[..self.data.width()], &project(&theta[self.data.width()..], equalities)?]
                 .concat();
         let (mut best, on_edge) = self.climb_holding(start.clone(), equalities, pivot, options)?;
-        // Any correlation can be met by letting either effect vanish, and each way may be a maximum.
-        for deviation in pivot.into_iter().flat_map(Pivot::deviations).filter(|_| on_edge) {
-            let mut other = start.clone();
-            other[self.data.width() + 1 + deviation] -= SHRUNK;
+        let pivot_on_edge = pivot.filter(|_| on_edge).into_iter();
+        for other in pivot_on_edge.flat_map(|pivot| pivot.vanishing(&start, self.data.width() + 1))
+        {
             let (found, _) = self.climb_holding(other, equalities, pivot, options)?;
             if (found.converged, found.value) > (best.converged, best.value) {
                 best = found;
@@ -97,7 +93,9 @@ impl LinearLikelihood {
             covariances.keep_inside(&mut theta[width + 1..], held, scale)
         });
         let whole = self.off_boundary(&variance.whole(theta, width)?);
-        theta[width + errors..].copy_from_slice(&variance.reported(&whole)[errors..]);
+        let reported = variance.reported(&whole);
+        theta[width] = reported[0];
+        theta[width + errors..].copy_from_slice(&reported[errors..]);
         Ok(whole)
     }
 }

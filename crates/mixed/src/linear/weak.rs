@@ -1,0 +1,82 @@
+//! A weak field, whose likelihood has a plateau without correlation and may rise from it at any range.
+
+use loglik_correlation::Structure;
+use loglik_likelihood::Result;
+use loglik_optim::{Constraint, Objective, Options, Order, Solution, maximise};
+
+use super::LinearLikelihood;
+use super::climb::SAME;
+
+/// A field is weak if its log-likelihood is within this of the plateau's.
+const WEAK: f64 = 6.0;
+/// The logarithms of the ranges that are scanned, relative to the field's extent.
+const RANGES: [f64; 15] =
+    [-9.0, -7.5, -6.75, -6.0, -5.25, -4.5, -3.75, -3.0, -2.25, -1.5, -0.75, 0.0, 1.0, 3.0, 6.0];
+/// The nugget's shares that are scanned. A large field has only the first.
+const SHARES: [f64; 4] = [0.97, 0.75, 0.35, 0.02];
+
+impl LinearLikelihood {
+    /// The highest of `best` and the other maxima of a weak field. One without any correlation has no
+    /// range, so the solver wanders; `options` then hold it at that limit.
+    pub(super) fn or_weak(&self, best: Solution, options: &mut Options) -> Result<Solution> {
+        let Some((level, limit)) = self.plateau(&best.theta) else { return Ok(best) };
+        if level < best.value - if self.is_cheap() { WEAK } else { SAME } {
+            return Ok(best);
+        }
+        let scan = self.scan(&best.theta);
+        let is_peak = |&k: &usize| {
+            let mut near = scan[k.saturating_sub(1)..].iter().take(2 + k.min(1));
+            scan[k].0 > level + SAME && near.all(|other| other.0 <= scan[k].0)
+        };
+        let ends =
+            (0..scan.len()).filter(is_peak).flat_map(|k| maximise(self, &scan[k].1, options));
+        let higher = ends.filter(|end| end.value > best.value + SAME);
+        if let Some(highest) = higher.max_by(|a, b| a.value.total_cmp(&b.value)) {
+            return Ok(highest.after(best));
+        }
+        if level < best.value - SAME {
+            return Ok(best);
+        }
+        let own = (self.variance.random_dimension()..).take(2);
+        options
+            .constraints
+            .extend(own.map(|j| Constraint::bound(limit.len(), j, limit[j], limit[j])));
+        Ok(maximise(self, &limit, options)?.after(best))
+    }
+
+    /// Points of a weak field at each range that the data allow, as a fit's `theta`. With a parameter
+    /// held, any of them may lead to the highest maximum.
+    pub(super) fn rival_starts(&self, best: &[f64]) -> Vec<Vec<f64>> {
+        let floor = self.evaluate(best, Order::Value).value - WEAK;
+        if !self.plateau(best).is_some_and(|(level, _)| level > floor) {
+            return Vec::new();
+        }
+        let allowed = self.scan(best).into_iter().filter(|(value, _)| *value > floor);
+        let step = if self.is_cheap() { 1 } else { 3 };
+        allowed.step_by(step).filter_map(|(_, working)| Some(self.at(&working)?.theta())).collect()
+    }
+
+    /// The value and the point at which a field has no correlation; none if there is no field.
+    fn plateau(&self, working: &[f64]) -> Option<(f64, Vec<f64>)> {
+        let structure @ Structure::Spatial { .. } = self.variance.structure() else { return None };
+        let ranges = structure.ranges();
+        Some(self.with_field(working, [ranges[0].bounds().0, ranges[1].bounds().1]))
+    }
+
+    /// The value and the point of the best share at each range.
+    fn scan(&self, working: &[f64]) -> Vec<(f64, Vec<f64>)> {
+        let (share, tried) =
+            (self.variance.structure().ranges()[1], if self.is_cheap() { 4 } else { 1 });
+        let best_at = |k: usize| {
+            let at = |&own: &f64| self.with_field(working, [RANGES[k], share.coordinate(own)]);
+            SHARES[..tried].iter().map(at).max_by(|a, b| a.0.total_cmp(&b.0))
+        };
+        self.each(RANGES.len(), best_at).into_iter().flatten().collect()
+    }
+
+    fn with_field(&self, working: &[f64], field: [f64; 2]) -> (f64, Vec<f64>) {
+        let mut point = working.to_vec();
+        point[self.variance.random_dimension()..][..2].copy_from_slice(&field);
+        (self.evaluate(&point, Order::Value).value, point)
+    }
+}
