@@ -62,20 +62,20 @@ impl<'a> Inference<'a> {
 }
 
 impl Refitting<'_> {
-    /// The estimate under further constraints; none if it was not reached.
+    /// The estimate under further constraints; none if the climb failed.
     pub(crate) fn under(
         &self,
         constraints: &[Constraint],
         start: &[f64],
     ) -> Result<Option<Estimate>> {
         let estimate = self.estimator.refit(&Refit { start, constraints, frequency: None })?;
-        Ok(Some(estimate).filter(|estimate| estimate.converged))
+        Ok(Some(estimate).filter(Estimate::is_at_rest))
     }
 
     /// Another maximum under the same constraints, if a search finds one whose fall is less than that `found`.
     pub(crate) fn rival(&self, constraints: &[Constraint], found: f64) -> Option<Estimate> {
         let request = Refit { start: &self.top.theta, constraints, frequency: None };
-        let rival = self.estimator.search(&request).filter(|rival| rival.converged)?;
+        let rival = self.estimator.search(&request).filter(Estimate::is_at_rest)?;
         (self.fall(&rival)? < found - SAME_FALL).then_some(rival)
     }
 

@@ -68,16 +68,22 @@ impl Refit<'_> {
 pub struct Estimate {
     /// The estimate.
     pub theta: Vec<f64>,
-    /// The criterion there, on the scale of a log-likelihood; none for estimating equations.
+    /// The criterion there, on the scale of a log-likelihood, if it is a maximum or the limit of an
+    /// estimate that diverges. Estimating equations have none.
     pub value: Option<f64>,
     /// Whether the estimate exists and was reached.
     pub converged: bool,
 }
 
 impl Estimate {
-    /// The highest of those that were reached.
+    /// Whether nothing is left to gain, although the estimate may be infinite.
+    pub fn is_at_rest(&self) -> bool {
+        self.converged || self.value.is_some()
+    }
+
+    /// The highest of those that are at rest.
     pub fn highest(estimates: impl Iterator<Item = Self>) -> Option<Self> {
-        let reached = estimates.filter(|estimate| estimate.converged);
+        let reached = estimates.filter(Self::is_at_rest);
         reached.reduce(|best, other| if other.value > best.value { other } else { best })
     }
 }
@@ -85,7 +91,8 @@ impl Estimate {
 impl From<Solution> for Estimate {
     fn from(solution: Solution) -> Self {
         let converged = solution.converged();
-        let value = Some(solution.value).filter(|value| !value.is_nan());
+        let value =
+            Some(solution.value).filter(|value| !value.is_nan() && solution.status.is_at_rest());
         Self { theta: solution.theta, value, converged }
     }
 }

@@ -4,6 +4,7 @@ mod bias;
 mod bootstrap;
 mod profile;
 mod types;
+mod walk;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 

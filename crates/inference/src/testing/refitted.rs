@@ -100,6 +100,9 @@ impl Tester<'_> {
         if self.kind == TestKind::Lr {
             return Ok(refitting.fall(smaller).zip(refitting.fall(larger)).map(|(a, b)| a - b));
         }
+        if !smaller.converged {
+            return Ok(None);
+        }
         let mut theta = smaller.theta.clone();
         let mut held = given.to_vec();
         // A dispersion that is estimated apart stays at the full model's, as in the F test.

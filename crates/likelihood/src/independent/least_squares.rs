@@ -253,6 +253,7 @@ impl Independent {
             [&solution.theta[..], &[self.dispersion_form().predictor(residuals.pearson / df)]]
                 .concat();
         let value = self.most_likely(rows, &residuals).map(|(loglik, _)| loglik);
-        Ok(Estimate { theta, value, converged: solution.converged() })
+        let converged = solution.converged();
+        Ok(Estimate { theta, value: value.filter(|_| converged), converged })
     }
 }

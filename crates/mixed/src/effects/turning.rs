@@ -4,7 +4,7 @@ use loglik_blocks::Buffer;
 use loglik_likelihood::Result;
 use loglik_linalg::{Matrix, SymmetricEigen};
 
-use super::{Covariances, Effects, Term};
+use super::{Covariances, Effects};
 
 /// A relative variance, or a ratio of two, beyond which a gradient has lost the digits for differences.
 const LOPSIDED: f64 = 1e4;
@@ -32,16 +32,28 @@ impl Covariances {
         Ok((Effects::new(groupings)?, covariances))
     }
 
-    /// The principal axes, largest first, of each term whose effects are vast in some direction and
-    /// far smaller in another. Along those axes the small part is not a difference of large ones.
-    pub(crate) fn lopsided(&self, working: &[f64]) -> Vec<(usize, Matrix)> {
-        let axes = |(place, (term, own)): (usize, (&Term, &[f64]))| {
-            let (factor, last) = (term.factor(own), term.width() - 1);
-            let SymmetricEigen { values, vectors } =
-                SymmetricEigen::new(&factor.product_transposed(&factor))?;
-            let axes = Matrix::from_fn(term.width(), term.width(), |i, j| vectors[(i, last - j)]);
-            (values[last] > LOPSIDED * values[0].max(1.0)).then_some((place, axes))
+    /// Whether some term's effects are vast in one direction and far smaller in another.
+    pub(crate) fn is_lopsided(&self, working: &[f64]) -> bool {
+        self.spectra(working).any(|(_, SymmetricEigen { values, .. })| {
+            values[values.len() - 1] > LOPSIDED * values[0].max(1.0)
+        })
+    }
+
+    /// The principal axes, largest first, of each term that has several effects. Along them a small
+    /// part is no difference of large ones, and a covariance of low rank has one Λ only.
+    pub(crate) fn axes(&self, working: &[f64]) -> Vec<(usize, Matrix)> {
+        let axes = |(place, SymmetricEigen { vectors, .. }): (usize, SymmetricEigen)| {
+            let width = vectors.rows();
+            (place, Matrix::from_fn(width, width, |i, j| vectors[(i, width - 1 - j)]))
         };
-        self.split(working).enumerate().filter_map(axes).collect()
+        self.spectra(working).map(axes).collect()
+    }
+
+    fn spectra<'a>(&'a self, working: &'a [f64]) -> impl Iterator<Item = (usize, SymmetricEigen)> {
+        let several = self.split(working).enumerate().filter(|(_, (term, _))| term.width() > 1);
+        several.filter_map(|(place, (term, own))| {
+            let factor = term.factor(own);
+            Some((place, SymmetricEigen::new(&factor.product_transposed(&factor))?))
+        })
     }
 }

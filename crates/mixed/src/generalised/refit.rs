@@ -48,7 +48,7 @@ impl Generalised {
             self.with_integral(rows, (effects, &self.terms.covariances), climb)?.solution;
         Ok(Estimate {
             theta: self.reported(&self.settled(&solution)),
-            value: Some(solution.value),
+            value: solution.status.is_at_rest().then_some(solution.value),
             converged: self.problem.has_come_to_rest(&solution),
         })
     }
@@ -95,7 +95,7 @@ impl Generalised {
         })?;
         let mut estimate = Estimate {
             theta: report(&found.working),
-            value: Some(found.value),
+            value: found.converged.then_some(found.value),
             converged: found.converged,
         };
         if let Some((held, _)) = linear {

@@ -12,7 +12,7 @@ use super::held::Held;
 use super::{Evaluation, LinearLikelihood};
 
 /// The average information has had its chance after this many steps.
-const AVERAGE_STEPS: usize = 40;
+pub(super) const AVERAGE_STEPS: usize = 40;
 /// Below this many operations for a gradient, care costs no noticeable time.
 const CHEAP: f64 = 3e6;
 /// Maxima whose values differ by less are the same.
@@ -74,7 +74,7 @@ impl LinearLikelihood {
         )?;
         let mut maxima: Vec<f64> =
             search.maxima.iter().filter(|end| end.converged()).map(|end| end.value).collect();
-        let best = self.or_weak(search.beyond.unwrap_or(search.best), &mut options)?;
+        let best = self.best_of_field(search.beyond.unwrap_or(search.best), &mut options)?;
         let mut summit = self.summit(best, &options)?;
         if !summit.is_confirmed(options.tolerance) {
             summit = self.summit(self.climb_on(summit.solution, &options)?, &options)?;

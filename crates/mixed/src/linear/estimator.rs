@@ -77,13 +77,18 @@ impl LinearMixed {
         let start = self.named_start(terms.as_ref(), fit, &settings.start)?;
         let (count, seed, options) = (settings.starts, settings.seed, settings.options());
         let found = likelihood.search(start.as_deref(), count, seed, &options)?;
-        let turned = self.turned(&found.evaluation)?;
+        let random = likelihood.variance.random.as_ref();
+        let lopsided = random.is_some_and(|(_, own)| own.is_lopsided(&found.evaluation.working));
+        let turned = match lopsided || !found.solution.status.is_at_rest() {
+            true => self.turned(&found.evaluation)?,
+            false => None,
+        };
         let better = turned
             .as_ref()
             .and_then(|(turned, start)| turned.search(Some(start), count, seed, &options).ok());
         let mut unturned = None;
         let mut summit = match better.filter(|better| better.solution.converged()) {
-            Some(_) if ddf == Some(Ddf::KenwardRoger) => {
+            Some(_) if lopsided && ddf == Some(Ddf::KenwardRoger) => {
                 return Err(Error::Refused(
                     "a random term's variance so dwarfs the residual one that Kenward and Roger's \
                      adjustment would be all rounding error; use --ddf satterthwaite"
@@ -204,12 +209,12 @@ impl LinearMixed {
         self.likelihood_of(&rows, variance)
     }
 
-    /// The likelihood with any lopsided random terms turned to their axes, and `here` in its coordinates.
+    /// The likelihood with its random terms turned to their axes, and `here` in its coordinates.
     fn turned(&self, here: &Evaluation<'_>) -> Result<Option<(LinearLikelihood, Vec<f64>)>> {
         let Some((effects, covariances)) = &self.likelihood.variance.random else {
             return Ok(None);
         };
-        let rotations = covariances.lopsided(&here.working);
+        let rotations = covariances.axes(&here.working);
         if rotations.is_empty() {
             return Ok(None);
         }
@@ -252,7 +257,7 @@ impl LinearMixed {
             .at(&solution.theta)
             .ok_or_else(|| Error::Data("the constraints cannot hold together".into()))?;
         let converged = solution.status.is_at_rest();
-        Ok(Estimate { theta: here.theta(), value: Some(here.value()), converged })
+        Ok(Estimate { theta: here.theta(), value: converged.then(|| here.value()), converged })
     }
 }
 

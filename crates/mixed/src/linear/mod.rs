@@ -8,6 +8,7 @@ mod checks;
 mod climb;
 mod data;
 mod estimator;
+mod field;
 mod freedom;
 mod grouped;
 mod held;
@@ -24,7 +25,6 @@ mod sparse;
 mod start;
 mod tiles;
 mod variance;
-mod weak;
 
 pub use climb::Summit;
 pub use data::Observations;

@@ -2,9 +2,10 @@
 
 use loglik_likelihood::{Error, Estimate, Result};
 use loglik_linalg::dot;
-use loglik_optim::{Constraint, Options, maximise_where, project};
+use loglik_optim::{Constraint, Differenced, Options, maximise_where, project};
 
 use super::LinearLikelihood;
+use super::climb::AVERAGE_STEPS;
 use super::likelihood::WithScale;
 use crate::effects::{Entry, Pivot};
 
@@ -26,7 +27,7 @@ impl LinearLikelihood {
         for other in pivot_on_edge.flat_map(|pivot| pivot.vanishing(&start, self.data.width() + 1))
         {
             let (found, _) = self.climb_holding(other, equalities, pivot, options)?;
-            if (found.converged, found.value) > (best.converged, best.value) {
+            if found.value > best.value {
                 best = found;
             }
         }
@@ -64,11 +65,21 @@ impl LinearLikelihood {
             .extend(self.held().constraints(&whole).chain(linear.iter().flatten().cloned()));
         let curved = if linear.is_some() { &[] } else { &equalities[..] };
         let report = |whole: &[f64]| variance.reported(whole);
-        let found = maximise_where(&WithScale(self), &report, curved, &whole, &options)?;
+        let average = Options { max_iterations: AVERAGE_STEPS, ..options.clone() };
+        let mut found = maximise_where(&WithScale(self), &report, curved, &whole, &average)?;
+        if !found.converged {
+            found = maximise_where(
+                &Differenced(&WithScale(self)),
+                &report,
+                curved,
+                &found.working,
+                &options,
+            )?;
+        }
         let here = WithScale(self)
             .at(&found.working)
             .ok_or_else(|| Error::Data("the constraints cannot hold together".into()))?;
-        let (value, converged) = (Some(found.value), found.converged);
+        let (value, converged) = (found.converged.then_some(found.value), found.converged);
         let mut estimate = Estimate { theta: here.theta(), value, converged };
         // A correlation with an effect that has vanished is whatever it was held at.
         if let Some(held) = held.filter(|_| linear.is_some()) {

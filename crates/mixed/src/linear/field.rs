@@ -1,4 +1,8 @@
-//! A weak field, whose likelihood has a plateau without correlation and may rise from it at any range.
+//! The further maxima of a spatial likelihood.
+//!
+//! That of a weak field has a plateau without correlation, and may rise from it at any range.
+
+use std::ops::Range;
 
 use loglik_correlation::Structure;
 use loglik_likelihood::Result;
@@ -15,10 +19,54 @@ const RANGES: [f64; 15] =
 /// The nugget's shares that are scanned. A large field has only the first.
 const SHARES: [f64; 4] = [0.97, 0.75, 0.35, 0.02];
 
+/// The logits of a nugget's share that is small, but not as good as none.
+const SMALL: Range<f64> = -12.0..-3.0;
+/// Beyond this multiple of the extent, rounding hides the likelihood's curvature in the range.
+const DWARFS: f64 = 100.0;
+
 impl LinearLikelihood {
-    /// The highest of `best` and the other maxima of a weak field. One without any correlation has no
-    /// range, so the solver wanders; `options` then hold it at that limit.
-    pub(super) fn or_weak(&self, best: Solution, options: &mut Options) -> Result<Solution> {
+    /// The highest of `best` and a field's other maxima. Where that is a limit, `options` come to hold it.
+    pub(super) fn best_of_field(&self, best: Solution, options: &mut Options) -> Result<Solution> {
+        if !matches!(self.variance.structure(), Structure::Spatial { .. }) {
+            return Ok(best);
+        }
+        let best = self.or_weak(self.or_without_nugget(best, options), options)?;
+        Ok(self.or_endless(best, options))
+    }
+
+    /// A maximum without a nugget may lie beside one with a small nugget.
+    fn or_without_nugget(&self, best: Solution, options: &Options) -> Solution {
+        let share = self.variance.random_dimension() + 1;
+        if !(self.is_cheap() && SMALL.contains(&best.theta[share])) {
+            return best;
+        }
+        let mut start = best.theta.clone();
+        start[share] = self.variance.structure().ranges()[1].bounds().0;
+        match maximise(self, &start, options) {
+            Ok(end) if end.value > best.value + SAME => end.after(best),
+            _ => best,
+        }
+    }
+
+    /// A range that dwarfs the field is infinite, whatever the last digits of the likelihood say.
+    fn or_endless(&self, best: Solution, options: &mut Options) -> Solution {
+        let (range, mut held) = (self.variance.random_dimension(), options.clone());
+        let endless = self.variance.structure().ranges()[0].bounds().1;
+        if !(DWARFS.ln()..endless).contains(&best.theta[range]) {
+            return best;
+        }
+        held.constraints.push(Constraint::bound(best.theta.len(), range, endless, endless));
+        match maximise(self, &best.theta, &held) {
+            Ok(mut end) if end.status.is_at_rest() && end.value > best.value - 100.0 * SAME => {
+                (end.theta[range], *options) = (endless, held);
+                end.after(best)
+            }
+            _ => best,
+        }
+    }
+
+    /// A field without any correlation has no range, so the solver wanders until it is held at that limit.
+    fn or_weak(&self, best: Solution, options: &mut Options) -> Result<Solution> {
         let Some((level, limit)) = self.plateau(&best.theta) else { return Ok(best) };
         if level < best.value - if self.is_cheap() { WEAK } else { SAME } {
             return Ok(best);

@@ -1,0 +1,269 @@
+//! One side of one profile, followed from the estimate to the point at which it has fallen so far.
+
+use loglik_families::Transform;
+use loglik_likelihood::{Estimand, Estimate};
+use loglik_linalg::axpy;
+use loglik_optim::{Constraint, find_root_from};
+
+use crate::refitting::Refitting;
+
+/// The signed root of the fall need be no nearer than this to its target.
+const TOLERANCE: f64 = 1e-7;
+/// The search doubles its step, so this reaches thousands of standard errors.
+const MOST_STEPS: usize = 24;
+/// The most that a logarithm, or the like, changes over a distance of 1.
+const LONGEST_UNIT: f64 = 0.75;
+/// The root of a profile that rises by less, as the distance doubles, has come to its end.
+const LEVEL: f64 = 1e-3;
+/// Beyond so many standard errors, a profile that is level stays so.
+const FAR: f64 = 12.0;
+/// A limit within this share of Wald's shows a profile too near a parabola to hide another maximum.
+const QUADRATIC: f64 = 0.1;
+/// The most times that a limit moves out to follow a higher maximum.
+const MOST_RIVALS: usize = 5;
+/// The points of a curve on each side of the estimate.
+const CURVE_POINTS: usize = 8;
+
+/// A point of a profile: its distance from the estimate, the root of the fall, and the estimate there.
+struct Point {
+    distance: f64,
+    root: f64,
+    theta: Vec<f64>,
+}
+
+/// One side of one profile. Distances are in standard errors of the estimand's linear form.
+pub(super) struct Walk<'a> {
+    refitting: &'a Refitting<'a>,
+    estimand: &'a Estimand,
+    weights: Vec<f64>,
+    centre: f64,
+    /// The change of the form over a distance of 1.
+    unit: f64,
+    /// The change of `theta` over that distance, if the criterion were quadratic.
+    direction: Vec<f64>,
+    points: Vec<Point>,
+    /// The nearest distance at which the model's own constraints cannot be met.
+    barrier: f64,
+    /// The root of the fall that is sought.
+    target: f64,
+}
+
+impl<'a> Walk<'a> {
+    pub(super) fn new(refitting: &'a Refitting<'a>, estimand: &'a Estimand, upward: bool) -> Self {
+        let mut theta = refitting.top.theta.clone();
+        let weights = estimand.dense_weights(theta.len());
+        let covariance = refitting.fit.covariance.as_ref();
+        let error = covariance.map(|all| estimand.form_error(all)).filter(|x| x.is_normal());
+        if error.is_none() {
+            // The form of a parameter on its bound is as good as infinite. A refit says where it begins to matter.
+            let held =
+                [Constraint::equality(weights.clone(), estimand.form(&theta) - estimand.constant)];
+            theta =
+                refitting.under(&held, &theta).ok().flatten().map_or(theta, |found| found.theta);
+        }
+        let centre = estimand.form(&theta);
+        let sign = if upward { 1.0 } else { -1.0 };
+        // A large error of a logarithm says only that the criterion is far from quadratic in it.
+        let most =
+            if estimand.transform == Transform::Identity { f64::INFINITY } else { LONGEST_UNIT };
+        let unit = sign * error.map_or(1.0, |error| error.min(most));
+        let direction = match covariance.zip(error) {
+            Some((all, error)) => {
+                all.times(&weights).iter().map(|x| unit / error * x / error).collect()
+            }
+            None => Vec::new(),
+        };
+        let points = vec![Point { distance: 0.0, root: 0.0, theta }];
+        Self {
+            refitting,
+            estimand,
+            weights,
+            centre,
+            unit,
+            direction,
+            points,
+            barrier: f64::INFINITY,
+            target: f64::INFINITY,
+        }
+    }
+
+    fn form(&self, distance: f64) -> f64 {
+        self.centre + distance * self.unit
+    }
+
+    fn held_at(&self, distance: f64) -> [Constraint; 1] {
+        [Constraint::equality(self.weights.clone(), self.form(distance) - self.estimand.constant)]
+    }
+
+    /// The root of the fall at `distance`; NaN where no estimate is found.
+    fn root(&mut self, distance: f64) -> f64 {
+        let gap = |point: &Point| (point.distance - distance).abs();
+        // A point far past the limit may be on another maximum, and is no place to start from.
+        let is_far = |point: &Point| point.root > 2.0 * self.target && point.distance != distance;
+        self.points.sort_by(|a, b| is_far(a).cmp(&is_far(b)).then(gap(a).total_cmp(&gap(b))));
+        let Some(nearest) = self.points.first() else { return f64::NAN };
+        if nearest.distance == distance {
+            return nearest.root;
+        }
+        if distance > nearest.distance && self.has_levelled_off(nearest) {
+            return nearest.root;
+        }
+        let constraint = self.held_at(distance);
+        let guess = self.guess(distance);
+        let outcome = match self.refitting.under(&constraint, &guess) {
+            Ok(Some(estimate)) if estimate.converged => Ok(Some(estimate)),
+            first => self.refitting.under(&constraint, &nearest.theta).map(|second| {
+                // Far out, a poor start may itself be what diverges.
+                let trusted = |estimate: &Estimate| estimate.converged || distance < FAR;
+                Estimate::highest(first.ok().flatten().into_iter().chain(second).filter(trusted))
+            }),
+        };
+        let Ok(estimate) = outcome else {
+            self.barrier = self.barrier.min(distance);
+            return f64::NAN;
+        };
+        let fall = estimate.as_ref().and_then(|estimate| self.refitting.fall(estimate));
+        let Some((estimate, fall)) = estimate.zip(fall) else { return f64::NAN };
+        let root = fall.max(0.0).sqrt();
+        // What has diverged would have no slope to bring it back at the next point.
+        let theta = if estimate.converged { estimate.theta } else { nearest.theta.clone() };
+        self.points.push(Point { distance, root, theta });
+        root
+    }
+
+    /// The estimate at `distance`, on the line through the first two points, which are the nearest.
+    /// A coordinate that has jumped between them stays where it is.
+    fn guess(&self, distance: f64) -> Vec<f64> {
+        let (nearest, mut slopes) = (&self.points[0], self.direction.clone());
+        let most = if self.estimand.transform == Transform::Identity { f64::INFINITY } else { FAR };
+        let reach = (distance - nearest.distance).clamp(-most, most);
+        if let Some((next, covariance)) =
+            self.points.get(1).zip(self.refitting.fit.covariance.as_ref())
+        {
+            for (j, slope) in slopes.iter_mut().enumerate() {
+                let chord = (next.theta[j] - nearest.theta[j]) / (next.distance - nearest.distance);
+                // A parabola that leaves the estimate along `direction` has this slope at its other end.
+                let local = if next.distance == 0.0 { 2.0 * chord - *slope } else { chord };
+                *slope = if local.abs() < 5.0 * covariance[(j, j)].sqrt() { local } else { 0.0 };
+            }
+        }
+        let mut guess = nearest.theta.clone();
+        axpy(reach, &slopes, &mut guess);
+        guess
+    }
+
+    /// Whether nothing lies beyond `last`: the profile is level far out, or nearly so where the estimand
+    /// is as good as at the end of its range. One that has not yet fallen may be leaving a bound.
+    fn has_levelled_off(&self, last: &Point) -> bool {
+        let natural = |distance: f64| self.estimand.transform.natural(self.form(distance));
+        let left = |distance: f64| (natural(distance) - natural(f64::INFINITY)).abs();
+        let as_high = |from: f64, within: f64| {
+            let earlier =
+                self.points.iter().filter(|point| (from..last.distance).contains(&point.distance));
+            earlier.filter(|point| (point.root - last.root).abs() < within).count()
+        };
+        let at_end = left(last.distance) < TOLERANCE * left(0.0) && as_high(0.0, LEVEL) > 0;
+        last.root > 10.0 * LEVEL && (at_end || as_high(FAR, TOLERANCE) > 1)
+    }
+
+    /// The form at which the root of the fall is `target`: infinite if it never is, and NaN if the
+    /// search fails.
+    pub(super) fn end(&mut self, target: f64) -> f64 {
+        self.target = target;
+        // The root is nearly linear in the distance, so the Wald limit shows where to bracket it.
+        let (start, step) = match self.root(target) {
+            root if root > 0.5 * target && root < 2.0 * target => {
+                (target, 1.2 * target * (target / root - 1.0))
+            }
+            _ => (0.0, 0.5 * target),
+        };
+        let mut end = self.crossing(target, start, step);
+        // A walk follows one maximum, and another may have overtaken it on the way.
+        for _ in 0..MOST_RIVALS {
+            let distance = (end - self.centre) / self.unit;
+            let is_crossing =
+                distance.is_finite() && self.points.iter().any(|x| x.root > target - 1e-3);
+            let is_bent = is_crossing && (distance / target - 1.0).abs() > QUADRATIC;
+            let Refitting { estimator, top, .. } = self.refitting;
+            let is_doubtful = is_bent || is_crossing && estimator.is_rugged(&top.theta);
+            let Some(rival) = is_doubtful.then(|| self.rival(distance, target)).flatten() else {
+                break;
+            };
+            self.points.retain(|point| point.distance == 0.0);
+            self.points.push(rival);
+            end = self.crossing(target, distance, 0.2 * distance);
+        }
+        end
+    }
+
+    /// A point at `distance` whose root of the fall is below `target`.
+    fn rival(&self, distance: f64, target: f64) -> Option<Point> {
+        let estimate = self.refitting.rival(&self.held_at(distance), target * target)?;
+        let root = self.refitting.fall(&estimate)?.max(0.0).sqrt();
+        Some(Point { distance, root, theta: estimate.theta })
+    }
+
+    /// The [`end`](Self::end) along the maximum that the walk is on, sought from `start` in the direction of `step`.
+    fn crossing(&mut self, target: f64, start: f64, step: f64) -> f64 {
+        // A line through two points errs by about the product of their gaps, so the search ends early.
+        let mut nearest = target;
+        let gap = |distance: f64| {
+            let (known, gap) = (self.points.len(), self.root(distance.max(0.0)) - target);
+            let enough = gap.abs() < TOLERANCE
+                || self.points.len() > known && gap.abs() * nearest < TOLERANCE;
+            nearest = nearest.min(gap.abs());
+            if enough { 0.0 } else { gap }
+        };
+        if let Some(distance) = find_root_from(gap, start, step, MOST_STEPS, TOLERANCE) {
+            let distance = self.interpolated(target).unwrap_or(distance);
+            return self.form(distance);
+        }
+        self.points.sort_by(|a, b| a.distance.total_cmp(&b.distance));
+        match &self.points[..] {
+            all if all.iter().any(|point| point.root > target) => f64::NAN,
+            [.., last] if self.has_levelled_off(last) => self.form(f64::INFINITY),
+            [.., before, last]
+                if last.root - before.root < LEVEL && last.distance > 4.0 * target =>
+            {
+                self.form(f64::INFINITY)
+            }
+            [.., last] if self.barrier.is_finite() => self.edge(last.distance, target),
+            _ => f64::NAN,
+        }
+    }
+
+    /// Where the line through the two points nearest to `target` meets it, if they are near.
+    fn interpolated(&mut self, target: f64) -> Option<f64> {
+        self.points.sort_by(|a, b| (a.root - target).abs().total_cmp(&(b.root - target).abs()));
+        let [best, next, ..] = &self.points[..] else { return None };
+        let shift =
+            (target - best.root) * (next.distance - best.distance) / (next.root - best.root);
+        ((target - best.root).abs() < 1e-3 && shift.is_finite()).then_some(best.distance + shift)
+    }
+
+    /// Closes in on the edge of the parameter's range, which lies beyond `inside`.
+    fn edge(&mut self, mut inside: f64, target: f64) -> f64 {
+        while self.barrier - inside > TOLERANCE * (1.0 + inside) {
+            let middle = 0.5 * (inside + self.barrier);
+            match self.root(middle) <= target {
+                true => inside = middle,
+                false => self.barrier = middle,
+            }
+        }
+        self.form(inside)
+    }
+
+    /// Values and falls from the estimate outwards, until the root of the fall is about `reach`.
+    pub(super) fn curve(mut self, reach: f64) -> Vec<(f64, f64)> {
+        let end = Some((self.end(reach) - self.centre) / self.unit).filter(|x| x.is_finite());
+        let step = end.unwrap_or(2.0 * reach) / CURVE_POINTS as f64;
+        let point = |index: usize| {
+            let distance = step * index as f64;
+            (self.estimand.transform.natural(self.form(distance)), self.root(distance).powi(2))
+        };
+        (1..=CURVE_POINTS)
+            .map(point)
+            .filter(|(x, fall)| x.is_finite() && fall.is_finite())
+            .collect()
+    }
+}
