@@ -2,6 +2,7 @@
 //! that each test names, on the bundled examples.
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod boundaries;
 mod catalogue;
 mod comparing;
 mod effects;

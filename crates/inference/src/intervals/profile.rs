@@ -1,20 +1,12 @@
 //! Profiles of the criterion along one coefficient or parameter, and the intervals that they give.
 //! Source: Bates and Watts (1988), Nonlinear Regression Analysis and Its Applications, chapter 6.
 
-use loglik_likelihood::{Divergence, Estimand, Estimator, Result, listed, wald};
+use loglik_likelihood::{Divergence, Estimator, Result, listed, wald};
 
-use super::walk::Walk;
+use super::walk::{Subject, Walk};
 use super::{NewLimits, Profile, Refinement};
 use crate::Inference;
 use crate::refitting::Refitting;
-
-/// One quantity to profile.
-struct Subject<'a> {
-    name: String,
-    estimand: &'a Estimand,
-    /// The end of its range that it is already at.
-    edge: Option<Divergence>,
-}
 
 /// Each coefficient and then each parameter; none for one that has no profile.
 fn subjects<'a>(refitting: &Refitting<'a>) -> Vec<Option<Subject<'a>>> {
@@ -45,7 +37,7 @@ pub(super) fn limits(
         Some(match (subject.edge, upward) {
             (Some(Divergence::Up), true) => f64::INFINITY,
             (Some(Divergence::Down), false) => f64::NEG_INFINITY,
-            _ => Walk::new(&refitting, subject.estimand, upward).end(critical),
+            _ => Walk::new(&refitting, subject, upward).end(critical),
         })
     });
     let (mut open, mut lost, mut limits) = (Vec::new(), Vec::new(), Vec::new());
@@ -89,7 +81,8 @@ impl Inference<'_> {
         let critical = wald::critical_value(self.fit.level, refitting.residual_df());
         Ok(loglik_blocks::map(subjects.len(), |index| {
             let Subject { name, estimand, .. } = &subjects[index];
-            let side = |upward| Walk::new(&refitting, estimand, upward).curve(1.3 * critical);
+            let side =
+                |upward| Walk::new(&refitting, &subjects[index], upward).curve(1.3 * critical);
             let centre = (estimand.value(&refitting.top.theta), 0.0);
             let points = side(false).into_iter().rev().chain([centre]).chain(side(true)).collect();
             Profile { name: name.clone(), points, threshold: critical * critical }

@@ -1,7 +1,7 @@
 //! One side of one profile, followed from the estimate to the point at which it has fallen so far.
 
 use loglik_families::Transform;
-use loglik_likelihood::{Estimand, Estimate};
+use loglik_likelihood::{Divergence, Estimand, Estimate};
 use loglik_linalg::axpy;
 use loglik_optim::{Constraint, find_root_from};
 
@@ -24,6 +24,14 @@ const MOST_RIVALS: usize = 5;
 /// The points of a curve on each side of the estimate.
 const CURVE_POINTS: usize = 8;
 
+/// One quantity to profile.
+pub(super) struct Subject<'a> {
+    pub(super) name: String,
+    pub(super) estimand: &'a Estimand,
+    /// The end of its range that it is already at.
+    pub(super) edge: Option<Divergence>,
+}
+
 /// A point of a profile: its distance from the estimate, the root of the fall, and the estimate there.
 struct Point {
     distance: f64,
@@ -44,12 +52,15 @@ pub(super) struct Walk<'a> {
     points: Vec<Point>,
     /// The nearest distance at which the model's own constraints cannot be met.
     barrier: f64,
+    /// Whether the estimate is at the other end of its range, from where a level stretch may be long.
+    leaves_edge: bool,
     /// The root of the fall that is sought.
     target: f64,
 }
 
 impl<'a> Walk<'a> {
-    pub(super) fn new(refitting: &'a Refitting<'a>, estimand: &'a Estimand, upward: bool) -> Self {
+    pub(super) fn new(refitting: &'a Refitting<'a>, subject: &Subject<'a>, upward: bool) -> Self {
+        let Subject { estimand, edge, .. } = *subject;
         let mut theta = refitting.top.theta.clone();
         let weights = estimand.dense_weights(theta.len());
         let covariance = refitting.fit.covariance.as_ref();
@@ -83,6 +94,7 @@ impl<'a> Walk<'a> {
             direction,
             points,
             barrier: f64::INFINITY,
+            leaves_edge: edge.is_some(),
             target: f64::INFINITY,
         }
     }
@@ -153,7 +165,7 @@ impl<'a> Walk<'a> {
     }
 
     /// Whether nothing lies beyond `last`: the profile is level far out, or nearly so where the estimand
-    /// is as good as at the end of its range. One that has not yet fallen may be leaving a bound.
+    /// is as good as at the end of its range. One that has not yet fallen may be beside a bound.
     fn has_levelled_off(&self, last: &Point) -> bool {
         let natural = |distance: f64| self.estimand.transform.natural(self.form(distance));
         let left = |distance: f64| (natural(distance) - natural(f64::INFINITY)).abs();
@@ -163,7 +175,7 @@ impl<'a> Walk<'a> {
             earlier.filter(|point| (point.root - last.root).abs() < within).count()
         };
         let at_end = left(last.distance) < TOLERANCE * left(0.0) && as_high(0.0, LEVEL) > 0;
-        last.root > 10.0 * LEVEL && (at_end || as_high(FAR, TOLERANCE) > 1)
+        !self.leaves_edge && last.root > 10.0 * LEVEL && (at_end || as_high(FAR, TOLERANCE) > 1)
     }
 
     /// The form at which the root of the fall is `target`: infinite if it never is, and NaN if the

@@ -198,3 +198,14 @@ fn a_weak_field_is_not_taken_for_none() {
     assert_near(&[loglik(&fit)], &[-23.8201524], 1e-8);
     assert_near(&estimates(&fit, &["range", "sigma"]), &[1.2851, 0.24239], 1e-3);
 }
+
+#[test]
+fn slopes_that_all_pass_through_the_centre_have_a_singular_maximum() {
+    for turn in [34.0, 52.0, 77.0] {
+        let table = panel(|id, t, noise| (id * turn).sin() * (t - 2.5) + noise);
+        let fit = Case::new("y ~ t + (t | id)").fit(&table);
+        assert_diagnosed(&fit, Code::Boundary, &["cor((Intercept), t | id)"]);
+        let simpler = Case::new("y ~ t + (0 + I(t - 2.5) | id)").fit(&table);
+        assert!((0.0..0.01).contains(&(loglik(&fit) - loglik(&simpler))), "{turn}");
+    }
+}

@@ -144,8 +144,8 @@ impl<'a> Walker<'a> {
         lambdas: &[f64],
     ) -> Result<()> {
         for &lambda in batch(points, lambdas) {
-            if self.screen.leaves_nothing(lambda) {
-                points.push(Point { lambda, iterations: 0, ..self.origin() });
+            if self.screen.leaves_nothing(lambda) && self.failed_start().is_none() {
+                points.push(Point { lambda, iterations: 0, converged: true, ..self.origin() });
                 continue;
             }
             let tolerance = PATH_TOLERANCE * points[points.len() - 1].loglik.abs();

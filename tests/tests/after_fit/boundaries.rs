@@ -1,0 +1,108 @@
+//! Profiles that begin on a bound, or pass from one maximum to another, against plain arithmetic.
+
+use loglik::likelihood::Summary;
+use rand::{RngExt, SeedableRng};
+use rand_distr::StandardNormal;
+use serde_json::json;
+
+use crate::*;
+
+const CRITICAL: f64 = 3.841458820694124;
+
+fn profiled(formula: &str, family: &str, mut options: Value, table: &Table) -> Fitted {
+    options["refinement.interval"] = json!("profile");
+    let model = spec(formula, family, options).fit(table).unwrap();
+    assert!(model.fit.notes.iter().all(|note| !note.contains("left out")), "{:?}", model.fit.notes);
+    model
+}
+
+fn table(columns: &[(&str, &[f64])]) -> Table {
+    Table::new(columns.iter().map(|(name, values)| (*name, values.to_vec().into()))).unwrap()
+}
+
+#[test]
+fn an_infinite_theta_has_a_lower_limit() {
+    let counts = Vec::from_iter((0..40).map(|row| f64::from(row % 4)));
+    let model = profiled("y ~ 1", "negbin", json!({}), &table(&[("y", &counts)]));
+    let theta = model.fit.parameter("theta").unwrap().summary.conf_low.unwrap();
+    // Whatever theta is, the best mean is 1.5. These are the terms by which Poisson's likelihood differs.
+    let excess = |&y: &f64| {
+        let rising: f64 = (0..y as u32).map(|k| (theta + f64::from(k)).ln()).sum();
+        rising - y * (theta + 1.5).ln() - theta * (1.5 / theta).ln_1p() + 1.5
+    };
+    assert_close([-2.0 * counts.iter().map(excess).sum::<f64>()], &[CRITICAL], 1e-6);
+}
+
+#[test]
+fn a_correlation_can_be_anything_if_an_effect_can_vanish() {
+    let counts =
+        "214002152050004231112253531230014001021420316".bytes().map(|y| f64::from(y - b'0'));
+    let (x, g): (Vec<f64>, Vec<f64>) =
+        (0..45).map(|row| (f64::from(row % 3 - 1), f64::from(row / 3))).unzip();
+    let rows = table(&[("y", &Vec::from_iter(counts)), ("x", &x), ("g", &g)]);
+    let model = profiled("y ~ x + (x | g)", "poisson", json!({}), &rows);
+    let ends = Vec::from_iter(model.fit.parameters.iter().map(|own| own.summary));
+    assert_eq!([ends[0].conf_low, ends[2].conf_low, ends[2].conf_high], [0.0, -1.0, 1.0].map(Some));
+}
+
+#[test]
+fn a_zero_part_may_vanish_along_a_profile() {
+    let counts =
+        Vec::from_iter("0010213002413120510232104213".bytes().map(|y| f64::from(y - b'0')));
+    let model =
+        profiled("y ~ 1", "poisson", json!({"regression.zero": "~ 1"}), &table(&[("y", &counts)]));
+    let low = model.fit.coefficients[0].summary.conf_low.unwrap();
+    // So small a mean explains all the zeros by itself.
+    let poisson =
+        |&y: &f64| y * low - low.exp() - (1..=y as u32).map(|k| f64::from(k).ln()).sum::<f64>();
+    let fall = model.fit.criterion.loglik().unwrap() - counts.iter().map(poisson).sum::<f64>();
+    assert_close([2.0 * fall], &[CRITICAL], 1e-6);
+}
+
+/// The normal log-likelihood at the best mean, by Kalman's filter for an exponential field on a line.
+fn line_loglik(sites: &[f64], y: &[f64], [sigma, range, nugget]: [f64; 3]) -> f64 {
+    let (mut states, mut variance, mut last) = ([0.0; 2], 0.0, f64::NEG_INFINITY);
+    let (mut determinant, mut products) = (0.0, [0.0; 3]);
+    for (&site, &y) in sites.iter().zip(y) {
+        let rho = ((std::mem::replace(&mut last, site) - site) / range).exp();
+        let ahead = rho * rho * variance + sigma * sigma * (1.0 - rho * rho);
+        let (total, [a, b]) = (ahead + nugget, [y - rho * states[0], 1.0 - rho * states[1]]);
+        states = [rho * states[0] + ahead / total * a, rho * states[1] + ahead / total * b];
+        (variance, determinant) =
+            (ahead * nugget / total, determinant + (std::f64::consts::TAU * total).ln());
+        products.iter_mut().zip([a * a, a * b, b * b]).for_each(|(sum, x)| *sum += x / total);
+    }
+    -0.5 * (determinant + products[0] - products[1] * products[1] / products[2])
+}
+
+#[test]
+fn no_point_at_a_weak_fields_limit_is_within_its_confidence_region() {
+    let options = json!({"method": "ml", "dependence": {"corr": "exponential", "coords": ["t"]}});
+    for seed in 0..8 {
+        let mut rng = rand_pcg::Pcg64::seed_from_u64(seed);
+        let sites = Vec::from_iter((0..24).map(|row| f64::from(row) + rng.random::<f64>()));
+        let y = Vec::from_iter(
+            sites.iter().map(|t| 0.6 * t.sin() + rng.sample::<f64, _>(StandardNormal)),
+        );
+        let model =
+            profiled("y ~ 1", "normal", options.clone(), &table(&[("t", &sites), ("y", &y)]));
+        let top = model.fit.criterion.loglik().unwrap();
+        for (k, name) in ["sigma", "range", "nugget"].into_iter().enumerate() {
+            let Summary { conf_low, conf_high, .. } = model.fit.parameter(name).unwrap().summary;
+            assert!(conf_high.is_some() || name == "range", "seed {seed}: {name}");
+            for limit in [conf_low, conf_high].into_iter().flatten().filter(|&limit| limit > 0.0) {
+                let fall = |cell: u32| {
+                    let mut at = [limit; 3];
+                    [at[(k + 1) % 3], at[(k + 2) % 3]] =
+                        [cell / 180, cell % 180].map(|i| (0.1 * f64::from(i) - 8.0).exp());
+                    2.0 * (top - line_loglik(&sites, &y, at))
+                };
+                let least = (0..180 * 180).map(fall).fold(f64::INFINITY, f64::min);
+                assert!(
+                    (-1e-3..0.2).contains(&(least - CRITICAL)),
+                    "seed {seed}: {name} at {limit} falls by {least}"
+                );
+            }
+        }
+    }
+}
