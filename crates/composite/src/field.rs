@@ -95,7 +95,8 @@ impl<'a> Field<'a> {
                 let wanted = design.entries(row).filter(|(j, _)| columns.contains(j));
                 wanted.for_each(|(j, x)| out[j - columns.start] += x);
             }
-            let vectors = self.pulls(&self.factor.times(&self.pulls(&vectors)));
+            let vectors =
+                vectorised(Pulls(self, &self.factor.times(&vectorised(Pulls(self, &vectors)))));
             let column = |lane: usize| {
                 let mut out = vec![0.0; width];
                 design.add_transposed_times(
@@ -113,25 +114,39 @@ impl<'a> Field<'a> {
         variance
     }
 
-    /// A times `vectors`: the slopes in the rows' predictors, were those the standardised errors.
-    fn pulls(&self, vectors: &[Lanes]) -> Vec<Lanes> {
-        let (mut out, mut runs) = (vec![[0.0; LANES]; vectors.len()], self.runs());
+    fn runs(&self) -> Runs<'_> {
+        Runs::new(&self.rows.pairs, 0..self.rows.pairs.rows())
+    }
+}
+
+/// A times some vectors: the slopes in the rows' predictors, were those the standardised errors.
+struct Pulls<'a>(&'a Field<'a>, &'a [Lanes]);
+
+impl Kernel for Pulls<'_> {
+    type Output = Vec<Lanes>;
+
+    #[inline(always)]
+    fn run(self) -> Vec<Lanes> {
+        let Self(field @ &Field { smoothness, parameters, .. }, vectors) = self;
+        let (mut out, mut runs) = (vec![[0.0; LANES]; vectors.len()], field.runs());
+        let (margin, mut weights) = (field.rows.margin, [[0.0; RUN]; 2]);
         while runs.advance() {
-            for (&[row, other], square) in runs.rows().iter().zip(runs.squared_distances) {
-                let rho = self.smoothness.pair(self.parameters, square.sqrt()).value;
-                let [of_sum, of_gap] = Squares::new(self.rows.margin, 2.0, rho).weights;
-                for lane in 0..LANES {
-                    let (own, theirs) = (vectors[row][lane], vectors[other][lane]);
-                    out[row][lane] += of_sum * (own + theirs) + of_gap * (own - theirs);
-                    out[other][lane] += of_sum * (own + theirs) - of_gap * (own - theirs);
+            for k in 0..RUN {
+                let rho = smoothness.pair(parameters, runs.squared_distances[k].sqrt()).value;
+                [weights[0][k], weights[1][k]] = Squares::new(margin, 2.0, rho).weights;
+            }
+            for (k, &[row, other]) in (0..RUN).zip(runs.rows()) {
+                for (row, other) in [(row, other), (other, row)] {
+                    let (own, theirs, mut total) = (vectors[row], vectors[other], out[row]);
+                    for lane in 0..LANES {
+                        total[lane] += weights[0][k] * (own[lane] + theirs[lane])
+                            + weights[1][k] * (own[lane] - theirs[lane]);
+                    }
+                    out[row] = total;
                 }
             }
         }
         out
-    }
-
-    fn runs(&self) -> Runs<'_> {
-        Runs::new(&self.rows.pairs, 0..self.rows.pairs.rows())
     }
 }
 

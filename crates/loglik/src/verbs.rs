@@ -67,8 +67,9 @@ impl Fitted {
         data: Option<&Table>,
     ) -> Result<Tests> {
         let inference = self.inference()?;
-        match (kind, data) {
-            (TestKind::Wald, _) => Ok(inference.wald_test(hypothesis)?),
+        // A fit without a covariance has no test of any kind, and Wald's says so before it is fitted again.
+        match (kind == TestKind::Wald || self.fit.covariance.is_none(), data) {
+            (true, _) => Ok(inference.wald_test(hypothesis)?),
             (_, None) => Err(Error::refused(format!(
                 "--kind {kind} fits the model again, so it needs --data with the rows that were fitted"
             ))),

@@ -274,3 +274,16 @@ fn a_path_begins_with_no_coefficient_whatever_the_family() {
         assert!(path[0].nonzero == 0 && path[1].nonzero > 0, "{family:?}");
     }
 }
+
+#[test]
+fn what_no_penalty_holds_is_said_to_diverge() {
+    let zeros = with(Spec::new("Days ~ Eth + Sex + Age + Lrn").family(Kind::Negbin), |spec| {
+        spec.regression.zero = Some("~ Eth + Sex".into())
+    });
+    let fit = net(zeros, 1.0, Lambda::Value(0.1)).fit(&example("quine")).unwrap().fit;
+    assert_eq!(fit.failure().unwrap().terms, ["zero:(Intercept)", "zero:Eth[N]"]);
+
+    let light = Spec::new("drat ~ qsec + carb").family(Kind::StudentT);
+    let fit = net(light, 1.0, Lambda::Value(0.01)).fit(&example("mtcars")).unwrap().fit;
+    assert!(fit.failure().is_none() && fit.parameter("df").unwrap().on_bound);
+}

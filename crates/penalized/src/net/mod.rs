@@ -20,10 +20,11 @@ use std::collections::BTreeSet;
 
 use loglik_families::Role;
 use loglik_likelihood::{
-    Code, Criterion, Error, Estimate, Estimator, Fit, Formulas, Frame, Independent, Method,
+    Change, Code, Criterion, Error, Estimate, Estimator, Fit, Formulas, Frame, Independent, Method,
     PathPoint, Problem, Refit, Resampling, Result, Settings, Verdict,
 };
 use loglik_linalg::Basis;
+use loglik_optim::{Objective, Options, Order, Solution, Status, maximise};
 use loglik_table::Table;
 
 pub use options::{Lambda, NetOptions};
@@ -109,9 +110,7 @@ impl<'a> Model<'a> {
     fn new(problem: &'a Problem, options: &NetOptions, deviations: Vec<f64>) -> Result<Self> {
         let by_deviance = Independent::default_method(problem) == Method::LeastSquares;
         let (family, predictors) = match problem.family.quasi().filter(|_| by_deviance) {
-            Some(quasi) => {
-                (quasi, problem.predictors.changed(1, &[], |_| loglik_likelihood::Change::Keep))
-            }
+            Some(quasi) => (quasi, problem.predictors.changed(1, &[], |_| Change::Keep)),
             None => (problem.family.clone(), problem.predictors.clone()),
         };
         let of_formula = |predictor: &&loglik_families::Predictor| {
@@ -178,8 +177,35 @@ impl<'a> Model<'a> {
             );
             fit.diagnose(Code::NotConverged, message, Vec::new());
         }
+        if point.converged {
+            self.judge_free_parts(fit);
+        }
         fit.notes.push(format!("No standard errors are shown: {NO_INFERENCE}."));
         Ok(())
+    }
+
+    /// No penalty holds a zero part or a family's own parameter, so either may have run to a limit.
+    /// Fitting them again, with the formula's predictors held, shows which way.
+    fn judge_free_parts(&self, fit: &mut Fit) {
+        let (whole, count) = (self.problem.likelihood(), self.predictors.count());
+        if count == self.penalised {
+            return;
+        }
+        let change = |k| if k < self.penalised { Change::Hold } else { Change::Keep };
+        let free = self.predictors.changed(count, &fit.theta, change);
+        let (likelihood, first) =
+            (whole.with(whole.family, &free), fit.theta.len() - free.dimension());
+        let start = [&fit.theta[..first], &whole.start()[first..]].concat();
+        let Ok(end) = maximise(&likelihood, &start[first..], &Options::default()) else { return };
+        let here = likelihood.evaluate(&fit.theta[first..], Order::Value).value;
+        if end.status == Status::Diverging && end.value > here - 1e-6 {
+            let theta = [&start[..first], &end.theta].concat();
+            let drift = [vec![0.0; first], end.drift].concat();
+            let solution = Solution { theta, drift, iterations: 0, ..end };
+            let mut verdict = Verdict::new(&solution, &[]);
+            verdict.limit_constants(&whole, &start, fit);
+            verdict.conclude(fit);
+        }
     }
 
     /// The weights to visit, from the largest down. A single one is approached in a few long steps.
