@@ -54,8 +54,9 @@ impl RowChoice {
         let kept = table.select(&filter(&Expr::parse(condition)?, &table)?);
         if kept.rows() == 0 {
             let rows = counted_noun(table.rows(), "row");
+            let counted = if self.frequency.is_some() { " of positive frequency" } else { "" };
             return Err(Error::Data(format!(
-                "no rows are left: --where '{condition}' is true in none of the {rows}"
+                "no rows are left: --where '{condition}' is true in none of the {rows}{counted}"
             )));
         }
         Ok(kept)

@@ -75,15 +75,20 @@ fn line_loglik(sites: &[f64], y: &[f64], [sigma, range, nugget]: [f64; 3]) -> f6
     -0.5 * (determinant + products[0] - products[1] * products[1] / products[2])
 }
 
+/// Sites on a line, and responses that are mostly noise.
+fn weak_field(seed: u64) -> (Vec<f64>, Vec<f64>) {
+    let mut rng = rand_pcg::Pcg64::seed_from_u64(seed);
+    let sites = Vec::from_iter((0..24).map(|row| f64::from(row) + rng.random::<f64>()));
+    let y =
+        Vec::from_iter(sites.iter().map(|t| 0.6 * t.sin() + rng.sample::<f64, _>(StandardNormal)));
+    (sites, y)
+}
+
 #[test]
 fn no_point_at_a_weak_fields_limit_is_within_its_confidence_region() {
     let options = json!({"method": "ml", "dependence": {"corr": "exponential", "coords": ["t"]}});
     for seed in 0..8 {
-        let mut rng = rand_pcg::Pcg64::seed_from_u64(seed);
-        let sites = Vec::from_iter((0..24).map(|row| f64::from(row) + rng.random::<f64>()));
-        let y = Vec::from_iter(
-            sites.iter().map(|t| 0.6 * t.sin() + rng.sample::<f64, _>(StandardNormal)),
-        );
+        let (sites, y) = weak_field(seed);
         let model =
             profiled("y ~ 1", "normal", options.clone(), &table(&[("t", &sites), ("y", &y)]));
         let top = model.fit.criterion.loglik().unwrap();
@@ -104,5 +109,18 @@ fn no_point_at_a_weak_fields_limit_is_within_its_confidence_region() {
                 );
             }
         }
+    }
+}
+
+/// Under REML the intercept absorbs an endless field, so the longest range sets no limit to sigma.
+#[test]
+fn sigma_has_no_limit_if_the_range_has_none() {
+    let options = json!({"dependence": {"corr": "exponential", "coords": ["t"]}});
+    for seed in 0..4 {
+        let (sites, y) = weak_field(seed);
+        let model =
+            profiled("y ~ 1", "normal", options.clone(), &table(&[("t", &sites), ("y", &y)]));
+        let upper = |name| model.fit.parameter(name).unwrap().summary.conf_high;
+        assert_eq!([upper("range"), upper("sigma")], [None, None], "seed {seed}");
     }
 }

@@ -57,6 +57,17 @@ fn a_slopes_error_does_not_depend_on_where_its_column_is_zero() {
 }
 
 #[test]
+fn a_mean_that_is_finite_by_way_of_infinity_keeps_its_error() {
+    let curve = loglik::CustomSpec::new("mpg ~ normal(a + d * am + b / (1 + c / wt), s)");
+    let start = [("a", 50.0), ("d", 0.0), ("b", -50.0), ("c", 2.0), ("s", 3.0)];
+    let model = Spec::custom(curve).start(start).fit(&example("mtcars")).unwrap();
+    let at_zero = MarginsOptions { at: vec![("wt".into(), "0".into())], ..Default::default() };
+    let effects = model.margins(&example("mtcars"), &at_zero).unwrap().effects;
+    let found = effects.iter().find(|effect| effect.term == "am").unwrap().summary.std_error;
+    assert_close([found], &[model.fit.coefficient("d").unwrap().summary.std_error.unwrap()], 1e-6);
+}
+
+#[test]
 fn the_formula_for_a_plain_slope_equals_the_differences() {
     let cases = [
         ("birthwt", "low ~ {} + smoke", "lwt", "binomial", json!({})),

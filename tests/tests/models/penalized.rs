@@ -283,6 +283,11 @@ fn what_no_penalty_holds_is_said_to_diverge() {
     let fit = net(zeros, 1.0, Lambda::Value(0.1)).fit(&example("quine")).unwrap().fit;
     assert_eq!(fit.failure().unwrap().terms, ["zero:(Intercept)", "zero:Eth[N]"]);
 
+    // Whole numbers have an infinite density as Tweedie's power goes to 1.
+    let counts = net(Spec::new("ftv ~ age + lwt").family(Kind::Tweedie), 1.0, Lambda::Value(0.01));
+    let fit = counts.fit(&example("birthwt")).unwrap().fit;
+    assert_eq!(fit.failure().unwrap().code, loglik::likelihood::Code::Unbounded);
+
     let light = Spec::new("drat ~ qsec + carb").family(Kind::StudentT);
     let fit = net(light, 1.0, Lambda::Value(0.01)).fit(&example("mtcars")).unwrap().fit;
     assert!(fit.failure().is_none() && fit.parameter("df").unwrap().on_bound);

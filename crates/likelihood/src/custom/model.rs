@@ -6,7 +6,7 @@ use loglik_blocks::{BLOCK_ROWS, Buffer, blocks, fold, joined};
 use loglik_distributions::Named;
 use loglik_formula::{Expr, Frozen, Unseen, drop_missing};
 use loglik_linalg::{Matrix, added};
-use loglik_optim::Order;
+use loglik_optim::{Order, jacobian};
 use loglik_table::{Column, Selection, Table};
 use serde::{Deserialize, Serialize};
 
@@ -232,10 +232,22 @@ impl CustomModel {
             let (mut workspace, mut room) =
                 (summand.at(theta, order, BLOCK_ROWS), Gathered::default());
             let block = |rows: Range<usize>| {
-                let outputs =
-                    workspace.run(&terms.block(rows.clone(), None, &mut room).0, rows.len());
+                let (columns, count) = (terms.block(rows.clone(), None, &mut room).0, rows.len());
+                let outputs = workspace.run(&columns, count);
                 let slopes = (order > Order::Value).then(|| summand.scores(&outputs, theta.len()));
-                summarise(rows.clone(), &outputs[0][..rows.len()], &slopes.unwrap_or_default())
+                let mut slopes = slopes.unwrap_or_default();
+                // A mean may be finite by way of an infinity, as b / (1 + c / x) is at x = 0.
+                let mean_at = |theta: &[f64]| {
+                    summand.at(theta, Order::Value, BLOCK_ROWS).run(&columns, count)[0][..count]
+                        .to_vec()
+                };
+                if !slopes.is_finite() {
+                    let differenced = jacobian(&mean_at, theta).transpose();
+                    let both = slopes.as_mut_slice().iter_mut().zip(differenced.as_slice());
+                    both.filter(|(exact, _)| !exact.is_finite())
+                        .for_each(|(exact, near)| *exact = *near);
+                }
+                summarise(rows, &outputs[0][..count], &slopes)
             };
             blocks(rows).map(block).collect()
         };

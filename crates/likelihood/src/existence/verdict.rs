@@ -205,6 +205,17 @@ impl<'a> Verdict<'a> {
 }
 
 impl Likelihood<'_> {
+    /// Whether some constant has gone far from `start`, the way in which the likelihood has no bound.
+    pub fn has_collapsed(&self, start: &[f64], theta: &[f64]) -> bool {
+        self.family.predictors().iter().enumerate().any(|(k, predictor)| {
+            let mut moves = self.predictors.coordinates(k).map(|j| theta[j] - start[j]);
+            self.predictors.design(k).is_constant()
+                && moves.any(|moved| {
+                    moved.abs() > COLLAPSE && limit(predictor, moved > 0.0) == Limit::Unbounded
+                })
+        })
+    }
+
     /// Whether one long step took a constant so near a boundary that the solver saw no drift.
     fn has_leapt_to_boundary(&self, solution: &Solution, start: &[f64]) -> bool {
         (0..self.predictors.count()).any(|k| {

@@ -77,7 +77,8 @@ impl LinearLikelihood {
         let best = self.best_of_field(search.beyond.unwrap_or(search.best), &mut options)?;
         let mut summit = self.summit(best, &options)?;
         if !summit.is_confirmed(options.tolerance) {
-            summit = self.summit(self.climb_on(summit.solution, &options)?, &options)?;
+            let further = self.or_endless(self.climb_on(summit.solution, &options)?, &mut options);
+            summit = self.summit(further, &options)?;
         }
         maxima.retain(|value| *value < summit.solution.value - SAME - 1e-10 * value.abs());
         maxima.insert(0, summit.solution.value);

@@ -8,8 +8,9 @@ use loglik_correlation::Structure;
 use loglik_likelihood::Result;
 use loglik_optim::{Constraint, Objective, Options, Order, Solution, maximise};
 
-use super::LinearLikelihood;
 use super::climb::SAME;
+use super::likelihood::WithScale;
+use super::{Evaluation, LinearLikelihood};
 
 /// A field is weak if its log-likelihood is within this of the plateau's.
 const WEAK: f64 = 6.0;
@@ -49,10 +50,11 @@ impl LinearLikelihood {
     }
 
     /// A range that dwarfs the field is infinite, whatever the last digits of the likelihood say.
-    fn or_endless(&self, best: Solution, options: &mut Options) -> Solution {
+    pub(super) fn or_endless(&self, best: Solution, options: &mut Options) -> Solution {
+        let structure @ Structure::Spatial { .. } = self.variance.structure() else { return best };
         let (range, mut held) = (self.variance.random_dimension(), options.clone());
-        let endless = self.variance.structure().ranges()[0].bounds().1;
-        if !(DWARFS.ln()..endless).contains(&best.theta[range]) {
+        let (endless, reached) = (structure.ranges()[0].bounds().1, best.theta[range]);
+        if reached < DWARFS.ln() || reached >= endless && best.converged() {
             return best;
         }
         held.constraints.push(Constraint::bound(best.theta.len(), range, endless, endless));
@@ -90,6 +92,31 @@ impl LinearLikelihood {
             .constraints
             .extend(own.map(|j| Constraint::bound(limit.len(), j, limit[j], limit[j])));
         Ok(maximise(self, &limit, options)?.after(best))
+    }
+
+    /// The likelihood of a held sigma that only the bound on the range makes too large. Where the mean
+    /// absorbs an endless field, as under REML, a longer range allows any sigma.
+    pub(super) fn beyond_longest_range(
+        &self,
+        here: &Evaluation<'_>,
+        options: &Options,
+    ) -> Option<f64> {
+        let structure @ Structure::Spatial { .. } = self.variance.structure() else {
+            return None;
+        };
+        let (range, whole) = (self.variance.random_dimension(), here.whole());
+        let longest =
+            Some(whole[range]).filter(|&own| own > structure.ranges()[0].bounds().1 - 1e-6)?;
+        // At this range the field is one constant, whose variance matters unless the mean absorbs it.
+        let [less, more] = [0.0, -1.0].map(|share| self.with_field(&here.working, [50.0, share]).0);
+        if (less - more).abs() > SAME {
+            return None;
+        }
+        let mut options = options.clone();
+        options.constraints.push(Constraint::bound(whole.len(), range, longest, longest));
+        let free = maximise(&WithScale(self), &whole, &options).ok()?;
+        let [held, best] = [&whole, &free.theta].map(|whole| self.variance.reported(whole)[0]);
+        (free.status.is_at_rest() && held > best).then_some(free.value)
     }
 
     /// Points of a weak field at each range that the data allow, as a fit's `theta`. With a parameter

@@ -1,5 +1,6 @@
 //! The highest likelihood with some variance parameters held.
 
+use loglik_correlation::Structure;
 use loglik_likelihood::{Error, Estimate, Result};
 use loglik_linalg::dot;
 use loglik_optim::{Constraint, Differenced, Options, maximise_where, project};
@@ -8,6 +9,9 @@ use super::LinearLikelihood;
 use super::climb::AVERAGE_STEPS;
 use super::likelihood::WithScale;
 use crate::effects::{Entry, Pivot};
+
+/// A field's sigma that exceeds the residuals' by more, in logarithms, is as good as infinite.
+const VAST: f64 = 10.0;
 
 impl LinearLikelihood {
     /// Maximises from a fit's `theta`, under equalities on its coordinates after the mean's. With a
@@ -79,6 +83,9 @@ impl LinearLikelihood {
         let here = WithScale(self)
             .at(&found.working)
             .ok_or_else(|| Error::Data("the constraints cannot hold together".into()))?;
+        let holds_sigma = equalities.len() == 1 && held == Some(width);
+        let endless = holds_sigma.then(|| self.beyond_longest_range(&here, &options));
+        found.value = endless.flatten().unwrap_or(found.value);
         let (value, converged) = (found.converged.then_some(found.value), found.converged);
         let mut estimate = Estimate { theta: here.theta(), value, converged };
         // A correlation with an effect that has vanished is whatever it was held at.
@@ -94,6 +101,9 @@ impl LinearLikelihood {
     /// are moved to that edge.
     fn start_holding(&self, theta: &mut [f64], equalities: &[Constraint]) -> Result<Vec<f64>> {
         let (width, variance) = (self.data.width(), &*self.variance);
+        if matches!(variance.structure(), Structure::Spatial { .. }) {
+            theta[width] = theta[width].min(0.5 * self.data.variance().ln() + VAST);
+        }
         let (errors, scale) = (
             1 + variance.random_dimension(),
             variance.whole(theta, width)?.pop().unwrap_or_default().exp(),

@@ -27,7 +27,8 @@ pub(super) fn maximise_on(
             let gap = penalty.surface.gap(&held.working);
             penalty.multiplier += penalty.stiffness * gap;
             held.value -= 0.5 * penalty.stiffness * gap * gap;
-            met &= penalty.stiffness * gap * gap < f64::max(1e-9, STIFFNESS * options.enough);
+            let enough = if gap.abs() < 1e-3 { STIFFNESS * options.enough } else { 0.0 };
+            met &= penalty.stiffness * gap * gap < enough.max(1e-9);
         }
         if met || !held.converged || round == ROUNDS {
             return Ok(Held { converged: met && held.converged, ..held });

@@ -45,7 +45,9 @@ pub(super) fn minimum(
         _ => climb(step.afresh(), &last)?,
     };
     let mut point = subset.point(lambda, &solution);
-    point.converged &= !reaches_edge(&likelihood, &solution.theta);
+    let first = earlier.first().map(|first| subset.narrow(first)).unwrap_or_default();
+    point.converged &= !reaches_edge(&likelihood, &solution.theta)
+        && !likelihood.has_collapsed(&first, &solution.theta);
     point.loglik += step.penalty(&solution.theta) + objective.penalty(&solution.theta);
     Ok((point, solution))
 }

@@ -136,9 +136,8 @@ impl<'a> Model<'a> {
     fn estimate(&self, options: &NetOptions, settings: &Settings, fit: &mut Fit) -> Result<()> {
         let mut walker =
             Walker::new(self, self.problem.frame.frequency.as_deref(), self.factors.clone())?;
-        if let Some(solution) = walker.failed_start() {
-            fit.theta = self.with_dispersion(solution.theta.clone(), 0.0);
-            Verdict::new(&solution, &[]).conclude(fit);
+        if let Some(failed) = walker.failed_start(fit) {
+            *fit = failed;
             return Ok(());
         }
         let origin = walker.origin();
@@ -196,16 +195,26 @@ impl<'a> Model<'a> {
         let (likelihood, first) =
             (whole.with(whole.family, &free), fit.theta.len() - free.dimension());
         let start = [&fit.theta[..first], &whole.start()[first..]].concat();
-        let Ok(end) = maximise(&likelihood, &start[first..], &Options::default()) else { return };
         let here = likelihood.evaluate(&fit.theta[first..], Order::Value).value;
-        if end.status == Status::Diverging && end.value > here - 1e-6 {
-            let theta = [&start[..first], &end.theta].concat();
-            let drift = [vec![0.0; first], end.drift].concat();
-            let solution = Solution { theta, drift, iterations: 0, ..end };
-            let mut verdict = Verdict::new(&solution, &[]);
-            verdict.limit_constants(&whole, &start, fit);
-            verdict.conclude(fit);
-        }
+        let Ok(end) = maximise(&likelihood, &start[first..], &Options::default()) else { return };
+        let solution = match end.status == Status::Diverging && end.value > here - 1e-6 {
+            true => {
+                let drift = [vec![0.0; first], end.drift].concat();
+                Solution {
+                    theta: [&start[..first], &end.theta].concat(),
+                    drift,
+                    iterations: 0,
+                    ..end
+                }
+            }
+            false => {
+                let (theta, status) = (fit.theta.clone(), Status::Converged);
+                Solution { theta, status, drift: Vec::new(), iterations: 0, ..end }
+            }
+        };
+        let mut verdict = Verdict::new(&solution, &[]);
+        verdict.limit_constants(&whole, &start, fit);
+        verdict.conclude(fit);
     }
 
     /// The weights to visit, from the largest down. A single one is approached in a few long steps.

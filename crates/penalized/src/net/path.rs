@@ -6,8 +6,8 @@
 
 use std::slice::from_ref;
 
-use loglik_likelihood::{Likelihood, Result, Settings};
-use loglik_optim::{Objective, Options, Solution, Starts, Status};
+use loglik_likelihood::{Code, Fit, Likelihood, Result, Settings, Verdict};
+use loglik_optim::{Objective, Options, Solution, Starts};
 
 use super::Model;
 use super::deviance::{HeldOut, own_deviance};
@@ -61,23 +61,28 @@ impl<'a> Walker<'a> {
         Ok(Self { model, rows, screen, null: (free, solution) })
     }
 
-    /// The fit of the free columns, in the whole model's coordinates, if they have no estimate.
-    pub(super) fn failed_start(&self) -> Option<Solution> {
+    /// Whether the fit of the free columns can begin a path. A family's own parameter may be at a limit.
+    fn has_origin(&self) -> bool {
         let (free, solution) = &self.null;
-        let of_formula =
-            &solution.drift[..solution.drift.len().min(free.columns.len() * self.model.penalised)];
-        let usable = match solution.status {
-            Status::Converged | Status::Singular => true,
-            Status::Diverging => of_formula.iter().all(|drift| *drift == 0.0),
-            _ => false,
-        };
+        let mut of_formula = solution.drift.iter().take(free.columns.len() * self.model.penalised);
+        solution.status.is_at_rest() && of_formula.all(|drift| *drift == 0.0)
+    }
+
+    /// The `blank` fit with what is wrong, if the free columns have no estimate or no bounded likelihood.
+    pub(super) fn failed_start(&self, blank: &Fit) -> Option<Fit> {
+        let (free, solution) = Some(&self.null).filter(|(_, solution)| !solution.converged())?;
         let dimension = self.model.predictors.dimension();
         let widen =
             |narrow: &[f64]| Point { theta: free.widen(narrow), ..self.origin() }.dense(dimension);
-        (!usable).then(|| Solution {
-            theta: widen(&solution.theta),
-            drift: widen(&solution.drift),
-            ..solution.clone()
+        let (theta, drift) = (widen(&solution.theta), widen(&solution.drift));
+        let mut fit =
+            Fit { theta: self.model.with_dispersion(theta.clone(), 0.0), ..blank.clone() };
+        let solution = Solution { theta, drift, ..solution.clone() };
+        let mut verdict = Verdict::new(&solution, &[]);
+        verdict.limit_constants(&self.rows, &self.rows.start(), &mut fit);
+        (!self.has_origin() || fit.has(Code::Unbounded)).then(|| {
+            verdict.conclude(&mut fit);
+            fit
         })
     }
 
@@ -144,7 +149,7 @@ impl<'a> Walker<'a> {
         lambdas: &[f64],
     ) -> Result<()> {
         for &lambda in batch(points, lambdas) {
-            if self.screen.leaves_nothing(lambda) && self.failed_start().is_none() {
+            if self.screen.leaves_nothing(lambda) && self.has_origin() {
                 points.push(Point { lambda, iterations: 0, converged: true, ..self.origin() });
                 continue;
             }

@@ -27,7 +27,7 @@ pub(in crate::generalised) struct Sorted {
     effects: Effects,
     /// The columns of the effects, row after row.
     z: Vec<f64>,
-    latest: LatestMode,
+    latest: Option<LatestMode>,
 }
 
 /// Some whole groups.
@@ -83,7 +83,7 @@ impl Sorted {
             frequency: likelihood.frequency.map(pick),
             z: z.map(|(j, row)| own.value(j, row)).collect(),
             effects: Effects::new(vec![own])?,
-            latest: LatestMode::default(),
+            latest: joint.latest.as_ref().map(|_| LatestMode::default()),
         })
     }
 
@@ -91,7 +91,7 @@ impl Sorted {
     pub(super) fn joint<'a>(&'a self, family: &'a dyn Family) -> Joint<'a> {
         let (response, frequency) = (self.observed.rows(), self.frequency.as_deref());
         let likelihood = Likelihood::new(family, &self.predictors, response, frequency);
-        Joint { likelihood, effects: &self.effects, latest: Some(self.latest.clone()) }
+        Joint { likelihood, effects: &self.effects, latest: self.latest.clone() }
     }
 
     pub(super) fn width(&self) -> usize {
