@@ -6,7 +6,7 @@ use loglik_distributions::Real;
 use crate::{
     Link, Rows, Support, Weights,
     engine::{
-        lanes::{Column, map_rows},
+        lanes::{Column, map_rows, wide},
         linked::Space,
     },
 };
@@ -66,30 +66,50 @@ impl Moments {
     }
 }
 
-/// Four running sums keep the additions from waiting on one another.
-fn weighted_sum(values: &[f64], weights: &[f64], of: impl Fn(f64) -> f64) -> f64 {
-    let term = |x: f64, weight: f64| if weight > 0.0 { weight * of(x) } else { 0.0 };
+/// So many running results keep each operation from waiting on the last.
+const LANES: usize = 16;
+
+/// Joins the `term` of each value and its weight, over the rows that have weight.
+#[inline(always)]
+fn reduced(
+    (values, weights): (&[f64], &[f64]),
+    (empty, join): (f64, impl Fn(f64, f64) -> f64),
+    term: impl Fn(f64, f64) -> f64,
+) -> f64 {
+    let term = |x: f64, weight: f64| f64::select(weight > 0.0, term(x, weight), empty);
     let ((runs, rest), (run_weights, rest_weights)) =
-        (values.as_chunks::<4>(), weights.as_chunks::<4>());
-    let mut sums = [0.0; 4];
-    for (run, weights) in runs.iter().zip(run_weights) {
-        (0..4).for_each(|i| sums[i] += term(run[i], weights[i]));
-    }
-    rest.iter().zip(rest_weights).map(|(&x, &w)| term(x, w)).chain(sums).sum()
+        (values.as_chunks::<LANES>(), weights.as_chunks::<LANES>());
+    let lanes = wide(
+        #[inline(always)]
+        || {
+            let mut lanes = [empty; LANES];
+            for (run, weights) in runs.iter().zip(run_weights) {
+                for i in 0..LANES {
+                    lanes[i] = join(lanes[i], term(run[i], weights[i]));
+                }
+            }
+            lanes
+        },
+    );
+    rest.iter().zip(rest_weights).map(|(&x, &w)| term(x, w)).chain(lanes).fold(empty, &join)
+}
+
+fn weighted_sum(values: &[f64], weights: &[f64], of: impl Fn(f64) -> f64) -> f64 {
+    reduced((values, weights), (0.0, |a, b| a + b), |x, weight| weight * of(x))
 }
 
 impl Summary {
     pub(crate) fn of(support: Support, rows: Rows, frequency: Option<&[f64]>) -> Self {
         let mut weights = rows.weight.map_or_else(|| vec![1.0; rows.len()], <[f64]>::to_vec);
         weights.iter_mut().zip(frequency.unwrap_or(&[])).for_each(|(w, f)| *w *= f);
-        let (mut least, mut most) = (f64::INFINITY, f64::NEG_INFINITY);
+        let counted = (rows.y, &weights[..]);
+        let least = reduced(counted, (f64::INFINITY, |a, y| if y < a { y } else { a }), |y, _| y);
+        let most =
+            reduced(counted, (f64::NEG_INFINITY, |a, y| if y > a { y } else { a }), |y, _| y);
         let mut levels = vec![0.0; support.levels().unwrap_or(0)];
-        for (&y, &weight) in rows.y.iter().zip(&weights).filter(|(_, weight)| **weight > 0.0) {
-            (least, most) = (if y < least { y } else { least }, if y > most { y } else { most });
-            if !levels.is_empty()
-                && let Some(sum) = levels.get_mut(y as usize)
-            {
-                *sum += weight;
+        if !levels.is_empty() {
+            for (&y, &weight) in rows.y.iter().zip(&weights).filter(|(_, weight)| **weight > 0.0) {
+                levels.get_mut(y as usize).into_iter().for_each(|sum| *sum += weight);
             }
         }
         let mut summary = Self {

@@ -54,7 +54,10 @@ impl Pass {
         // times that in fresh memory.
         let each = if self.sums < MANY_SUMS { 200 } else { 2000 };
         let least = LEAST_TASK.max(self.sums.saturating_mul(each));
-        let tasks = (self.rows().saturating_mul(self.row_cost) / least).clamp(1, MOST_TASKS);
+        let work = self.rows().saturating_mul(self.row_cost);
+        // The second task halves the time for one more set of sums, and so pays sooner than the rest.
+        let fewest = if work >= (2 * LEAST_TASK).max(least / 4) { 2 } else { 1 };
+        let tasks = (work / least).clamp(fewest, MOST_TASKS);
         let grain = self.count().div_ceil(1 << tasks.ilog2());
         let task = |indices: Range<usize>| {
             let mut state = start();
