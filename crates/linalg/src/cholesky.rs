@@ -143,31 +143,30 @@ impl Cholesky {
     /// The lower triangle of `factor` times inverse(A), less UU'. The entries above are unspecified.
     pub fn inverse_less_outer(&self, factor: f64, u: &Matrix) -> Matrix {
         let size = self.lower.rows();
+        let finish = |mut panel: MatMut<'_, f64>, top: usize| {
+            let (below, beside) = (u.view().get(top.., ..), u.view().subrows(top, panel.ncols()));
+            panel *= faer::Scale(factor);
+            matmul(panel, Accum::Add, below, beside.transpose(), -1.0, Par::Seq);
+        };
         let mut out = Matrix::zeros(size, size);
         if size <= WHOLE {
             let mut memory = MemBuffer::new(llt::inverse::inverse_scratch::<f64>(size, Par::Seq));
             let stack = MemStack::new(&mut memory);
             llt::inverse::inverse(out.view_mut(), self.lower.view(), Par::Seq, stack);
+            finish(out.view_mut(), 0);
+            return out;
         }
-        fill(
-            out.as_mut_slice(),
-            if size <= WHOLE { size } else { PANEL } * size,
-            |start, columns| {
-                let (top, width) = (start / size.max(1), columns.len() / size.max(1));
-                let panel = MatMut::from_column_major_slice_mut(columns, size, width);
-                let mut panel = panel.subrows_mut(top, size - top);
-                if size > WHOLE {
-                    let lower = self.lower.view().submatrix(top, top, size - top, size - top);
-                    (0..width).for_each(|j| panel[(j, j)] = 1.0);
-                    solve_lower_triangular_in_place(lower, panel.as_mut(), Par::Seq);
-                    solve_upper_triangular_in_place(lower.transpose(), panel.as_mut(), Par::Seq);
-                }
-                panel *= faer::Scale(factor);
-                let (below, beside) =
-                    (u.view().subrows(top, size - top), u.view().subrows(top, width));
-                matmul(panel, Accum::Add, below, beside.transpose(), -1.0, Par::Seq);
-            },
-        );
+        // Each panel of the lower triangle is solved for on its own.
+        fill(out.as_mut_slice(), PANEL * size, |start, columns| {
+            let (top, width) = (start / size, columns.len() / size);
+            let lower = self.lower.view().submatrix(top, top, size - top, size - top);
+            let panel = MatMut::from_column_major_slice_mut(columns, size, width);
+            let mut panel = panel.subrows_mut(top, size - top);
+            (0..width).for_each(|j| panel[(j, j)] = 1.0);
+            solve_lower_triangular_in_place(lower, panel.as_mut(), Par::Seq);
+            solve_upper_triangular_in_place(lower.transpose(), panel.as_mut(), Par::Seq);
+            finish(panel, top);
+        });
         out
     }
 }
@@ -194,11 +193,17 @@ mod tests {
         let matrix = Matrix::from_fn(size, size, |i, j| 0.8f64.powi(i.abs_diff(j) as i32));
         let plain = Cholesky::in_one_piece(matrix.clone()).unwrap();
         let parallel = Cholesky::in_place(matrix.clone()).unwrap();
+        let u = Matrix::from_fn(size, 2, |i, j| ((i + 3 * j) as f64).sin());
+        let (mut less, mut expected) = (parallel.inverse_less_outer(3.0, &u), parallel.inverse());
+        less.mirror_lower();
+        expected.scale(3.0);
+        expected.add_scaled(-1.0, &u.product_transposed(&u));
         let mut identity = matrix.clone();
         parallel.solve_in_place(&mut identity);
         for (found, expected) in [
             (parallel.lower(), plain.lower()),
             (&parallel.inverse(), &plain.solve_matrix(&Matrix::identity(size))),
+            (&less, &expected),
             (&identity, &Matrix::identity(size)),
         ] {
             let mut pairs = found.as_slice().iter().zip(expected.as_slice());

@@ -158,8 +158,11 @@ impl<'a> Integral<'a> {
             }
             let change = finer.map(|finer| change_under(&finer, &quadrature, &solution, options));
             let accurate = change.is_some_and(|(shift, gain)| shift.max(gain) < ACCURATE);
-            if accurate && solution.status.is_at_rest() {
-                solution = maximise(&quadrature, &solution.theta, &rough)?.after(solution);
+            if accurate
+                && solution.status.is_at_rest()
+                && let Ok(further) = maximise(&quadrature, &solution.theta, &rough)
+            {
+                solution = further.after(solution);
             }
             let (earlier, doubt) = best.map(|best| (best.solution, best.doubt)).unzip();
             let doubt = change.map(|(shift, _)| shift).or(doubt.flatten()).filter(|_| !accurate);

@@ -19,7 +19,6 @@ const RANGES: [f64; 15] =
     [-9.0, -7.5, -6.75, -6.0, -5.25, -4.5, -3.75, -3.0, -2.25, -1.5, -0.75, 0.0, 1.0, 3.0, 6.0];
 /// The nugget's shares that are scanned. A large field has only the first.
 const SHARES: [f64; 4] = [0.97, 0.75, 0.35, 0.02];
-
 /// The logits of a nugget's share that is small, but not as good as none.
 const SMALL: Range<f64> = -12.0..-3.0;
 /// Beyond this multiple of the extent, rounding hides the likelihood's curvature in the range.
@@ -141,7 +140,7 @@ impl LinearLikelihood {
     /// The value and the point of the best share at each range.
     fn scan(&self, working: &[f64]) -> Vec<(f64, Vec<f64>)> {
         let (share, tried) =
-            (self.variance.structure().ranges()[1], if self.is_cheap() { 4 } else { 1 });
+            (self.variance.structure().ranges()[1], if self.is_cheap() { SHARES.len() } else { 1 });
         let best_at = |k: usize| {
             let at = |&own: &f64| self.with_field(working, [RANGES[k], share.coordinate(own)]);
             SHARES[..tried].iter().map(at).max_by(|a, b| a.0.total_cmp(&b.0))

@@ -6,6 +6,7 @@ mod blockwise;
 mod columns;
 mod deviance;
 mod dual;
+mod free_parts;
 mod gradients;
 mod minimum;
 mod options;
@@ -21,10 +22,9 @@ use std::collections::BTreeSet;
 use loglik_families::Role;
 use loglik_likelihood::{
     Change, Code, Criterion, Error, Estimate, Estimator, Fit, Formulas, Frame, Independent, Method,
-    PathPoint, Problem, Refit, Resampling, Result, Settings, Verdict,
+    PathPoint, Problem, Refit, Resampling, Result, Settings,
 };
 use loglik_linalg::Basis;
-use loglik_optim::{Objective, Options, Order, Solution, Status, maximise};
 use loglik_table::Table;
 
 pub use options::{Lambda, NetOptions};
@@ -177,44 +177,10 @@ impl<'a> Model<'a> {
             fit.diagnose(Code::NotConverged, message, Vec::new());
         }
         if point.converged {
-            self.judge_free_parts(fit);
+            free_parts::judge(self, fit);
         }
         fit.notes.push(format!("No standard errors are shown: {NO_INFERENCE}."));
         Ok(())
-    }
-
-    /// No penalty holds a zero part or a family's own parameter, so either may have run to a limit.
-    /// Fitting them again, with the formula's predictors held, shows which way.
-    fn judge_free_parts(&self, fit: &mut Fit) {
-        let (whole, count) = (self.problem.likelihood(), self.predictors.count());
-        if count == self.penalised {
-            return;
-        }
-        let change = |k| if k < self.penalised { Change::Hold } else { Change::Keep };
-        let free = self.predictors.changed(count, &fit.theta, change);
-        let (likelihood, first) =
-            (whole.with(whole.family, &free), fit.theta.len() - free.dimension());
-        let start = [&fit.theta[..first], &whole.start()[first..]].concat();
-        let here = likelihood.evaluate(&fit.theta[first..], Order::Value).value;
-        let Ok(end) = maximise(&likelihood, &start[first..], &Options::default()) else { return };
-        let solution = match end.status == Status::Diverging && end.value > here - 1e-6 {
-            true => {
-                let drift = [vec![0.0; first], end.drift].concat();
-                Solution {
-                    theta: [&start[..first], &end.theta].concat(),
-                    drift,
-                    iterations: 0,
-                    ..end
-                }
-            }
-            false => {
-                let (theta, status) = (fit.theta.clone(), Status::Converged);
-                Solution { theta, status, drift: Vec::new(), iterations: 0, ..end }
-            }
-        };
-        let mut verdict = Verdict::new(&solution, &[]);
-        verdict.limit_constants(&whole, &start, fit);
-        verdict.conclude(fit);
     }
 
     /// The weights to visit, from the largest down. A single one is approached in a few long steps.
