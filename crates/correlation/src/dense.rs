@@ -28,8 +28,7 @@ impl Dense {
         let size = sites.columns();
         let pair =
             |i: usize, j: usize| structure.pair(parameters, sites.column(i), sites.column(j));
-        let mut matrix = Matrix::zeros(size, size);
-        (0..size).for_each(|j| matrix[(j, j)] = 1.0);
+        let mut matrix = Matrix::identity(size);
         let derivatives = if let Structure::Spatial { smoothness, .. } = *structure {
             let (mut slopes, axes) =
                 ([(); 2].map(|()| Matrix::zeros(size, size)), &sites.transpose());

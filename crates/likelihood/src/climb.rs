@@ -155,17 +155,17 @@ impl Likelihood<'_> {
         let size = theta[self.predictors.coordinates(0)]
             .iter()
             .fold(0.0, |size: f64, x| size.max(x.abs()));
-        let near = |rows: &mut Vec<u32>, block: RowBlock<'_>| {
+        let near = |rows: &mut Vec<usize>, block: RowBlock<'_>| {
             let close = block
                 .rows
                 .zip(block.eta[0])
                 .filter(|(_, eta)| (*eta - low).min(high - *eta) <= 1e-6 * size);
-            rows.extend(close.map(|(row, _)| row as u32));
+            rows.extend(close.map(|(row, _)| row));
         };
         let rows = self.fold(theta, false, Vec::new, near, joined);
         let (mut loaded, mut found) = (Loaded::default(), Vec::<Constraint>::new());
         for row in rows {
-            self.predictors.gather(&[row], theta, &mut loaded);
+            self.predictors.load(row..row + 1, theta, &mut loaded);
             let mut weights = vec![0.0; self.dimension()];
             loaded.block(0).entries(0).for_each(|(index, value)| weights[index] += value);
             // The margin keeps rounding from carrying the row over the edge.

@@ -52,8 +52,9 @@ impl Matrix {
 
     /// A diagonal matrix.
     pub fn from_diagonal(diagonal: &[f64]) -> Self {
-        let size = diagonal.len();
-        Self::from_fn(size, size, |i, j| if i == j { diagonal[i] } else { 0.0 })
+        let mut out = Self::zeros(diagonal.len(), diagonal.len());
+        diagonal.iter().enumerate().for_each(|(j, &value)| out[(j, j)] = value);
+        out
     }
 
     /// The matrix whose entry in row `i` and column `j` is `entry(i, j)`.

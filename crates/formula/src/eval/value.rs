@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use loglik_blocks::{Buffer, fill, fold};
+use loglik_blocks::{Buffer, fill, fold, joined};
 use loglik_table::{Column, Factor, Numbers, number_label};
 
 use crate::error::{ErrorKind, Result};
@@ -190,10 +190,7 @@ pub(crate) fn find_row(rows: usize, is_it: impl Fn(usize) -> bool + Sync) -> Opt
 /// Those of `rows` rows that are to be `kept`, in order.
 pub(crate) fn rows_where(rows: usize, kept: impl Fn(usize) -> bool + Sync) -> Vec<u32> {
     let leaf = |run: Range<usize>| run.filter(|&row| kept(row)).map(|row| row as u32).collect();
-    fold(rows, 4 * GRAIN, leaf, |mut left: Vec<u32>, right| {
-        left.extend(right);
-        left
-    })
+    fold(rows, 4 * GRAIN, leaf, joined)
 }
 
 /// Replaces each code by its entry in `new`. Nothing is copied if no code changes.

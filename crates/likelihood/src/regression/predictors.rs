@@ -162,23 +162,6 @@ impl Predictors {
 
     /// Computes the predictors at another `theta`, for the `rows` that are already [loaded](Self::load).
     pub fn move_to(&self, rows: Range<usize>, theta: &[f64], out: &mut Loaded) {
-        self.combine(theta, out, |offset, eta| eta.extend_from_slice(&offset[rows.clone()]));
-    }
-
-    /// Loads these rows, in this order, and computes their predictors at `theta`.
-    pub fn gather(&self, rows: &[u32], theta: &[f64], out: &mut Loaded) {
-        out.packed = None;
-        out.blocks.resize_with(self.designs.len(), Block::default);
-        self.designs
-            .iter()
-            .zip(&mut out.blocks)
-            .for_each(|(design, block)| design.gather(rows, block));
-        self.combine(theta, out, |offset, eta| {
-            eta.extend(rows.iter().map(|&row| offset[row as usize]))
-        });
-    }
-
-    fn combine(&self, theta: &[f64], out: &mut Loaded, pick: impl Fn(&[f64], &mut Vec<f64>)) {
         out.eta.resize_with(self.count(), Vec::new);
         out.design_of.clear();
         for (linear, eta) in self.linear.iter().zip(&mut out.eta) {
@@ -187,7 +170,7 @@ impl Predictors {
             eta.clear();
             match &linear.offset {
                 Offset::Constant(value) => eta.resize(block.rows(), *value),
-                Offset::Rows(offset) => pick(offset, eta),
+                Offset::Rows(offset) => eta.extend_from_slice(&offset[rows.clone()]),
             }
             block.add_times(&theta[linear.coordinates.clone()], eta);
         }

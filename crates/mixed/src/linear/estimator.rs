@@ -35,6 +35,7 @@ pub struct LinearMixed {
     rows: Observations,
     likelihood: LinearLikelihood,
     constraints: Constraints,
+    /// The solver's options for refits.
     options: Options,
     /// What turns a restricted likelihood of working columns into that of the data's own.
     constant: f64,
@@ -151,7 +152,7 @@ impl LinearMixed {
             &constraints.on_theta,
         )?;
         let constant = likelihood.constant(&problem.regression.mean.basis, fit);
-        let options = Options { trace: false, ..settings.options() };
+        let options = Options { trace: false, ..settings.options().roughly(Refit::ENOUGH) };
         Ok(Self {
             problem,
             rows,
@@ -251,8 +252,7 @@ impl LinearMixed {
     }
 
     fn maximum(&self, likelihood: &LinearLikelihood, start: &[f64]) -> Result<Estimate> {
-        let solution =
-            likelihood.climb(&self.working(start)?, &self.options.roughly(Refit::ENOUGH))?;
+        let solution = likelihood.climb(&self.working(start)?, &self.options)?;
         let here = likelihood
             .at(&solution.theta)
             .ok_or_else(|| Error::Data("the constraints cannot hold together".into()))?;
@@ -273,12 +273,7 @@ impl Estimator for LinearMixed {
         likelihood.mean = likelihood.mean.holding(&on_mean);
         let found = match on_variance.is_empty() {
             true => self.maximum(&likelihood, request.start)?,
-            false => likelihood.profile(
-                request.start,
-                &on_variance,
-                pivot,
-                &self.options.roughly(Refit::ENOUGH),
-            )?,
+            false => likelihood.profile(request.start, &on_variance, pivot, &self.options)?,
         };
         Ok(Estimate { value: found.value.map(|value| value + self.constant), ..found })
     }
