@@ -11,6 +11,7 @@
 mod appender;
 mod buffer;
 mod disk;
+mod distinct;
 mod fold;
 mod groups;
 mod lists;
@@ -19,9 +20,10 @@ mod simd;
 
 pub use appender::Appender;
 pub use buffer::Buffer;
+pub use distinct::map_distinct;
 pub use fold::{
     BLOCK_ROWS, blocks, fill, fold, joined, map, set_threads, set_threads_with_this_one,
 };
 pub use groups::{Partition, is_nested};
 pub use lists::Lists;
-pub use simd::{Kernel, Prefetcher, vectorised};
+pub use simd::{Kernel, Prefetcher, vectorised, wide};

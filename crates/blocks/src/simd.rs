@@ -31,6 +31,24 @@ pub fn vectorised<K: Kernel>(kernel: K) -> K::Output {
     Arch::new().dispatch(Dispatch(kernel))
 }
 
+struct Closure<F>(F);
+
+impl<T, F: FnOnce() -> T> Kernel for Closure<F> {
+    type Output = T;
+
+    #[inline(always)]
+    fn run(self) -> T {
+        self.0()
+    }
+}
+
+/// Runs `work`, which must be marked `#[inline(always)]`, with the widest vector instructions.
+#[inline(always)]
+pub fn wide<T>(work: impl FnOnce() -> T) -> T {
+    // Unoptimised code gains nothing from being compiled once for each instruction set.
+    if cfg!(debug_assertions) { work() } else { vectorised(Closure(work)) }
+}
+
 /// Starts to fetch values from memory. A design has more columns than a processor can follow by itself.
 #[derive(Clone, Copy, Debug)]
 pub struct Prefetcher(#[cfg(target_arch = "x86_64")] Option<pulp::x86::V2>);

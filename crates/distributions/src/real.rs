@@ -11,7 +11,7 @@ pub type Jet = [f64; 4];
 
 /// A number that may carry derivatives, to the third order at most.
 ///
-/// Every function here but the trigonometric ones is free of branches and inlined, so a loop
+/// Every function here but the power, the sine and the cosine is free of branches and inlined, so a loop
 /// over it vectorises. Outside its domain a function returns NaN.
 pub trait Real:
     Copy
@@ -158,10 +158,11 @@ pub trait Real:
     }
 
     /// The arctangent.
+    #[inline(always)]
     fn atan(self) -> Self {
         let x = self.value();
         let r = 1.0 / (1.0 + x * x);
-        self.lift([f64::atan(x), r, -2.0 * x * r * r, (6.0 - 8.0 * r) * r * r])
+        self.lift([elementary::atan(x), r, -2.0 * x * r * r, (6.0 - 8.0 * r) * r * r])
     }
 
     /// The logarithm of the gamma function, for x >= 0.

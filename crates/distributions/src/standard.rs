@@ -102,14 +102,16 @@ fn extreme(z: f64) -> (Jet, Jet) {
     ([ln_p, ratio, ratio * gap, ratio * (gap * (gap - ratio) - hazard)], [upper; 4])
 }
 
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn cauchy(z: f64) -> (Jet, Jet) {
-    let q = (1.0 / z).atan() * FRAC_1_PI;
+    let q = elementary::atan(1.0 / z) * FRAC_1_PI;
     let r = 1.0 / (1.0 + z * z);
     let (slope, bend) = (-2.0 * z * r, (6.0 - 8.0 * r) * r);
     let jet = |value: f64, h: f64| {
         [value, h, h * (slope - h), h * (bend - 3.0 * h * slope + 2.0 * h * h)]
     };
-    (jet(q.ln(), -r * FRAC_1_PI / q), jet((-q).ln_1p(), r * FRAC_1_PI / (1.0 - q)))
+    let (lesser, greater) = (elementary::ln(q), elementary::ln_1p(-q));
+    (jet(lesser, -r * FRAC_1_PI / q), jet(greater, r * FRAC_1_PI / (1.0 - q)))
 }
 
 /// The z >= 0 whose upper normal tail has this logarithm.

@@ -12,6 +12,8 @@ use crate::{
 
 /// A term this far below a sum, in logarithms, changes no digit of it or of its derivatives.
 const LN_NEGLIGIBLE: f64 = -42.0;
+/// A complement that is smaller, in logarithms, has lost more than two digits.
+const LN_SMALL: f64 = -4.6;
 
 /// Tweedie's compound Poisson distribution, with variance dispersion * mean^power.
 #[derive(Clone, Copy, Debug)]
@@ -65,27 +67,24 @@ impl<R: Real> Tweedie<R> {
         // A sum that is smooth on the scale of its stride loses nothing by it.
         let smooth = 0.5 * (first / (1.0 + self.shape().value.value())).sqrt();
         let stride = smooth.max(span / 5000.0).floor().max(1.0);
-        let mut sums = Tails { lower: -self.counts().mean(), upper: f64::NEG_INFINITY.into() };
-        let central = (prior - rate).abs() < 0.2 * reach;
-        for step in 0..=(span / stride) as usize {
-            let count = first + step as f64 * stride;
-            let weight = self.counts().log_density(count.into()) + stride.ln();
-            let tails = self.amounts(count).log_tails(x);
-            sums.lower = sums.lower.ln_add_exp(weight + tails.lower);
-            sums.upper = sums.upper.ln_add_exp(weight + tails.upper);
-            let is_spent = |term: R, sum: R| (weight + term - sum).value() < LN_NEGLIGIBLE;
-            let upper_is_done = is_spent(tails.upper, sums.upper) || !central && rate < prior;
-            if count > rate && is_spent(tails.lower, sums.lower) && upper_is_done {
-                break;
+        let (counts, ln_stride) = (self.counts(), stride.ln());
+        let sum = |mut sum: R, side: fn(Tails<R>) -> R| {
+            for count in (0..=(span / stride) as usize).map(|step| first + step as f64 * stride) {
+                let weight = counts.log_density(count.into()) + ln_stride;
+                let term = weight + side(self.amounts(count).log_tails(x));
+                sum = sum.ln_add_exp(term);
+                if count > rate && (term - sum).value() < LN_NEGLIGIBLE {
+                    break;
+                }
             }
-        }
-        let lower_is_lesser =
-            if central { sums.lower.value() < sums.upper.value() } else { rate < prior };
-        if lower_is_lesser {
-            Tails::from_ln_lower(sums.lower)
-        } else {
-            Tails::from_ln_lower(sums.upper).swapped()
-        }
+            Tails::from_ln_lower(sum)
+        };
+        // The lower sum is the shorter, and its complement serves unless it is small.
+        let central = (prior - rate).abs() < 0.2 * reach;
+        let lower = (central || rate < prior).then(|| sum(-counts.mean(), |tails| tails.lower));
+        lower
+            .filter(|tails| !central || tails.upper.value() > LN_SMALL)
+            .unwrap_or_else(|| sum(f64::NEG_INFINITY.into(), |tails| tails.upper).swapped())
     }
 }
 

@@ -67,6 +67,8 @@ fn ln_sum_outwards<R: Real>(centre: f64, least: f64, term: impl Fn(f64) -> R) ->
 #[derive(Clone, Debug)]
 pub struct TweedieSeries {
     shape: Positive,
+    /// The highest order of derivative that is wanted.
+    order: usize,
     /// For 1, 2, ... amounts: the part of the term's logarithm that is free of the rate, with its
     /// derivatives in ln shape, and that part's factor from the term before.
     table: Vec<(Dual2_64, f64)>,
@@ -75,9 +77,9 @@ pub struct TweedieSeries {
 }
 
 impl TweedieSeries {
-    /// For amounts of this gamma shape.
-    pub fn new(shape: Positive) -> Self {
-        Self { shape, table: Vec::new(), grid: BTreeMap::new() }
+    /// For amounts of this gamma shape. Derivatives beyond `order` may be left at zero.
+    pub fn new(shape: Positive, order: usize) -> Self {
+        Self { shape, order, table: Vec::new(), grid: BTreeMap::new() }
     }
 
     /// The logarithm of x times the normaliser, given that of the rate of amounts at mean x. Then
@@ -90,34 +92,40 @@ impl TweedieSeries {
         } else if ln_rate > (10.0 * precision).ln() && ln_rate < 700.0 {
             self.interpolated(ln_rate)
         } else {
-            Self::summed(self.shape, ln_rate)
+            Self::summed(self.shape, self.order, ln_rate)
         }
     }
 
     /// Where many terms matter the series is smooth in the rate, and rows share a few sums.
     fn interpolated(&mut self, ln_rate: f64) -> [f64; 6] {
-        let (position, shape) = (ln_rate / SPACING, self.shape);
+        let (position, shape, order) = (ln_rate / SPACING, self.shape, self.order);
         let nodes = position as i64 - 3..=position as i64 + 4;
         let mut result = [0.0; 6];
         for node in nodes.clone() {
             let others = nodes.clone().filter(|&other| other != node);
             let weight: f64 =
                 others.map(|other| (position - other as f64) / (node - other) as f64).product();
-            let parts =
-                self.grid.entry(node).or_insert_with(|| Self::summed(shape, node as f64 * SPACING));
+            let parts = self
+                .grid
+                .entry(node)
+                .or_insert_with(|| Self::summed(shape, order, node as f64 * SPACING));
             result.iter_mut().zip(parts).for_each(|(sum, part)| *sum += weight * *part);
         }
         result
     }
 
-    fn summed(shape: Positive, ln_rate: f64) -> [f64; 6] {
+    fn summed(shape: Positive, order: usize, ln_rate: f64) -> [f64; 6] {
+        if order == 0 {
+            return [series(ln_rate, shape), 0.0, 0.0, 0.0, 0.0, 0.0];
+        }
         let pass = |[r1, r2, s1, s2]: [f64; 4]| {
             let ln_shape = HyperDual64::new(shape.ln, s1, s2, 0.0);
             series(HyperDual64::new(ln_rate, r1, r2, 0.0), Positive::from_ln(ln_shape))
         };
-        let [rr, rs, ss] =
-            [[1.0, 1.0, 0.0, 0.0], [1.0, 0.0, 0.0, 1.0], [0.0, 0.0, 1.0, 1.0]].map(pass);
-        [rs.re, rs.eps1, rs.eps2, rr.eps1eps2, rs.eps1eps2, ss.eps1eps2]
+        let rs = pass([1.0, 0.0, 0.0, 1.0]);
+        let [rr, ss] = [[1.0, 1.0, 0.0, 0.0], [0.0, 0.0, 1.0, 1.0]]
+            .map(|seeds| if order > 1 { pass(seeds).eps1eps2 } else { 0.0 });
+        [rs.re, rs.eps1, rs.eps2, rr, rs.eps1eps2, ss]
     }
 
     fn extend_to(&mut self, terms: usize) {

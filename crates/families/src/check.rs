@@ -18,7 +18,7 @@ pub(crate) fn responses(properties: &Properties, rows: Rows) -> Result<(), BadRo
 
 /// One pass without branches settles nearly every block.
 fn all_fit(support: Support, rows: Rows) -> bool {
-    crate::engine::lanes::wide(
+    loglik_blocks::wide(
         #[inline(always)]
         || match rows.weight {
             None => rows.y.iter().fold(true, |all, &y| all & fits(support, y, 1.0)),

@@ -3,6 +3,7 @@
 //! A continuous part is mapped to the whole line and taken by the trapezoid rule after a sinh
 //! substitution, which suits light and heavy tails alike (Takahasi and Mori 1974).
 
+use loglik_blocks::map_distinct;
 use loglik_distributions::Tails;
 
 use crate::{Derivatives, Family, Rows, Support, Weights, derivatives::each_index, engine::chain};
@@ -158,6 +159,25 @@ fn continuum<F: Family + ?Sized>(
     Some(nodes)
 }
 
+/// What `expect` makes of each row's possible responses: their derivatives up to `order`, and their
+/// probabilities. It may read the `further` columns too. A weight that multiplies is left out.
+pub fn over_outcomes<F: Family + ?Sized, T: Clone + Send>(
+    family: &F,
+    (eta, weight): (&[&[f64]], Option<&[f64]>),
+    (order, further): (usize, &[&[f64]]),
+    expect: impl Fn(usize, &Derivatives, &[f64]) -> T + Sync,
+) -> Vec<Option<T>> {
+    let weight = weight.filter(|_| family.properties().weights != Weights::Multiplier);
+    map_distinct(eta[0].len(), &[eta, weight.as_slice(), further].concat(), |row| {
+        let (eta, weight) =
+            (Vec::from_iter(eta.iter().map(|eta| eta[row])), weight.map_or(1.0, |all| all[row]));
+        let ((y, masses), mut derivatives) =
+            (family.outcomes(&eta, weight)?, Derivatives::default());
+        evaluate_at(family, &y, &eta, weight, order, &mut derivatives);
+        Some(expect(row, &derivatives, &masses))
+    })
+}
+
 /// The expected second derivatives, as minus the expected products of the scores.
 pub(crate) fn expected<F: Family + ?Sized>(
     family: &F,
@@ -165,22 +185,21 @@ pub(crate) fn expected<F: Family + ?Sized>(
     eta: &[&[f64]],
     out: &mut Derivatives,
 ) {
+    let pairs = || (0..eta.len()).flat_map(|k| (0..=k).map(move |l| [k, l]));
+    let of_rows = over_outcomes(family, (eta, rows.weight), (1, &[]), |_, scores, masses| {
+        let expect = |[k, l]: [usize; 2]| {
+            let products = masses.iter().zip(scores.first(k)).zip(scores.first(l));
+            -products.map(|((p, a), b)| p * a * b).sum::<f64>()
+        };
+        Vec::from_iter(pairs().map(expect))
+    });
     out.reset(rows.len(), eta.len(), 2);
-    let multiplies = family.properties().weights == Weights::Multiplier;
-    let mut scores = Derivatives::default();
-    for i in 0..rows.len() {
-        let (row, weight): (Vec<f64>, f64) =
-            (eta.iter().map(|eta| eta[i]).collect(), rows.row(i).weight);
-        let own_weight = if multiplies { 1.0 } else { weight };
-        let Some((y, masses)) = family.outcomes(&row, own_weight) else { continue };
-        evaluate_at(family, &y, &row, own_weight, 1, &mut scores);
-        each_index(eta.len(), 2, |indices| {
-            if let &[k, l] = indices {
-                let products = masses.iter().zip(scores.first(k)).zip(scores.first(l));
-                out.get_mut(indices)[i] = -products.map(|((p, a), b)| p * a * b).sum::<f64>();
-            }
-        });
+    for (place, pair) in pairs().enumerate() {
+        for (out, own) in out.get_mut(&pair).iter_mut().zip(&of_rows) {
+            *out = own.as_ref().map_or(0.0, |own| own[place]);
+        }
     }
+    let multiplies = family.properties().weights == Weights::Multiplier;
     chain::multiply(out, rows.weight.filter(|_| multiplies));
 }
 

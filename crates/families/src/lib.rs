@@ -46,6 +46,7 @@ mod wrappers;
 pub use density::Density;
 pub use derivatives::Derivatives;
 pub use error::{BadRow, Error};
+pub use expectation::over_outcomes;
 pub use family::Family;
 pub use kind::{Kind, Labels};
 pub use link::Link;

@@ -1,12 +1,13 @@
 //! A summary of the response that merges over blocks, from which families take their start.
 //! Moments merge as in Chan, Golub and LeVeque (1983), The American Statistician 37.
 
+use loglik_blocks::wide;
 use loglik_distributions::Real;
 
 use crate::{
     Link, Rows, Support, Weights,
     engine::{
-        lanes::{Column, map_rows, wide},
+        lanes::{Column, map_rows},
         linked::Space,
     },
 };

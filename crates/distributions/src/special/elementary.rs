@@ -1,10 +1,11 @@
-//! The exponential and the logarithm without branches or calls, so that loops over them vectorise.
+//! The exponential, the logarithm and the arctangent without branches or calls, so that loops over
+//! them vectorise.
 //!
-//! Both reduce the argument by a power of two, as in Cody and Waite (1980), and apply a Chebyshev
-//! fit. They are good to about one unit in the last place. No fused multiply-add is used, so every
-//! processor gives the same digits.
+//! Each reduces its argument, as in Cody and Waite (1980), and applies a Chebyshev fit. They are
+//! good to about one unit in the last place. No fused multiply-add is used, so every processor
+//! gives the same digits.
 
-use std::f64::consts::{FRAC_1_SQRT_2, LOG2_E};
+use std::f64::consts::{FRAC_1_SQRT_2, FRAC_PI_2, FRAC_PI_4, LOG2_E, SQRT_2};
 
 /// ln 2 in two parts, the first short enough for its multiples to be exact.
 const LN_2_HIGH: f64 = 0.6931471803691238;
@@ -37,6 +38,21 @@ const LN_SERIES: [f64; 7] = [
     0.18182889433757515,
     0.15331711346672997,
     0.14616576421644387,
+];
+
+/// (atan(s) - s) / s³ in powers of s², for |s| <= sqrt(2) - 1.
+const ATAN_SERIES: [f64; 11] = [
+    -0.3333333333333333,
+    0.1999999999999548,
+    -0.14285714284657894,
+    0.11111111014561013,
+    -0.09090904549884611,
+    0.07692182535116648,
+    -0.06664502215671447,
+    0.058580687568615106,
+    -0.05085030492810941,
+    0.03921955253255129,
+    -0.019162068915902577,
 ];
 
 /// The polynomial with these coefficients, lowest power first.
@@ -126,4 +142,15 @@ pub(crate) fn ln_complement(p: f64, q: f64) -> f64 {
     // Near 1, q has rounded away the low digits of p; the first-order term puts them back.
     let lost = ((1.0 - q) - p) / q;
     ln(q) + if (q > 0.5) & (q < 4.0) { lost } else { 0.0 }
+}
+
+/// The arctangent, for any x.
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub(crate) fn atan(x: f64) -> f64 {
+    let size = x.abs();
+    let near =
+        if size < SQRT_2 - 1.0 { (size, 1.0, 0.0) } else { (size - 1.0, size + 1.0, FRAC_PI_4) };
+    let (rise, run, angle) = if size > SQRT_2 + 1.0 { (-1.0, size, FRAC_PI_2) } else { near };
+    let s = rise / run;
+    (angle + (s + s * s * s * polynomial(s * s, &ATAN_SERIES))).copysign(x)
 }

@@ -18,6 +18,7 @@ fn exponentials_and_logarithms_agree_with_the_standard_library() {
             (Real::exp_m1(x), x.exp_m1()),
             (Real::ln(x), x.ln()),
             (Real::ln_1p(x), x.ln_1p()),
+            (Real::atan(x), x.atan()),
             (x.ln_1m_exp(), if x < -1.0 { (-x.exp()).ln_1p() } else { (-x.exp_m1()).ln() }),
         ];
         for (function, (found, expected)) in pairs.into_iter().enumerate() {

@@ -1,6 +1,7 @@
 //! The multinomial logit. Its derivatives are cumulants of the levels' indicators, and so are
 //! polynomials in the probabilities. Source: Agresti (2013), Categorical Data Analysis, 8.1.
 
+use loglik_blocks::wide;
 use loglik_distributions::Real;
 
 use super::{Categorical, Levels};
@@ -9,7 +10,7 @@ use crate::{
     derivatives::each_index,
     engine::{
         chain::add_product,
-        lanes::{Column::Values, map_rows, wide},
+        lanes::{Column::Values, map_rows},
     },
 };
 

@@ -1,6 +1,7 @@
 //! Cumulative link models: P(y <= k) = F(threshold k - predictor).
 //! Source: McCullagh (1980), Journal of the Royal Statistical Society B 42.
 
+use loglik_blocks::wide;
 use loglik_distributions::{ErrorShape, Real, Standard, Tails, errors};
 
 use super::{Categorical, Levels};
@@ -9,7 +10,6 @@ use crate::{
     derivatives::each_index,
     engine::{
         chain::add_product,
-        lanes::wide,
         term::{Data, Inputs, Term, differentiate},
     },
 };

@@ -1,11 +1,9 @@
 //! Arithmetic on arrays of derivatives: sums, weights, and Faà di Bruno's formula to order three.
 
+use loglik_blocks::wide;
 use loglik_distributions::Real;
 
-use super::{
-    lanes::wide,
-    term::{Data, Inputs, Term, differentiate},
-};
+use super::term::{Data, Inputs, Term, differentiate};
 use crate::{Derivatives, derivatives::each_index};
 
 /// Adds `factor` times the product of the arrays to `sum`, multiplying from the left so that a

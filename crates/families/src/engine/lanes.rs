@@ -1,6 +1,6 @@
 //! Runs a function of one row over a block, in a form that the compiler vectorises.
 
-use loglik_blocks::{Kernel, vectorised};
+use loglik_blocks::wide;
 
 /// Rows go through in runs of this length; the last run is padded.
 const LANES: usize = 32;
@@ -27,24 +27,6 @@ impl<'a> Column<'a> {
             Column::Constant(value) => value,
         }
     }
-}
-
-struct Closure<F>(F);
-
-impl<T, F: FnOnce() -> T> Kernel for Closure<F> {
-    type Output = T;
-
-    #[inline(always)]
-    fn run(self) -> T {
-        self.0()
-    }
-}
-
-/// Runs `work`, which must be marked `#[inline(always)]`, with the widest vector instructions.
-#[inline(always)]
-pub(crate) fn wide<T>(work: impl FnOnce() -> T) -> T {
-    // Unoptimised code gains nothing from being compiled once for each instruction set.
-    if cfg!(debug_assertions) { work() } else { vectorised(Closure(work)) }
 }
 
 /// Fills `out` with the results of `row`, one array of `rows` numbers after another. Results for

@@ -167,6 +167,7 @@ impl Space {
             (Space::Unit, Link::Logit) => fill!(|eta| latent_mean(Standard::Logistic, eta)),
             (Space::Unit, Link::Probit) => fill!(|eta| latent_mean(Standard::Normal, eta)),
             (Space::Unit, Link::Cloglog) => fill!(|eta| latent_mean(Standard::Extreme, eta)),
+            (Space::Unit, Link::Cauchit) => fill!(|eta| latent_mean(Standard::Cauchy, eta)),
             (Space::Unit, Link::Log) => fill!(|eta| log_mean(onto(domain, eta))),
             (Space::Positive, Link::Identity) => {
                 fill!(|eta| Space::Positive.of_mean(onto(domain, eta)));

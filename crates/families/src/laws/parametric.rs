@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use loglik_blocks::wide;
 use loglik_distributions::{Real, Tails, Univariate};
 use num_dual::Dual64;
 use rand::Rng;
@@ -12,7 +13,6 @@ use crate::{
     derivatives::each_index,
     engine::{
         chain,
-        lanes::wide,
         term::{Data, Inputs, Term, differentiate, finite},
     },
     expectation, recession,

@@ -67,7 +67,7 @@ impl<const CONSTANTS: usize> Law for Tweedie<CONSTANTS> {
             #[inline(always)]
             |data| [term.arguments(data, data.variables())[0]],
         );
-        let mut series = TweedieSeries::new(Positive::from_ln(-log_odds));
+        let mut series = TweedieSeries::new(Positive::from_ln(-log_odds), order);
         let mut jets = [(); 6].map(|()| vec![0.0; rows.len()]);
         for i in (0..rows.len()).filter(|&i| rows.y[i] > 0.0) {
             jets.iter_mut().zip(series.at(ln_rates[i])).for_each(|(jet, part)| jet[i] = part);

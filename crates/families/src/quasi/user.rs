@@ -2,10 +2,11 @@
 
 use std::{array::from_fn, fmt};
 
+use loglik_blocks::wide;
 use loglik_distributions::{Real, integrate};
 
 use super::VarianceFunction;
-use crate::engine::{lanes::wide, linked::Space};
+use crate::engine::linked::Space;
 
 /// An integral that grows from its start as a lower power of the distance is taken to diverge.
 const LEAST_ORDER: f64 = 0.04;

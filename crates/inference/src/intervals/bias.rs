@@ -1,12 +1,11 @@
 //! One step from the maximum that removes its bias of order 1/n.
 //! Source: Cox and Snell (1968), JRSS B 30(2), equation 20.
 
-use loglik_families::{Censoring, Derivatives, Family, Rows, Transform, Weights};
+use loglik_families::{Censoring, Derivatives, Family, Transform, Weights, over_outcomes};
 use loglik_likelihood::{Code, Criterion, Estimator, Fit, Method, Parameter, Result, RowBlock};
 use loglik_linalg::{Cholesky, Matrix, added, dot};
 
 use crate::inference::refused;
-use crate::replay::row_of;
 
 /// The fit's `theta` without its first-order bias.
 pub(super) fn corrected(
@@ -32,11 +31,11 @@ pub(super) fn corrected(
     let pairs = || (0..count).flat_map(|l| (0..count).map(move |m| (l, m)));
     let parts: Vec<Matrix> =
         pairs().map(|(l, m)| covariance.select(&coordinates(l), &coordinates(m))).collect();
-    let visit = |total: &mut Vec<f64>, mut block: RowBlock| {
+    let visit = |total: &mut Vec<f64>, block: RowBlock| {
         let form =
             |((l, m), part)| block.loaded.block(l).bilinear_forms(part, block.loaded.block(m));
         let forms: Vec<Vec<f64>> = pairs().zip(&parts).map(form).collect();
-        for (k, values) in adjustments(likelihood.family, &mut block, &forms).iter().enumerate() {
+        for (k, values) in adjustments(likelihood.family, &block, &forms).iter().enumerate() {
             let own = &mut total[likelihood.predictors.coordinates(k)];
             block.loaded.block(k).add_transposed_times(values, own);
         }
@@ -81,47 +80,31 @@ fn check(fit: &Fit, family: &dyn Family) -> Result<()> {
 
 /// For each predictor k and each row, the sum over l and m of E[l_kl l_m + l_klm / 2] times the
 /// covariance of the row's predictors l and m, which `forms` holds.
-fn adjustments(family: &dyn Family, block: &mut RowBlock, forms: &[Vec<f64>]) -> Vec<Vec<f64>> {
-    let count = block.eta.len();
-    let mut out = vec![vec![0.0; block.rows.len()]; count];
-    for row in 0..block.rows.len() {
-        let weight = block.response.row(row).weight;
-        let (weight, times) = match family.properties().weights {
-            Weights::Multiplier => (1.0, weight),
-            _ => (weight, 1.0),
-        };
-        let times = times * block.frequency.map_or(1.0, |all| all[row]);
-        let chances = at_every_outcome(family, &row_of(block.eta, row), weight, block.derivatives);
-        let derivatives = &*block.derivatives;
-        for (k, out) in out.iter_mut().enumerate() {
-            let Some(chances) = &chances else {
-                out[row] = f64::NAN;
-                continue;
-            };
-            for (pair, form) in forms.iter().enumerate() {
-                let (l, m) = (pair / count, pair % count);
-                let products = derivatives.second(k, l).iter().zip(derivatives.first(m));
-                let mixed: f64 = products.zip(chances).map(|((a, b), chance)| a * b * chance).sum();
-                let third = dot(derivatives.third(k, l, m), chances);
-                out[row] += times * form[row] * (mixed + 0.5 * third);
+///
+/// By Bartlett's third identity that is minus half of E[l_k (l_lm + l_l l_m)], which needs no third derivative.
+fn adjustments(family: &dyn Family, block: &RowBlock, forms: &[Vec<f64>]) -> Vec<Vec<f64>> {
+    let (count, weight) = (block.eta.len(), block.response.weight);
+    let expect = |row: usize, derivatives: &Derivatives, chances: &[f64]| {
+        let mut spread = vec![0.0; chances.len()];
+        for (pair, form) in forms.iter().enumerate() {
+            let (l, m) = (pair / count, pair % count);
+            let (left, right) = (derivatives.first(l), derivatives.first(m));
+            for (i, (sum, second)) in spread.iter_mut().zip(derivatives.second(l, m)).enumerate() {
+                *sum +=
+                    chances[i] * form[row] * second + chances[i] * form[row] * left[i] * right[i];
             }
         }
-    }
-    out
-}
-
-/// Writes the derivatives at each response that a row can have, and returns their chances.
-fn at_every_outcome(
-    family: &dyn Family,
-    eta: &[f64],
-    weight: f64,
-    out: &mut Derivatives,
-) -> Option<Vec<f64>> {
-    let (y, chances) = family.outcomes(eta, weight)?;
-    let repeated: Vec<Vec<f64>> = eta.iter().map(|&value| vec![value; y.len()]).collect();
-    let rows = Rows { y: &y, upper: None, weight: Some(&vec![weight; y.len()]) };
-    family.evaluate(rows, &Vec::from_iter(repeated.iter().map(Vec::as_slice)), 3, out);
-    Some(chances)
+        Vec::from_iter((0..count).map(|k| -0.5 * dot(derivatives.first(k), &spread)))
+    };
+    let further = Vec::from_iter(forms.iter().map(Vec::as_slice));
+    let of_rows = over_outcomes(family, (block.eta, weight), (2, &further), expect);
+    let multiplier = weight.filter(|_| family.properties().weights == Weights::Multiplier);
+    let entry = |k: usize, row: usize| {
+        let times: f64 =
+            [multiplier, block.frequency].iter().flatten().map(|all| all[row]).product();
+        of_rows[row].as_ref().map_or(f64::NAN, |own| times * own[k])
+    };
+    (0..count).map(|k| (0..of_rows.len()).map(|row| entry(k, row)).collect()).collect()
 }
 
 /// The coordinate at which a parameter is unbiased on its reported scale, or `sigma` as its square.

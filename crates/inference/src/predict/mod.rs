@@ -118,14 +118,26 @@ impl Job<'_> {
             let Some((band, covariances)) = &band else { continue };
             let through_first =
                 |row: usize| (1..eta.len()).all(|k| derivatives.get(&[k])[row] == 0.0);
-            for row in usable().filter(|&row| derivatives.value()[row].is_finite()) {
-                let (estimate, variance) = (derivatives.value()[row], covariances[0][0][row]);
-                let critical = band.critical(self.replay, loaded, row);
+            let is_known = |row: usize| {
+                self.rows.usable[rows.start + row] && derivatives.value()[row].is_finite()
+            };
+            let known = |row: usize| is_known(row).then_some(row);
+            let variances = Vec::from_iter(
+                (0..rows.len())
+                    .map(|row| known(row).map_or(f64::NAN, |row| covariances[0][0][row])),
+            );
+            let critical = |row: usize| band.critical(self.replay, loaded, row);
+            let criticals =
+                Vec::from_iter((0..rows.len()).map(|row| known(row).map_or(f64::NAN, critical)));
+            let new = band.new_response.as_ref();
+            let new =
+                new.map(|new| new.limits(rows.clone(), &eta, &variances, (band.level, &criticals)));
+            for row in (0..rows.len()).filter_map(known) {
+                let (estimate, variance, critical) =
+                    (derivatives.value()[row], variances[row], criticals[row]);
                 let margin = critical * errors[row];
-                let (low, high) = match (&band.new_response, target) {
-                    (Some(new), _) => {
-                        new.limits(rows.start + row, &eta, row, variance, (band.level, critical))
-                    }
+                let (low, high) = match (&new, target) {
+                    (Some(new), _) => new[row],
                     (None, Target::Predictor(_)) => (estimate - margin, estimate + margin),
                     (None, _) if through_first(row) && self.replay.classes().is_empty() => {
                         self.link_limits(eta[0][row], critical * variance.sqrt())

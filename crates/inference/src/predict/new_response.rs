@@ -1,8 +1,14 @@
 //! Prediction intervals: the quantiles of a new response, allowing for the error of its mean.
 
-use loglik_blocks::Buffer;
+use std::f64::consts::{PI, SQRT_2};
+use std::num::NonZeroUsize;
+use std::ops::Range;
+
+use gauss_quad::GaussHermite;
+use loglik_blocks::{Buffer, map_distinct};
 use loglik_families::{Censoring, Derivatives, Family, Support};
 use loglik_likelihood::Result;
+use loglik_linalg::axpy;
 use loglik_optim::find_root_from;
 use loglik_table::Table;
 
@@ -13,6 +19,8 @@ use crate::replay::{Replay, row_of};
 
 /// An error of the mean below this share of the response's spread moves no limit by 1 in 5,000.
 const NEGLIGIBLE: f64 = 0.02;
+/// Gauss-Hermite rules of so many points, each with the steepest mixture that it takes to 1e-8.
+const GENTLE: [(usize, f64); 4] = [(3, 0.03), (4, 0.07), (6, 0.17), (9, 0.3)];
 
 /// What the distribution of a new response needs beside its predictors.
 pub(super) struct NewResponse<'a> {
@@ -22,6 +30,8 @@ pub(super) struct NewResponse<'a> {
     new_effects: Option<Vec<f64>>,
     /// Whether the response is normal round its predictor, so that the interval is exact.
     normal: bool,
+    /// The nodes and weights of the [`GENTLE`] rules.
+    rules: [Vec<(f64, f64)>; 4],
 }
 
 impl<'a> NewResponse<'a> {
@@ -44,22 +54,39 @@ impl<'a> NewResponse<'a> {
             weights: replay.weights(table)?,
             new_effects: unknown.map(|all| all.variance(replay.theta, table)).transpose()?,
             normal: spec.is_linear_normal() && spec.censoring == Censoring::None,
+            rules: GENTLE.map(|(points, _)| hermite_rule(points)),
         })
     }
 
-    /// The limits for the table's `row`, which is at `place` in the block `eta`, and whose first
-    /// predictor has an error of this `variance`.
+    /// The limits for a block of the table's `rows`, given their predictors, the `variances` of the
+    /// errors of the first, and their `criticals`.
     pub(super) fn limits(
         &self,
-        row: usize,
+        rows: Range<usize>,
         eta: &[&[f64]],
-        place: usize,
-        variance: f64,
+        variances: &[f64],
+        (level, criticals): (f64, &[f64]),
+    ) -> Vec<(f64, f64)> {
+        let eta = &eta[..self.family.predictors().len()];
+        let weights = self.weights.as_ref().map(|all| &all[rows.clone()]);
+        let mut variances = variances.to_vec();
+        self.new_effects.iter().for_each(|all| axpy(1.0, &all[rows.clone()], &mut variances));
+        let of_row = |row: usize| {
+            let weight = weights.map_or(1.0, |all| all[row]);
+            self.of_row(row_of(eta, row), (weight, variances[row]), (level, criticals[row]))
+        };
+        if self.normal {
+            return (0..rows.len()).map(of_row).collect();
+        }
+        map_distinct(rows.len(), &[eta, &[&variances], weights.as_slice()].concat(), of_row)
+    }
+
+    fn of_row(
+        &self,
+        eta: Vec<f64>,
+        (weight, variance): (f64, f64),
         (level, critical): (f64, f64),
     ) -> (f64, f64) {
-        let eta = row_of(&eta[..self.family.predictors().len()], place);
-        let weight = self.weights.as_ref().map_or(1.0, |all| all[row]);
-        let variance = variance + self.new_effects.as_ref().map_or(0.0, |all| all[row]);
         if !(weight > 0.0 && variance.is_finite()) {
             return (f64::NAN, f64::NAN);
         }
@@ -70,7 +97,7 @@ impl<'a> NewResponse<'a> {
             return (eta[0] - margin, eta[0] + margin);
         }
         let mut mean = Derivatives::default();
-        self.family.mean(&block, Some(&[weight]), 1, &mut mean);
+        self.family.mean(&block, Some(&[weight]), 2, &mut mean);
         let steepness = mean.first(0)[0].abs() * (variance / own[0]).sqrt();
         // Without a finite variance the tails are so heavy that the plain rule resolves them.
         let steepness = if steepness > 0.0 { steepness } else { 1.0 };
@@ -80,13 +107,28 @@ impl<'a> NewResponse<'a> {
         if steepness < NEGLIGIBLE {
             return (low, high);
         }
-        let rule = normal_rule(steepness, 0.0);
+        // A very dispersed response still changes as its mean bends or nears zero, and one on the
+        // whole line may have a core far narrower than its variance says.
+        let [value, slope, bend] = [&[][..], &[0], &[0, 0]].map(|order| mean.get(order)[0].abs());
+        let worst = steepness.max((slope / value).max(bend / slope) * variance.sqrt());
+        let bounded = self.family.properties().support != Support::Real;
+        let gentle = GENTLE.iter().position(|&(_, most)| bounded && worst <= most);
+        let rule = gentle.map_or_else(|| normal_rule(steepness, 0.0), |at| self.rules[at].clone());
         let law =
             Mixture { family: self.family, eta, weight, error: variance.sqrt(), steepness, rule };
         let quantile =
             |probability, plain| law.quantile(probability, plain, high - low).unwrap_or(f64::NAN);
         (quantile(probabilities[0], low), quantile(probabilities[1], high))
     }
+}
+
+/// Standard normal nodes, in order, with their weights.
+fn hermite_rule(points: usize) -> Vec<(f64, f64)> {
+    let rule = GaussHermite::new(NonZeroUsize::new(points).unwrap_or(NonZeroUsize::MIN));
+    let scaled = |(node, weight): (&f64, &f64)| (SQRT_2 * node, weight / PI.sqrt());
+    let mut rule = Vec::from_iter(rule.nodes().zip(rule.weights()).map(scaled));
+    rule.sort_by(|a, b| a.0.total_cmp(&b.0));
+    rule
 }
 
 /// A row's distribution, mixed over a normal error of its first predictor.
@@ -105,15 +147,17 @@ impl Mixture<'_> {
     fn quantile(&self, probability: f64, plain: f64, width: f64) -> Option<f64> {
         let (support, share) = (self.family.properties().support, self.steepness.min(1.0));
         let ((least, most), gap) = (support.range(), |y: f64| self.lower_tail(y) - probability);
+        // Variances add, so a small error moves a limit by its square.
+        let reach = 0.25 * share * share;
         if support.is_discrete() {
             let steps = if support == Support::Proportion { self.weight } else { 1.0 };
-            // Variances add, so a small error moves a limit by its square.
-            let stride = (0.25 * width * steps * share * share).floor().max(1.0);
+            let stride = (reach * width * steps).floor().max(1.0);
             let count = least_count(|count| gap(count / steps), (plain * steps).round(), stride)?;
             return Some((count / steps).min(most));
         }
-        let width = width.max(1e-9);
-        let step = width * share * if gap(plain) < 0.0 { 0.25 } else { -0.25 };
+        let (width, first) = (width.max(1e-9), gap(plain));
+        let step = width * if first < 0.0 { reach } else { -reach };
+        let gap = |y: f64| if y == plain { first } else { gap(y) };
         let root = find_root_from(gap, plain, step, 200, 1e-9 * width)?;
         Some(if root < least + 1e-9 * width { least } else { root.min(most) })
     }
