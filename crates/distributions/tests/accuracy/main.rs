@@ -192,13 +192,13 @@ fn the_studentised_range_matches_scipy_and_for_two_means_students_t() {
         (4, 1.0, 20.0, 0.0819027162231587),
     ];
     for (groups, df, q, tail) in expected {
-        assert_close(StudentisedRange::new(groups, df).sf(q), tail, 1e-9, (groups, df));
+        assert_close(StudentisedRange::new(groups).sf(q, df), tail, 1e-9, (groups, df));
     }
     for (df, q) in [(1.0, 900.0), (7.0, 0.5), (40.0, 30.0), (1e7, 12.0), (f64::INFINITY, 20.0)] {
         let tail = 2.0 * StudentT::with_df(df).sf(q / 2f64.sqrt());
-        assert_close(StudentisedRange::new(2, df).sf(q), tail, 1e-9, df);
+        assert_close(StudentisedRange::new(2).sf(q, df), tail, 1e-9, df);
     }
-    assert_close(StudentisedRange::new(3, 10.0).quantile(0.95), 3.876_776_749, 1e-9, "qtukey");
+    assert_close(StudentisedRange::new(3).quantile(0.95, 10.0), 3.876_776_749, 1e-9, "qtukey");
 }
 
 #[test]

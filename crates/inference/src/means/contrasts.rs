@@ -74,15 +74,15 @@ fn holm(mut tests: Vec<&mut Summary>, level: f64) {
 
 /// Kramer (1956), Biometrics 12(3).
 fn tukey<'a>(tests: impl Iterator<Item = &'a mut Summary>, means: usize, level: f64) {
-    // The quantile is slow, and most models have one denominator for every contrast.
-    let mut known = (f64::NAN, f64::NAN);
+    // The quantile is slow, and most models have one denominator for every contrast, but for rounding.
+    let (range, mut known) = (StudentisedRange::new(means), (f64::NAN, f64::NAN));
     for test in tests {
         let df = test.df.unwrap_or(f64::INFINITY);
-        let range = StudentisedRange::new(means, df);
-        if known.0 != df {
-            known = (df, range.quantile(level) / SQRT_2);
+        if !(known.0 == df || (known.0 / df - 1.0).abs() < 1e-10) {
+            known = (df, range.quantile(level, df) / SQRT_2);
         }
-        test.p_value = test.statistic.map(|t| range.sf(t.abs() * SQRT_2)).filter(|p| p.is_finite());
+        let tail = |t: f64| range.sf(t.abs() * SQRT_2, df);
+        test.p_value = test.statistic.map(tail).filter(|p| p.is_finite());
         widen(test, known.1);
     }
 }
