@@ -1,16 +1,16 @@
 //! The minimum at one weight of a path, from a start that the earlier ones suggest.
 
-use loglik_families::Limit;
 use loglik_likelihood::{Likelihood, Result, Ridged, RowBlock};
 use loglik_optim::{
     Objective, Options, Order, Solution, Solver, Step, maximise, maximise_penalised,
 };
 
+use super::boundaries::Boundaries;
 use super::step::NetStep;
 use super::subset::{Point, Subset};
 
-/// A logarithm at which a likelihood still has a slope.
-const FAR_FROM_BOUNDARY: f64 = 7.0;
+/// A point that took no more steps lies on the curve through the earlier ones.
+const FEW_STEPS: usize = 3;
 
 /// The minimum at `lambda` on `subset`, after the `earlier` points.
 pub(super) fn minimum(
@@ -26,26 +26,40 @@ pub(super) fn minimum(
     step.weigh(subset.factors.iter().map(|factor| weight * alpha * factor).collect(), &ridge);
     let objective = Ridged { objective: step.objective, ridge: &ridge, centre: None };
     let last = earlier.last().map(|last| subset.narrow(last)).unwrap_or_default();
+    let height = |step: &NetStep<'_>, theta: &[f64]| {
+        objective.evaluate(theta, Order::Value).value - step.penalty(theta)
+    };
     // Where the likelihood is not concave the path may jump, and a curve through a jump overshoots.
-    let height = |step: &NetStep<'_>, theta: &[f64]| match likelihood.family.is_concave() {
-        true => 0.0,
-        false => objective.evaluate(theta, Order::Value).value - step.penalty(theta),
+    let is_smooth = likelihood.family.is_concave()
+        || earlier.iter().rev().take(3).all(|point| point.iterations <= FEW_STEPS);
+    let boundaries = step.boundaries.clone();
+    let ahead = extrapolated(subset, &boundaries, earlier, lambda)
+        .filter(|ahead| is_smooth || height(step, ahead) >= height(step, &last));
+    let climb = |step: &mut NetStep<'_>, start: &[f64]| match options.solver {
+        Solver::Bfgs if weight * alpha == 0.0 => maximise(&objective, start, options),
+        _ => maximise_penalised(&objective, step, start, options),
     };
-    let floor = height(step, &last);
-    let ahead = extrapolated(subset, earlier, lambda).filter(|ahead| height(step, ahead) >= floor);
-    let climb = |step: &mut NetStep<'_>, start: &[f64]| {
-        let start = recalled_from_boundaries(&likelihood, start);
-        match options.solver {
-            Solver::Bfgs if weight * alpha == 0.0 => maximise(&objective, &start, options),
-            _ => maximise_penalised(&objective, step, &start, options),
-        }
+    let start = match options.tolerance > 0.0 {
+        true => boundaries.recalled_or_held(ahead.as_ref().unwrap_or(&last)),
+        false => boundaries.recalled(&last),
     };
-    let solution = match climb(step, ahead.as_ref().unwrap_or(&last)) {
+    let mut solution = match climb(step, &start) {
         Ok(solution) if solution.converged() => solution,
-        _ => climb(step.afresh(), &last)?,
+        _ => climb(step.afresh(), &boundaries.recalled(&last))?,
     };
+    let inside = boundaries.recalled(&solution.theta);
+    if boundaries.held(&start).count() > 0 && height(step, &inside) > solution.value {
+        solution = climb(step.afresh(), &inside)?;
+    }
+    if boundaries.outside(&solution.theta).ne(boundaries.held(&solution.theta)) {
+        let edge = boundaries.settled(&solution.theta);
+        if options.tolerance > 0.0 && height(step, &edge) > solution.value {
+            solution = climb(step.afresh(), &edge)?;
+        }
+    }
     let mut point = subset.point(lambda, &solution);
-    let first = earlier.first().map(|first| subset.narrow(first)).unwrap_or_default();
+    let first =
+        earlier.first().map(|first| boundaries.recalled(&subset.narrow(first))).unwrap_or_default();
     point.converged &= !reaches_edge(&likelihood, &solution.theta)
         && !likelihood.has_collapsed(&first, &solution.theta);
     point.loglik += step.penalty(&solution.theta) + objective.penalty(&solution.theta);
@@ -53,8 +67,13 @@ pub(super) fn minimum(
 }
 
 /// Continues the last solutions to `lambda`, along a parabola where a coordinate has been in use
-/// for three of them, and never across zero.
-fn extrapolated(subset: &Subset, earlier: &[Point], lambda: f64) -> Option<Vec<f64>> {
+/// for three of them, and never across zero or to and from a boundary.
+fn extrapolated(
+    subset: &Subset,
+    boundaries: &Boundaries,
+    earlier: &[Point],
+    lambda: f64,
+) -> Option<Vec<f64>> {
     let [oldest, older, last] = earlier.last_chunk()?;
     let [a, b, c] = [oldest, older, last].map(|point| (point.lambda / lambda).ln());
     let [at_a, at_b, at_c] = [oldest, older, last].map(|point| subset.narrow(point));
@@ -64,21 +83,11 @@ fn extrapolated(subset: &Subset, earlier: &[Point], lambda: f64) -> Option<Vec<f
         let value = at_c[j] - c * slope + b * c * bend;
         if subset.factors[j] > 0.0 && value * at_c[j] <= 0.0 { 0.0 } else { value }
     };
-    (a > b && b > c && c.is_finite()).then(|| (0..at_c.len()).map(ahead).collect())
-}
-
-/// A parameter at a boundary, such as infinite degrees of freedom, has no slope left to bring it back
-/// when more columns call for that.
-fn recalled_from_boundaries(likelihood: &Likelihood<'_>, theta: &[f64]) -> Vec<f64> {
-    let mut start = theta.to_vec();
-    for (k, predictor) in likelihood.family.predictors().iter().enumerate() {
-        if likelihood.predictors.design(k).is_constant() {
-            let reach = |limit| if limit == Limit::Boundary { FAR_FROM_BOUNDARY } else { f64::MAX };
-            let value = &mut start[likelihood.predictors.coordinates(k).start];
-            *value = value.clamp(-reach(predictor.lower), reach(predictor.upper));
-        }
+    let mut next = Vec::from_iter((0..at_c.len()).map(ahead));
+    for j in [&at_a, &at_b, &at_c].into_iter().flat_map(|theta| boundaries.outside(theta)) {
+        next[j] = at_c[j];
     }
-    start
+    (a > b && b > c && c.is_finite()).then_some(next)
 }
 
 /// Whether some row's mean is at the edge of its range. The steps cannot follow an edge, so a climb

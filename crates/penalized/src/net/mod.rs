@@ -3,6 +3,7 @@
 
 mod active_set;
 mod blockwise;
+mod boundaries;
 mod columns;
 mod deviance;
 mod dual;

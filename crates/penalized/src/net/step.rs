@@ -10,6 +10,7 @@ use loglik_optim::{Objective, Order, Step, Sums};
 
 use super::active_set::ActiveSet;
 use super::blockwise::Blockwise;
+use super::boundaries::Boundaries;
 
 /// A step that leaves more than this share of the last one's gain calls for a new curvature.
 const SLOW: f64 = 0.1;
@@ -30,6 +31,7 @@ pub(super) struct NetStep<'a> {
     pub(super) likelihood: Likelihood<'a>,
     /// The likelihood, or something quicker that equals it.
     pub(super) objective: &'a dyn Objective,
+    pub(super) boundaries: Boundaries,
     bounds: Vec<f64>,
     ridge: Vec<f64>,
     curvature: Option<Curvature>,
@@ -43,6 +45,7 @@ impl<'a> NetStep<'a> {
         Self {
             likelihood,
             objective,
+            boundaries: Boundaries::of(&likelihood),
             bounds: Vec::new(),
             ridge: Vec::new(),
             curvature: None,
@@ -100,6 +103,7 @@ impl<'a> NetStep<'a> {
         // slope keeps the step in its logarithm to about 1, and vanishes at the solution.
         let mut damping = vec![0.0; theta.len()];
         self.own_coordinates().for_each(|j| damping[j] = gradient[j].abs());
+        self.boundaries.held(theta).for_each(|j| damping[j] = 1.0);
         let exact = self.renewals >= PATIENCE
             && self.likelihood.family.properties().information == Information::Numerical;
         if Self::is_wide(theta.len(), self.likelihood.response.len()) {
