@@ -53,8 +53,7 @@ impl<'a> Inference<'a> {
             )));
         }
         let deviance_of = estimator.independent_rows().filter(|_| fit.df.is_some());
-        let top =
-            estimator.refit(&Refit { start: &fit.theta, constraints: &[], frequency: None })?;
+        let top = estimator.refit(&Refit::new(&fit.theta, &[]))?;
         let mut refitting = Refitting { fit, estimator, deviance_of, top, height: 0.0 };
         refitting.height = -refitting.fall(&refitting.top).ok_or_else(no_criterion)?;
         Ok(refitting)
@@ -62,19 +61,23 @@ impl<'a> Inference<'a> {
 }
 
 impl Refitting<'_> {
+    /// The outcome of a request; none if the climb failed.
+    pub(crate) fn meet(&self, request: &Refit<'_>) -> Result<Option<Estimate>> {
+        Ok(Some(self.estimator.refit(request)?).filter(Estimate::is_at_rest))
+    }
+
     /// The estimate under further constraints; none if the climb failed.
     pub(crate) fn under(
         &self,
         constraints: &[Constraint],
         start: &[f64],
     ) -> Result<Option<Estimate>> {
-        let estimate = self.estimator.refit(&Refit { start, constraints, frequency: None })?;
-        Ok(Some(estimate).filter(Estimate::is_at_rest))
+        self.meet(&Refit::new(start, constraints))
     }
 
     /// Another maximum under the same constraints, if a search finds one whose fall is less than that `found`.
     pub(crate) fn rival(&self, constraints: &[Constraint], found: f64) -> Option<Estimate> {
-        let request = Refit { start: &self.top.theta, constraints, frequency: None };
+        let request = Refit::new(&self.top.theta, constraints);
         let rival = self.estimator.search(&request).filter(Estimate::is_at_rest)?;
         (self.fall(&rival)? < found - SAME_FALL).then_some(rival)
     }

@@ -50,16 +50,23 @@ pub struct Refit<'a> {
     /// How many times each row of the frame counts, in place of its frequency. It is the same
     /// throughout a group, which then stands for that many independent groups.
     pub frequency: Option<&'a [f64]>,
+    /// The Newton decrement at which the climb may stop.
+    pub enough: f64,
 }
 
-impl Refit<'_> {
+impl<'a> Refit<'a> {
     /// The decrement that settles a profile's limit to seven digits, and a resample's estimate to four.
     pub const ENOUGH: f64 = 1e-8;
+
+    /// A request to fit the same rows from `start`, under further `constraints`.
+    pub fn new(start: &'a [f64], constraints: &'a [Constraint]) -> Self {
+        Self { start, constraints, frequency: None, enough: Self::ENOUGH }
+    }
 
     /// A method's `own` options with this request's constraints after its own, and no trace.
     pub fn options(&self, own: &Options) -> Options {
         let constraints = [&own.constraints, self.constraints].concat();
-        Options { constraints, trace: false, ..own.roughly(Self::ENOUGH) }
+        Options { constraints, trace: false, ..own.roughly(self.enough) }
     }
 }
 

@@ -145,7 +145,8 @@ impl Matrix {
 
     /// Whether every entry is finite.
     pub fn is_finite(&self) -> bool {
-        self.values.iter().all(|value| value.is_finite())
+        // Without an early exit the loop is vectorised.
+        self.values.iter().fold(true, |all, value| all & value.is_finite())
     }
 
     /// The sum of the diagonal.

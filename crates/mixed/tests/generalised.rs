@@ -168,7 +168,7 @@ fn a_resample_counts_each_copy_as_a_group() {
     let (herds, spec) = (example("cbpp"), model(HERDS, Kind::Binomial));
     let (fit, estimator) = attempt(&herds, &spec, None, &Settings::default()).unwrap();
     let twice = estimator
-        .refit(&Refit { start: &fit.theta, constraints: &[], frequency: Some(&[2.0; 56]) })
+        .refit(&Refit { frequency: Some(&[2.0; 56]), ..Refit::new(&fit.theta, &[]) })
         .unwrap();
     assert_near(twice.value, 2.0 * fit.criterion.loglik().unwrap(), 1e-10);
 }
@@ -179,7 +179,7 @@ fn the_profile_of_a_deviation_ends_at_the_model_without_it() {
         attempt(&example("cbpp"), &model(HERDS, Kind::Binomial), None, &Settings::default())
             .unwrap();
     let constraints = &[Constraint::bound(5, 4, -9.0, -9.0)];
-    let held = estimator.refit(&Refit { start: &fit.theta, constraints, frequency: None }).unwrap();
+    let held = estimator.refit(&Refit::new(&fit.theta, constraints)).unwrap();
     assert!(held.converged);
     assert_near(held.value, -99.0292, 1e-6);
 }
@@ -195,7 +195,7 @@ fn a_correlation_held_at_zero_gives_independent_effects() {
     )
     .unwrap();
     let constraints = &[Constraint::bound(6, 5, 0.0, 0.0)];
-    let held = estimator.refit(&Refit { start: &fit.theta, constraints, frequency: None }).unwrap();
+    let held = estimator.refit(&Refit::new(&fit.theta, constraints)).unwrap();
     let independent =
         fitted(&sleep, &model("Reaction ~ Days + (Days || Subject)", Kind::Gamma), Some(1));
     assert_near(held.value, independent.criterion.loglik().unwrap(), 1e-9);

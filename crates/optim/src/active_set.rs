@@ -3,7 +3,7 @@
 //! In coordinates that whiten the curvature, it is the projection of the free step on a polyhedron.
 //! Source: Goldfarb and Idnani (1983), Mathematical Programming 27, 1-33.
 
-use loglik_linalg::dot;
+use loglik_linalg::{Matrix, dot};
 
 use crate::Constraint;
 use crate::curvature::Metric;
@@ -144,6 +144,19 @@ pub(crate) fn solve(
     let Projection { point, faces, .. } = projection;
     let binding = faces.iter().map(|face| (face.index, face.multiplier)).collect();
     Ok(Direction { step, decrement: dot(&point, &point), binding })
+}
+
+/// The x that maximises `gradient . x - x' curvature x / 2` within `constraints`, with the indices of
+/// those that bind. `None` if they conflict, or the curvature is not positive definite.
+pub fn maximise_quadratic(
+    curvature: Matrix,
+    gradient: &[f64],
+    constraints: &[Constraint],
+) -> Option<(Vec<f64>, Vec<usize>)> {
+    let (metric, origin) = (Metric::new(curvature)?, vec![0.0; gradient.len()]);
+    let direction = solve(&metric, gradient, &origin, constraints, Conflict::Report).ok()?;
+    let active = direction.active(constraints);
+    direction.decrement.is_finite().then_some((direction.step, active))
 }
 
 impl Direction {

@@ -1,6 +1,6 @@
 //! Linear constraints, and the geometry of the region that they leave.
 
-use loglik_linalg::{Matrix, dot};
+use loglik_linalg::dot;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
@@ -111,10 +111,7 @@ pub fn project(theta: &[f64], constraints: &[Constraint]) -> Result<Vec<f64>, Er
             return Err(Error::ContradictoryConstraints { indices: vec![index] });
         }
     }
-    let Some(metric) = Metric::new(Matrix::identity(theta.len())) else {
-        return Ok(theta.to_vec());
-    };
-    let still = vec![0.0; theta.len()];
+    let (metric, still) = (Metric::identity(theta.len()), vec![0.0; theta.len()]);
     active_set::solve(&metric, &still, theta, constraints, Conflict::Report)
         .map(|direction| moved(theta, 1.0, &direction.step, constraints))
         .map_err(|indices| Error::ContradictoryConstraints { indices })

@@ -28,6 +28,11 @@ impl Metric {
         Some(Metric { matrix, factor, pivot })
     }
 
+    pub(crate) fn identity(size: usize) -> Metric {
+        let matrix = Matrix::identity(size);
+        Metric { factor: Cholesky::from_lower(matrix.clone()), matrix, pivot: 1.0 }
+    }
+
     /// Solves `L x = vector`.
     pub(crate) fn whiten(&self, vector: &[f64]) -> Vec<f64> {
         let mut x = vector.to_vec();
@@ -54,29 +59,18 @@ pub(crate) fn scales(information: &Matrix) -> Vec<f64> {
 struct Restricted {
     scale: Vec<f64>,
     matrix: Matrix,
-    /// The projection on the free directions, unless all are.
-    free: Option<Matrix>,
+    /// The directions that are fixed.
+    normals: Span,
 }
 
 impl Restricted {
     fn new(information: &Matrix, constraints: &[Constraint], held: &[usize]) -> Restricted {
-        let (size, scale) = (information.rows(), scales(information));
-        let matrix = Matrix::from_fn(size, size, |i, j| information[(i, j)] / scale[i] / scale[j]);
-        if held.is_empty() {
-            return Restricted { scale, matrix, free: None };
-        }
-        let mut normals = Span::default();
+        let (scale, mut normals) = (scales(information), Span::default());
         for constraint in held.iter().filter_map(|&index| constraints.get(index)) {
             normals.push(&divided(&constraint.weights, &scale));
         }
-        let fixed = Matrix::from_fn(size, size, |i, j| {
-            normals.vectors.iter().map(|normal| normal[i] * normal[j]).sum()
-        });
-        let mut free = Matrix::identity(size);
-        free.add_scaled(-1.0, &fixed);
-        let mut matrix = free.around(&matrix);
-        matrix.add_scaled(1.0, &fixed);
-        Restricted { scale, matrix, free: Some(free) }
+        let matrix = with_curvature(per_scale(information.clone(), &scale), &normals, 1.0);
+        Restricted { scale, matrix, normals }
     }
 
     fn unscaled(&self, matrix: &Matrix) -> Matrix {
@@ -92,6 +86,26 @@ impl Restricted {
     }
 }
 
+/// Divides each row and each column by its `scale`.
+fn per_scale(mut matrix: Matrix, scale: &[f64]) -> Matrix {
+    for (j, own) in scale.iter().enumerate() {
+        matrix.column_mut(j).iter_mut().zip(scale).for_each(|(x, other)| *x = *x / other / own);
+    }
+    matrix
+}
+
+/// A symmetric matrix in which the `normals` are cut off from other directions, and have their `own` value.
+fn with_curvature(mut matrix: Matrix, normals: &Span, own: f64) -> Matrix {
+    for normal in &normals.vectors {
+        let across = matrix.transposed_times(normal);
+        matrix.add_outer(-1.0, normal, &across);
+        let along = matrix.times(normal);
+        matrix.add_outer(-1.0, &along, normal);
+        matrix.add_outer(own, normal, normal);
+    }
+    matrix
+}
+
 fn divided(vector: &[f64], scale: &[f64]) -> Vec<f64> {
     vector.iter().zip(scale).map(|(x, s)| x / s).collect()
 }
@@ -103,16 +117,17 @@ pub fn restricted_covariance(
     constraints: &[Constraint],
     active: &[usize],
 ) -> Option<Matrix> {
-    let Restricted { scale, matrix, free } = Restricted::new(information, constraints, active);
-    let mut inverse = Metric::new(matrix)?.factor.inverse();
-    if let Some(free) = &free {
-        inverse = free.around(&inverse);
+    let Restricted { scale, matrix, normals } = Restricted::new(information, constraints, active);
+    let mut inverse = with_curvature(Metric::new(matrix)?.factor.inverse(), &normals, 0.0);
+    for j in 0..scale.len() {
+        if normals.vectors.iter().map(|normal| normal[j] * normal[j]).sum::<f64>() > 1.0 - 1e-15 {
+            inverse.column_mut(j).fill(0.0);
+            (0..j).for_each(|i| inverse[(j, i)] = 0.0);
+        }
     }
-    let fixed = |j: usize| free.as_ref().is_some_and(|free| free[(j, j)].abs() < 1e-15);
-    Some(Matrix::from_fn(scale.len(), scale.len(), |i, j| match fixed(i) || fixed(j) {
-        true => 0.0,
-        false => 0.5 * (inverse[(i, j)] + inverse[(j, i)]) / scale[i] / scale[j],
-    }))
+    let mut covariance = per_scale(inverse, &scale);
+    covariance.mirror_lower();
+    Some(covariance)
 }
 
 /// The same where all the constraints are `held`.

@@ -30,6 +30,7 @@
 mod active_set;
 mod climb;
 mod constraint;
+mod correction;
 mod curvature;
 mod curved;
 mod differences;
@@ -50,6 +51,7 @@ mod stopping;
 mod trust_region;
 mod vector;
 
+pub use active_set::maximise_quadratic;
 pub use constraint::{Constraint, project};
 pub use curvature::{covariance_holding, restricted_covariance};
 pub use curved::{Held, maximise_where};

@@ -1,13 +1,14 @@
 //! Safeguarded Newton-Raphson, and BFGS as the same climb with fewer exact curvatures.
 //!
-//! Secant steps run while they pay. Only a step on the exact information can end the climb, so
-//! both solvers share their verdict on saddles, flat directions and diverging parameters.
+//! Secant steps run while they pay. Unless only the value is wanted, a step on the exact information
+//! ends the climb, so both solvers share their verdict on saddles, flat directions and divergence.
 
 use loglik_linalg::{Matrix, dot};
 
 use crate::active_set::Direction;
 use crate::climb::{Climb, Point};
 use crate::constraint::{equalities, room};
+use crate::correction::Correction;
 use crate::curvature::{Repaired, scales};
 use crate::executor::{self, Advance, Method, Taken};
 use crate::line_search::Line;
@@ -20,9 +21,6 @@ use crate::{Error, Objective, Options, Order, Solution, Solver, Status, StepKind
 
 /// A step that the line search cuts to less than this came from a poor curvature.
 const SHORT: f64 = 0.1;
-
-/// Over a step of a smaller decrement, the curvature hardly changes.
-const NEAR: f64 = 0.1;
 
 /// Climbs from `start` to a maximum of `objective`.
 ///
@@ -46,7 +44,7 @@ pub fn maximise(
         secant: None,
         region: options.trust_region.then(TrustRegion::default),
         drift: Drift::default(),
-        behind: None,
+        correction: Correction::default(),
         checks: 0,
         trusts_scoring: true,
         flat: Vec::new(),
@@ -64,8 +62,7 @@ struct Newton<'a> {
     secant: Option<Secant>,
     region: Option<TrustRegion>,
     drift: Drift,
-    /// The point before this one, if the step from it was short enough to measure the curvature.
-    behind: Option<Point>,
+    correction: Correction,
     /// The steps taken only to confirm an apparent maximum.
     checks: usize,
     /// Where the objective is not concave, scoring and the modified Hessian take turns: each is
@@ -99,18 +96,24 @@ impl Method for Newton<'_> {
         if let Some(taken) = self.recede() {
             return Advance::Ended(Status::Diverging, Some(taken));
         }
-        if let Some(taken) = self.secant.as_mut().and_then(|secant| secant.advance(&mut self.climb))
+        if let Some(advance) =
+            self.secant.as_mut().and_then(|secant| secant.advance(&mut self.climb))
         {
             self.drift.forget();
-            return Advance::Stepped(taken);
+            return advance;
         }
         let after_secant = self.secant.take().is_some();
         if after_secant {
             self.climb.idleness = Idleness::new();
         }
         self.climb.inform();
-        let Some(proposal) = self.propose() else { return Advance::Ended(Status::Stalled, None) };
-        self.behind = None;
+        if self.drift.is_suspected() {
+            self.correction = Correction::default();
+        }
+        let corrected = self.correction.apply(&self.climb.point);
+        let Some(proposal) = self.propose(corrected.as_ref()) else {
+            return Advance::Ended(Status::Stalled, None);
+        };
         self.climb.decrement = proposal.direction.decrement;
         self.climb.active = proposal.direction.active(&self.climb.options.constraints);
         self.verdict(&proposal, after_secant).unwrap_or_else(|| self.take(proposal))
@@ -137,7 +140,9 @@ impl Newton<'_> {
         let size = self.climb.point.theta.len();
         match self.climb.options.solver {
             Solver::Bfgs => Some(20 + 3 * size),
-            Solver::Newton => self.climb.differenced.then_some(size + 1),
+            Solver::Newton => {
+                (self.climb.differenced || self.climb.options.trusts_secant()).then_some(size + 1)
+            }
         }
     }
 
@@ -147,7 +152,7 @@ impl Newton<'_> {
         self.climb.levels().converged.max(enough)
     }
 
-    fn propose(&self) -> Option<Proposal> {
+    fn propose(&self, corrected: Option<&Matrix>) -> Option<Proposal> {
         let Climb { point: Point { theta, sums, .. }, objective, options, .. } = &self.climb;
         let (observed, constraints) = (sums.information.as_ref()?, &options.constraints[..]);
         let precision = self.climb.precision();
@@ -157,11 +162,8 @@ impl Newton<'_> {
             let kind = if curvature.modified { StepKind::Modified } else { kind };
             Some(Proposal { direction, curvature, kind })
         };
-        let corrected = self.behind.as_ref().filter(|_| !self.drift.is_suspected());
-        let corrected =
-            corrected.map(|behind| updated(observed.clone(), behind, &self.climb.point));
-        let observed = corrected.as_ref().unwrap_or(observed);
-        if let Some(proposal) = with(Repaired::sound(observed, precision), StepKind::Newton) {
+        let sound = |information| with(Repaired::sound(information, precision), StepKind::Newton);
+        if let Some(proposal) = corrected.into_iter().chain([observed]).find_map(sound) {
             return Some(proposal);
         }
         let repaired = |held: &[usize]| {
@@ -348,8 +350,7 @@ impl Newton<'_> {
             let curvature = updated(proposal.curvature.metric.matrix, &left, &self.climb.point);
             self.secant = Some(Secant::new(curvature, patience));
         } else if self.climb.options.approximate && !self.climb.differenced {
-            let measures = (1e3 * self.climb.levels().converged..NEAR).contains(&taken.decrement);
-            self.behind = measures.then_some(left);
+            self.correction.record(left, taken.decrement, self.climb.levels());
         }
         Advance::Stepped(taken)
     }

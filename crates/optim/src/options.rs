@@ -24,7 +24,8 @@ pub struct Options {
     /// Linear constraints on the parameters.
     pub constraints: Vec<Constraint>,
     /// An approximate information near the maximum, as from a subsample. While steps made with it
-    /// contract fast, only gradients are evaluated.
+    /// contract fast, only gradients are evaluated. If the information is also `approximate`, such a
+    /// step ends the climb at `enough`.
     pub curvature: Option<Matrix>,
     /// Whether the objective's information is only near minus its Hessian, as an average information is.
     /// Close to the maximum, each step's change of gradient then corrects it.
@@ -48,6 +49,11 @@ pub struct Options {
 }
 
 impl Options {
+    /// Whether a climb may end without the objective's information.
+    pub(crate) fn trusts_secant(&self) -> bool {
+        self.curvature.is_some() && self.approximate && self.enough > 0.0
+    }
+
     /// The same, for a climb whose value matters more than its estimate. Its last step is still taken,
     /// so the value errs by a small part of `enough`. An objective that has units is not affected.
     #[must_use]

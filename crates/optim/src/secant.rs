@@ -7,10 +7,10 @@ use loglik_linalg::{Matrix, dot};
 use crate::active_set::Direction;
 use crate::climb::{Climb, Point};
 use crate::curvature::Metric;
-use crate::executor::Taken;
+use crate::executor::{Advance, Taken};
 use crate::line_search::Line;
 use crate::vector::{along, difference};
-use crate::{Order, StepKind};
+use crate::{Order, Status, StepKind};
 
 /// A step is slow if it leaves more than this fraction of the decrement.
 const SLOW: f64 = 0.1;
@@ -29,30 +29,37 @@ impl Secant {
     }
 
     /// Takes a step, or returns `None` if the exact information should take over.
-    pub(crate) fn advance(&mut self, climb: &mut Climb) -> Option<Taken> {
+    pub(crate) fn advance(&mut self, climb: &mut Climb) -> Option<Advance> {
         let metric = Metric::new(self.curvature.take()?)?;
         let Point { theta, sums, .. } = &climb.point;
-        let Direction { step, decrement, .. } =
-            Direction::new(&metric, &sums.gradient, theta, &climb.options.constraints)?;
+        let direction = Direction::new(&metric, &sums.gradient, theta, &climb.options.constraints)?;
+        let Direction { ref step, decrement, .. } = direction;
+        let taken = |length| Taken { kind: StepKind::Secant, decrement, length };
+        if climb.options.trusts_secant() && decrement <= climb.options.enough {
+            climb.active = direction.active(&climb.options.constraints);
+            climb.point.sums.information = Some(metric.matrix);
+            climb.glide(step, decrement);
+            return Some(Advance::Ended(Status::Converged, Some(taken(1.0))));
+        }
         let levels = climb.levels();
         let rate = self.last_decrement.replace(decrement).map(|last| decrement / last);
         if rate.is_some_and(|rate| rate > SLOW) {
             self.patience = self.patience.checked_sub(1)?;
         }
         // Only exact steps can tell whether a fading curvature means that a parameter diverges.
-        if climb.idleness.is_stuck() || (decrement < levels.noise && climb.outruns_curvature(&step))
+        if climb.idleness.is_stuck() || (decrement < levels.noise && climb.outruns_curvature(step))
         {
             return None;
         }
         // The pass that is expected to be the last also brings the information.
         let last = decrement * rate.map_or(1.0, |rate| rate.min(1.0)) <= levels.converged;
         let order = if last { Order::Hessian } else { Order::Gradient };
-        let line = Line { step: &step, slope: decrement, order, stretch: !last, penalty: None };
+        let line = Line { step, slope: decrement, order, stretch: !last, penalty: None };
         let (point, length) = climb.search(&line)?;
         let left = climb.go_to(point, decrement);
         climb.decrement = decrement;
         self.curvature = (!last).then(|| updated(metric.matrix, &left, &climb.point));
-        Some(Taken { kind: StepKind::Secant, decrement, length })
+        Some(Advance::Stepped(taken(length)))
     }
 }
 

@@ -101,7 +101,7 @@ fn doubling_every_group_keeps_the_estimate() {
     let (fit, estimator) =
         linearised(&example("cbpp"), HERDS, Kind::Binomial, Method::PseudoMl).unwrap();
     let twice = estimator
-        .refit(&Refit { start: &fit.theta, constraints: &[], frequency: Some(&[2.0; 56]) })
+        .refit(&Refit { frequency: Some(&[2.0; 56]), ..Refit::new(&fit.theta, &[]) })
         .unwrap();
     twice
         .theta

@@ -44,7 +44,7 @@ pub(super) fn resample(
     }
     let estimate = |number: usize| {
         let counts = urn.draw(&mut stream(seed, &[number]));
-        let request = Refit { start: theta, constraints: &[], frequency: Some(&counts) };
+        let request = Refit { frequency: Some(&counts), ..Refit::new(theta, &[]) };
         let estimate = estimator.refit(&request).ok().filter(|estimate| estimate.converged)?;
         estimate.theta.iter().all(|value| value.is_finite()).then_some(estimate.theta)
     };

@@ -1,7 +1,7 @@
 //! Profiles of the criterion along one coefficient or parameter, and the intervals that they give.
 //! Source: Bates and Watts (1988), Nonlinear Regression Analysis and Its Applications, chapter 6.
 
-use loglik_likelihood::{Divergence, Estimator, Result, listed, wald};
+use loglik_likelihood::{Estimator, Result, listed, wald};
 
 use super::walk::{Subject, Walk};
 use super::{NewLimits, Profile, Refinement};
@@ -34,10 +34,9 @@ pub(super) fn limits(
     let critical = wald::critical_value(inference.fit.level, refitting.residual_df());
     let ends = options.run(2 * subjects.len(), |task| {
         let (subject, upward) = (subjects[task / 2].as_ref()?, task % 2 == 1);
-        Some(match (subject.edge, upward) {
-            (Some(Divergence::Up), true) => f64::INFINITY,
-            (Some(Divergence::Down), false) => f64::NEG_INFINITY,
-            _ => Walk::new(&refitting, subject, upward).end(critical),
+        Some(match subject.is_at_end(&inference.fit.theta, upward) {
+            true => f64::INFINITY.copysign(if upward { 1.0 } else { -1.0 }),
+            false => Walk::new(&refitting, subject, upward).end(critical),
         })
     });
     let (mut open, mut lost, mut limits) = (Vec::new(), Vec::new(), Vec::new());

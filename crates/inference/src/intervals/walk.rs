@@ -1,7 +1,7 @@
 //! One side of one profile, followed from the estimate to the point at which it has fallen so far.
 
 use loglik_families::Transform;
-use loglik_likelihood::{Divergence, Estimand, Estimate};
+use loglik_likelihood::{Divergence, Estimand, Estimate, Refit};
 use loglik_linalg::axpy;
 use loglik_optim::{Constraint, find_root_from};
 
@@ -9,12 +9,18 @@ use crate::refitting::Refitting;
 
 /// The signed root of the fall need be no nearer than this to its target.
 const TOLERANCE: f64 = 1e-7;
+/// A refit that only points the way may stop at this multiple of the least squared gap so far.
+const ROUGH: f64 = 1e-4;
+/// The most refits that interpolation is given, before a bracket takes over.
+const MOST_APPROACHES: usize = 6;
 /// The search doubles its step, so this reaches thousands of standard errors.
 const MOST_STEPS: usize = 24;
 /// The most that a logarithm, or the like, changes over a distance of 1.
 const LONGEST_UNIT: f64 = 0.75;
 /// The root of a profile that rises by less, as the distance doubles, has come to its end.
 const LEVEL: f64 = 1e-3;
+/// A root below this share of its target, where a parabola would have reached it, may never do so.
+const LOW: f64 = 0.9;
 /// Beyond so many standard errors, a profile that is level stays so.
 const FAR: f64 = 12.0;
 /// A limit within this share of Wald's shows a profile too near a parabola to hide another maximum.
@@ -30,6 +36,18 @@ pub(super) struct Subject<'a> {
     pub(super) estimand: &'a Estimand,
     /// The end of its range that it is already at.
     pub(super) edge: Option<Divergence>,
+}
+
+impl Subject<'_> {
+    /// Whether `theta` is at one end of its range, as a standard deviation of 0 is.
+    pub(super) fn is_at_end(&self, theta: &[f64], upward: bool) -> bool {
+        let end = if upward { f64::INFINITY } else { f64::NEG_INFINITY };
+        match self.edge {
+            Some(Divergence::Up) => upward,
+            Some(Divergence::Down) => !upward,
+            _ => self.estimand.value(theta) == self.estimand.transform.natural(end),
+        }
+    }
 }
 
 /// A point of a profile: its distance from the estimate, the root of the fall, and the estimate there.
@@ -109,6 +127,11 @@ impl<'a> Walk<'a> {
 
     /// The root of the fall at `distance`; NaN where no estimate is found.
     fn root(&mut self, distance: f64) -> f64 {
+        self.rough_root(distance, Refit::ENOUGH)
+    }
+
+    /// The same from a climb that stops at the decrement `enough`, if that leaves the gap from the target plain.
+    fn rough_root(&mut self, distance: f64, enough: f64) -> f64 {
         let gap = |point: &Point| (point.distance - distance).abs();
         // A point far past the limit may be on another maximum, and is no place to start from.
         let is_far = |point: &Point| point.root > 2.0 * self.target && point.distance != distance;
@@ -122,7 +145,18 @@ impl<'a> Walk<'a> {
         }
         let constraint = self.held_at(distance);
         let guess = self.guess(distance);
-        let outcome = match self.refitting.under(&constraint, &guess) {
+        let is_plain = |estimate: &Estimate| {
+            let fall = self.refitting.fall(estimate).unwrap_or(f64::NAN);
+            enough <= Refit::ENOUGH || (fall.sqrt() - self.target).abs() > 10.0 * enough
+        };
+        let first = match self.refitting.meet(&Refit { enough, ..Refit::new(&guess, &constraint) })
+        {
+            Ok(Some(rough)) if rough.converged && !is_plain(&rough) => {
+                self.refitting.under(&constraint, &rough.theta)
+            }
+            first => first,
+        };
+        let outcome = match first {
             Ok(Some(estimate)) if estimate.converged => Ok(Some(estimate)),
             first => self.refitting.under(&constraint, &nearest.theta).map(|second| {
                 // Far out, a poor start may itself be what diverges.
@@ -164,17 +198,22 @@ impl<'a> Walk<'a> {
         guess
     }
 
+    /// Whether the estimand is as good as at a finite end of its range.
+    fn is_at_end(&self, distance: f64) -> bool {
+        let natural = |distance: f64| self.estimand.transform.natural(self.form(distance));
+        let left = |distance: f64| (natural(distance) - natural(f64::INFINITY)).abs();
+        left(distance) < TOLERANCE * left(0.0)
+    }
+
     /// Whether nothing lies beyond `last`: the profile is level far out, or nearly so where the estimand
     /// is as good as at the end of its range. One that has not yet fallen may be beside a bound.
     fn has_levelled_off(&self, last: &Point) -> bool {
-        let natural = |distance: f64| self.estimand.transform.natural(self.form(distance));
-        let left = |distance: f64| (natural(distance) - natural(f64::INFINITY)).abs();
         let as_high = |from: f64, within: f64| {
             let earlier =
                 self.points.iter().filter(|point| (from..last.distance).contains(&point.distance));
             earlier.filter(|point| (point.root - last.root).abs() < within).count()
         };
-        let at_end = left(last.distance) < TOLERANCE * left(0.0) && as_high(0.0, LEVEL) > 0;
+        let at_end = self.is_at_end(last.distance) && as_high(0.0, LEVEL) > 0;
         !self.leaves_edge && last.root > 10.0 * LEVEL && (at_end || as_high(FAR, TOLERANCE) > 1)
     }
 
@@ -182,19 +221,16 @@ impl<'a> Walk<'a> {
     /// search fails.
     pub(super) fn end(&mut self, target: f64) -> f64 {
         self.target = target;
-        // The root is nearly linear in the distance, so the Wald limit shows where to bracket it.
-        let (start, step) = match self.root(target) {
-            root if root > 0.5 * target && root < 2.0 * target => {
-                (target, 1.2 * target * (target / root - 1.0))
-            }
-            _ => (0.0, 0.5 * target),
+        let approached = self.approach(target);
+        let mut end = match approached {
+            Some(distance) => self.form(distance),
+            None => self.bracket(target),
         };
-        let mut end = self.crossing(target, start, step);
         // A walk follows one maximum, and another may have overtaken it on the way.
         for _ in 0..MOST_RIVALS {
             let distance = (end - self.centre) / self.unit;
-            let is_crossing =
-                distance.is_finite() && self.points.iter().any(|x| x.root > target - 1e-3);
+            let is_crossing = distance.is_finite()
+                && (approached.is_some() || self.points.iter().any(|x| x.root > target - 1e-3));
             let is_bent = is_crossing && (distance / target - 1.0).abs() > QUADRATIC;
             let Refitting { estimator, top, .. } = self.refitting;
             let is_doubtful = is_bent || is_crossing && estimator.is_rugged(&top.theta);
@@ -206,6 +242,57 @@ impl<'a> Walk<'a> {
             end = self.crossing(target, distance, 0.2 * distance);
         }
         end
+    }
+
+    /// The distance of the limit, if the profile is so near a parabola that interpolation finds it.
+    fn approach(&mut self, target: f64) -> Option<f64> {
+        let (mut distance, mut gap, mut ratios) = (target, target, Vec::new());
+        for _ in 0..MOST_APPROACHES {
+            let enough = (ROUGH * gap * gap).max(Refit::ENOUGH);
+            let root = self.rough_root(distance, enough);
+            gap = Some((root - target).abs()).filter(|own| *own < 0.6 * gap)?;
+            // The distance over the root would be constant on a parabola.
+            ratios.insert(0, (root, distance / root));
+            let next = |count: usize| target * polynomial_at(target, &ratios[..count]);
+            let count = ratios.len().min(3);
+            let coarser = if count > 1 { next(count - 1) } else { distance };
+            distance = Some(next(count)).filter(|distance| *distance > 0.0)?;
+            let error = if gap < TOLERANCE { 0.0 } else { (distance - coarser).abs() + enough };
+            if error < TOLERANCE {
+                return Some(distance);
+            }
+        }
+        None
+    }
+
+    /// Whether a finite end of the range, such as a standard deviation of 0, is inside the interval.
+    /// The climbs on the way there are the slowest of all, so a profile that is levelling off tries it first.
+    fn reaches_end(&mut self, target: f64) -> bool {
+        let is_low = |point: &Point| point.root < LOW * target;
+        if self.leaves_edge || self.points.len() < 2 || !self.points.iter().all(is_low) {
+            return false;
+        }
+        let mut distances = (0..MOST_STEPS as i32).map(|doublings| target * 2f64.powi(doublings));
+        let end = distances.find(|&distance| self.is_at_end(distance));
+        end.is_some_and(|end| self.rough_root(end, ROUGH) < target)
+    }
+
+    /// The [`crossing`](Self::crossing) beyond the last point that is known to be inside the interval.
+    fn bracket(&mut self, target: f64) -> f64 {
+        // A rough climb may have stopped on a plateau, so only a point inside is sure of its side.
+        let reaches_end = self.reaches_end(target);
+        self.points.retain(|point| point.root < target);
+        if reaches_end {
+            return self.form(f64::INFINITY);
+        }
+        let last = self.points.iter().max_by(|a, b| a.distance.total_cmp(&b.distance));
+        let (start, step) = match last.filter(|last| last.distance > 0.0) {
+            Some(last) => {
+                (last.distance, last.distance * (1.2 * (target / last.root - 1.0)).min(1.0))
+            }
+            None => (0.0, 0.5 * target),
+        };
+        self.crossing(target, start, step)
     }
 
     /// A point at `distance` whose root of the fall is below `target`.
@@ -278,4 +365,13 @@ impl<'a> Walk<'a> {
             .filter(|(x, fall)| x.is_finite() && fall.is_finite())
             .collect()
     }
+}
+
+/// The value at `x` of the polynomial through `points`, in Lagrange's form.
+fn polynomial_at(x: f64, points: &[(f64, f64)]) -> f64 {
+    let term = |&(own, value): &(f64, f64)| {
+        let others = points.iter().filter(|other| other.0 != own);
+        value * others.map(|other| (x - other.0) / (own - other.0)).product::<f64>()
+    };
+    points.iter().map(term).sum()
 }

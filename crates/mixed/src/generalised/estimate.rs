@@ -41,7 +41,7 @@ impl Generalised {
 
         let joint = Joint::new(self.problem.likelihood(), &self.effects);
         let laplace = Laplace { joint: &joint, covariances: &self.terms.covariances };
-        let integral = Integral::new(&laplace, rules[0])?;
+        let integral = Integral::new(&laplace, self.sorted.as_ref());
         let ordered = |at: &[f64]| {
             ordered_grouping(&self.problem, &laplace, at).filter(|_| separation.is_none())
         };
@@ -51,6 +51,7 @@ impl Generalised {
         maximum.doubt_a_spike(&self.problem, fit);
         let (solution, working) = (&maximum.solution, self.settled(&maximum.solution));
         self.points = maximum.points;
+        self.information = solution.converged().then(|| solution.information.clone());
         self.report(&working, fit);
         constraints.report(solution, fit);
         if let Some(index) = ordered(&working) {

@@ -8,6 +8,7 @@ use loglik_optim::{
 };
 
 use super::laplace::Laplace;
+use super::mode::LatestMode;
 use super::quadrature::{Quadrature, Sorted};
 use crate::effects::Effects;
 
@@ -71,7 +72,8 @@ pub(super) fn rules(asked: Option<usize>, effects: &Effects) -> Result<Vec<usize
 pub(super) struct Integral<'a> {
     laplace: &'a Laplace<'a>,
     /// Absent where only Laplace's approximation is used.
-    sorted: Option<Sorted>,
+    sorted: Option<&'a Sorted>,
+    latest: LatestMode,
 }
 
 /// The maximum under the last rule that was tried.
@@ -83,14 +85,12 @@ pub(super) struct Maximum {
 }
 
 impl<'a> Integral<'a> {
-    /// Prepares for rules of at most `points`.
-    pub(super) fn new(laplace: &'a Laplace<'a>, points: usize) -> Result<Self> {
-        let sorted = (points > 1).then(|| Sorted::new(laplace.joint)).transpose()?;
-        Ok(Self { laplace, sorted })
+    pub(super) fn new(laplace: &'a Laplace<'a>, sorted: Option<&'a Sorted>) -> Self {
+        Self { laplace, sorted, latest: LatestMode::default() }
     }
 
     fn quadrature(&self, points: usize) -> Option<Quadrature<'_>> {
-        Some(Quadrature::new(self.laplace, self.sorted.as_ref()?, points))
+        Some(Quadrature::new(self.laplace, self.sorted?, points, self.latest.clone()))
     }
 
     /// Lends the likelihood under one rule, with its exact information.
@@ -194,11 +194,9 @@ impl<'a> Integral<'a> {
         let (points, from) =
             best.as_ref().map_or((points, start), |best| (best.points, &best.solution.theta));
         let further = self.with_objective(points, |objective| {
-            maximise(
-                objective,
-                from,
-                &Options { curvature: objective.expected_information(from), ..options.clone() },
-            )
+            let curvature =
+                options.curvature.clone().or_else(|| objective.expected_information(from));
+            maximise(objective, from, &Options { curvature, ..options.clone() })
         });
         match (best, further) {
             (None, further) => {

@@ -15,6 +15,7 @@ mod tests;
 use loglik_likelihood::{
     Fit, Formulas, Method, Model, Problem, RandomEffects, Regression, Result, Settings,
 };
+use loglik_linalg::Matrix;
 use loglik_optim::{Options, Solution};
 use loglik_table::Table;
 use serde::{Deserialize, Serialize};
@@ -25,6 +26,7 @@ pub use resample::Resample;
 pub use start::FixedEffects;
 
 use crate::effects::{Effects, RandomTerms, SavedEffects};
+use quadrature::{Sorted, sorted_for};
 
 /// How to integrate the random effects out, and whether to list them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -88,6 +90,10 @@ pub struct Generalised {
     /// The solver's options, with every constraint.
     options: Options,
     points: usize,
+    /// The rows in the order of a quadrature, if there is one.
+    sorted: Option<Sorted>,
+    /// The information at the maximum, if that was reached.
+    information: Option<Matrix>,
     /// The order of size of the effects.
     unit: f64,
 }
@@ -104,12 +110,15 @@ impl Generalised {
         let (terms, effects) = learn_effects(&formulas.mean.random, &problem)?;
         let rules = integral::rules(integration.points, &effects)?;
         let mut fit = problem.blank_fit(Method::Ml);
+        let sorted = sorted_for(rules[0], &Joint::new(problem.likelihood(), &effects))?;
         let mut estimator = Self {
             problem,
             terms,
             effects,
             options: settings.options(),
             points: rules[0],
+            sorted,
+            information: None,
             unit: 1.0,
         };
         let effects = estimator.estimate(&rules, integration, settings, &mut fit)?;

@@ -9,6 +9,7 @@ use loglik_optim::{
 use super::integral::Integral;
 use super::laplace::Laplace;
 use super::mode::Joint;
+use super::quadrature::sorted_for;
 use super::{Generalised, Resample};
 use crate::effects::{Covariances, Effects, Pivot};
 
@@ -22,8 +23,13 @@ impl Generalised {
         (effects, covariances): (&Effects, &Covariances),
         work: impl FnOnce(&Integral<'_>) -> Result<T>,
     ) -> Result<T> {
-        let laplace = Laplace { joint: &Joint::new(rows, effects), covariances };
-        work(&Integral::new(&laplace, self.points)?)
+        let joint = &Joint::new(rows, effects);
+        let is_own = std::ptr::eq(effects, &self.effects);
+        let sorted = if is_own { None } else { sorted_for(self.points, joint)? };
+        work(&Integral::new(
+            &Laplace { joint, covariances },
+            sorted.as_ref().or(self.sorted.as_ref()),
+        ))
     }
 
     fn climb(
@@ -36,13 +42,22 @@ impl Generalised {
             |given: &Constraint| given.weights[self.first()..].iter().any(|&w| w != 0.0);
         let (curved, linear): (Vec<_>, Vec<_>) =
             request.constraints.iter().cloned().partition(on_covariances);
-        let mut options = Options { trace: false, ..self.options.roughly(Refit::ENOUGH) };
+        let mut options = Options { trace: false, ..self.options.roughly(request.enough) };
         options.constraints.extend(linear);
+        // Laplace's information takes many gradients, and only a resample needs its verdict on divergence.
+        if self.points == 1 && request.frequency.is_none() && self.information.is_some() {
+            (options.curvature, options.approximate) = (self.information.clone(), true);
+        }
         if !curved.is_empty() {
             return self.profile(rows, effects, (request.start, &curved), options);
         }
+        let mut start = request.start.to_vec();
+        if options.approximate {
+            // Gradients alone would not see that a boundary has become a saddle.
+            self.terms.covariances.keep_inside(&mut start[self.first()..], |_| false, self.unit);
+        }
         let climb = |integral: &Integral<'_>| {
-            integral.maximise(&[self.points], &self.working(request.start), &options, &|_| false)
+            integral.maximise(&[self.points], &self.working(&start), &options, &|_| false)
         };
         let solution =
             self.with_integral(rows, (effects, &self.terms.covariances), climb)?.solution;
@@ -88,6 +103,10 @@ impl Generalised {
             [&working[..first], &covariances.reported(&working[first..], 1.0)].concat()
         };
         let found = self.with_integral(rows, (effects, covariances), |integral| {
+            if turned.is_some() && options.approximate {
+                options.curvature =
+                    integral.with_objective(1, |laplace| laplace.expected_information(&start));
+            }
             let climb = |objective: &dyn Objective, options: &Options| {
                 Ok(maximise_where(objective, &report, &curved, &start, options)?)
             };

@@ -82,8 +82,8 @@ fn laplace_has_the_exact_gradient() {
 fn a_coarse_rule_has_the_exact_gradient() {
     for (data, spec) in one_factor_models() {
         at_some_point(data, &spec, |laplace, theta| {
-            let found = Integral::new(laplace, 2)
-                .unwrap()
+            let sorted = Sorted::new(laplace.joint).unwrap();
+            let found = Integral::new(laplace, Some(&sorted))
                 .with_objective(2, |rule| check_derivatives(rule, theta));
             assert!(found.largest() < 1e-5, "{}: {found:?}", spec.formula);
         });
@@ -95,7 +95,10 @@ fn a_fine_rule_has_the_exact_information() {
     for (data, spec) in one_factor_models() {
         at_some_point(data, &spec, |laplace, theta| {
             let sorted = Sorted::new(laplace.joint).unwrap();
-            let found = check_derivatives(&Quadrature::new(laplace, &sorted, 25), theta);
+            let found = check_derivatives(
+                &Quadrature::new(laplace, &sorted, 25, Default::default()),
+                theta,
+            );
             assert!(found.largest() < 1e-3, "{}: {found:?}", spec.formula);
         });
     }
@@ -106,7 +109,7 @@ fn one_point_is_laplace_group_by_group() {
     for (data, spec) in one_factor_models() {
         at_some_point(data, &spec, |laplace, theta| {
             let sorted = Sorted::new(laplace.joint).unwrap();
-            let rule = Quadrature::new(laplace, &sorted, 1);
+            let rule = Quadrature::new(laplace, &sorted, 1, Default::default());
             let value = |objective: &dyn Objective| objective.evaluate(theta, Order::Value).value;
             assert_close(&[value(&rule)], &[value(laplace)], 1e-10);
             assert_close(

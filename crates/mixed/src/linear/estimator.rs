@@ -152,7 +152,7 @@ impl LinearMixed {
             &constraints.on_theta,
         )?;
         let constant = likelihood.constant(&problem.regression.mean.basis, fit);
-        let options = Options { trace: false, ..settings.options().roughly(Refit::ENOUGH) };
+        let options = Options { trace: false, ..settings.options() };
         Ok(Self {
             problem,
             rows,
@@ -251,8 +251,13 @@ impl LinearMixed {
         )
     }
 
-    fn maximum(&self, likelihood: &LinearLikelihood, start: &[f64]) -> Result<Estimate> {
-        let solution = likelihood.climb(&self.working(start)?, &self.options)?;
+    fn maximum(
+        &self,
+        likelihood: &LinearLikelihood,
+        start: &[f64],
+        options: &Options,
+    ) -> Result<Estimate> {
+        let solution = likelihood.climb(&self.working(start)?, options)?;
         let here = likelihood
             .at(&solution.theta)
             .ok_or_else(|| Error::Data("the constraints cannot hold together".into()))?;
@@ -271,9 +276,10 @@ impl Estimator for LinearMixed {
         let pivot = self.pivot(&on_variance);
         let mut likelihood = self.changed(request.frequency, pivot)?;
         likelihood.mean = likelihood.mean.holding(&on_mean);
+        let options = &self.options.roughly(request.enough);
         let found = match on_variance.is_empty() {
-            true => self.maximum(&likelihood, request.start)?,
-            false => likelihood.profile(request.start, &on_variance, pivot, &self.options)?,
+            true => self.maximum(&likelihood, request.start, options)?,
+            false => likelihood.profile(request.start, &on_variance, pivot, options)?,
         };
         Ok(Estimate { value: found.value.map(|value| value + self.constant), ..found })
     }

@@ -1,7 +1,7 @@
 //! Generalised least squares for the mean, under linear constraints.
 
 use loglik_linalg::{Cholesky, Matrix, SymmetricEigen, dot};
-use loglik_optim::{Constraint, Objective, Options, Order, Sums, maximise, restricted_covariance};
+use loglik_optim::{Constraint, maximise_quadratic, restricted_covariance};
 
 /// The constraints on the coefficients, taken about the data's first fit.
 #[derive(Clone, Debug)]
@@ -80,15 +80,12 @@ impl Mean {
         let (change, covariance, active) = if self.constraints.is_empty() {
             (factor.solve(moments), root.transposed_product(&root), Vec::new())
         } else {
-            let options = Options { constraints: self.constraints.clone(), ..Options::default() };
-            let quadratic =
-                Quadratic { gram: &gram, moments, scale: cross[(own.len(), own.len())].recip() };
-            let solution = maximise(&quadratic, &vec![0.0; own.len()], &options).ok()?;
-            (
-                solution.theta,
-                restricted_covariance(&gram, &self.constraints, &solution.active)?,
-                solution.active,
-            )
+            // Whether a constraint binds must not depend on the response's units.
+            let (scale, mut curvature) = (cross[(own.len(), own.len())].recip(), gram.clone());
+            curvature.scale(scale);
+            let gradient = Vec::from_iter(moments.iter().map(|moment| scale * moment));
+            let (change, active) = maximise_quadratic(curvature, &gradient, &self.constraints)?;
+            (change, restricted_covariance(&gram, &self.constraints, &active)?, active)
         };
         let combination: Vec<f64> = change.iter().map(|value| -value).chain([1.0]).collect();
         let (squares, log_determinant) =
@@ -101,33 +98,5 @@ impl Mean {
             log_determinant,
             active,
         })
-    }
-}
-
-/// Minus half the sum of squares, but for a constant, and free of the response's units.
-struct Quadratic<'a> {
-    gram: &'a Matrix,
-    moments: &'a [f64],
-    scale: f64,
-}
-
-impl Objective for Quadratic<'_> {
-    fn dimension(&self) -> usize {
-        self.moments.len()
-    }
-
-    fn evaluate(&self, change: &[f64], _: Order) -> Sums {
-        let (pull, mut information) = (self.gram.times(change), self.gram.clone());
-        information.scale(self.scale);
-        Sums {
-            value: self.scale * (dot(self.moments, change) - 0.5 * dot(&pull, change)),
-            gradient: self
-                .moments
-                .iter()
-                .zip(pull)
-                .map(|(moment, pull)| self.scale * (moment - pull))
-                .collect(),
-            information: Some(information),
-        }
     }
 }

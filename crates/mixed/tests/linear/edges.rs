@@ -61,9 +61,7 @@ fn a_profile_reaches_the_model_without_an_effect() {
             fit.parameters[place].estimand.dense_weights(fit.theta.len()),
             form,
         )];
-        let found = estimator
-            .refit(&Refit { start: &fit.theta, constraints: &constraints, frequency: None })
-            .unwrap();
+        let found = estimator.refit(&Refit::new(&fit.theta, &constraints)).unwrap();
         found.value.filter(|_| found.converged).unwrap()
     };
     let [slope, intercept] = ["y ~ t + (0 + t | id)", "y ~ t + (1 | id)"]

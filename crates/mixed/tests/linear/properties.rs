@@ -99,7 +99,7 @@ fn a_resample_makes_each_copy_a_group_of_its_own() {
     for case in cases().into_iter().map(Case::ml) {
         let (fit, _, estimator) = case.try_fit(&table).unwrap();
         let again = estimator
-            .refit(&Refit { start: &fit.theta, constraints: &[], frequency: Some(&frequency) })
+            .refit(&Refit { frequency: Some(&frequency), ..Refit::new(&fit.theta, &[]) })
             .unwrap();
         assert_near(&[again.value.unwrap()], &[loglik(&case.fit(&written))], 1e-10);
     }

@@ -97,9 +97,7 @@ fn profiles_fall_by_the_critical_value_at_the_reference_limits() {
             estimand.dense_weights(fit.theta.len()),
             estimand.transform.predictor(limit),
         )];
-        let held = estimator
-            .refit(&Refit { start: &fit.theta, constraints: &constraints, frequency: None })
-            .unwrap();
+        let held = estimator.refit(&Refit::new(&fit.theta, &constraints)).unwrap();
         assert!(held.converged);
         assert_near(
             &[2.0 * (loglik(&fit) - held.value.unwrap()), estimand.value(&held.theta)],

@@ -40,6 +40,8 @@ pub fn maximise_where(
 ) -> Result<Held, Error> {
     let surfaces = Vec::from_iter(equalities.iter().map(|own| Surface::new(report, own, start)));
     let contain = |working: &[f64]| surfaces.iter().all(|surface| surface.contains(working));
+    // A curvature of the objective is not that of one which has absorbed an equality.
+    let absorbed = || Options { curvature: None, ..options.clone() };
     let sole: Option<Vec<usize>> = surfaces.iter().map(Surface::sole_parameter).collect();
     let direct = match (sole.filter(|_| contain(start)), &surfaces[..]) {
         (Some(sole), _) => {
@@ -49,13 +51,13 @@ pub fn maximise_where(
             Some(maximise(objective, start, &options)?.into())
         }
         (None, [only]) => Eliminated::new(objective, only, start, &options.constraints)
-            .map(|eliminated| eliminated.maximise(start, options))
+            .map(|eliminated| eliminated.maximise(start, &absorbed()))
             .transpose()?,
         (None, _) => None,
     };
     match direct.filter(|held| contain(&held.working)) {
         Some(held) => Ok(held),
-        None => augmented::maximise_on(objective, &surfaces, start, options),
+        None => augmented::maximise_on(objective, &surfaces, start, &absorbed()),
     }
 }
 

@@ -1,7 +1,7 @@
 //! Where each group's nodes lie: u = mode + Sz, with SS' the inverse of the curvature A at the mode.
 
 use loglik_families::{Derivatives, Family};
-use loglik_linalg::{Matrix, axpy};
+use loglik_linalg::Matrix;
 
 use super::sorted::Batch;
 use crate::effects::small::{self, by_width};
@@ -9,9 +9,9 @@ use crate::effects::small::{self, by_width};
 /// The centre and the spread of the nodes of a batch's groups.
 pub(super) struct Grid<'a> {
     pub(super) batch: &'a Batch<'a>,
-    family: &'a dyn Family,
+    pub(super) family: &'a dyn Family,
     /// The predictors without the effects.
-    fixed: Vec<&'a [f64]>,
+    pub(super) fixed: Vec<&'a [f64]>,
     /// s = Λ'z, row after row.
     pub(super) loadings: Vec<f64>,
     /// Each group's mode.
@@ -23,9 +23,9 @@ pub(super) struct Grid<'a> {
     /// The rows' derivatives at the modes.
     pub(super) centre: Derivatives,
     /// The first predictor at the modes.
-    middle: Vec<f64>,
-    /// Its change with each coordinate of z.
-    steps: Matrix,
+    pub(super) middle: Vec<f64>,
+    /// Its change with each coordinate of z, row after row.
+    pub(super) steps: Vec<f64>,
 }
 
 impl<'a> Grid<'a> {
@@ -46,13 +46,13 @@ impl<'a> Grid<'a> {
             peaks: Vec::with_capacity(groups),
             centre: Derivatives::default(),
             middle: fixed[0].to_vec(),
-            steps: Matrix::zeros(rows, width),
+            steps: vec![0.0; rows * width],
             fixed,
         };
         by_width!(width, |width| grid.load(width, factor));
-        let mut centre = Derivatives::default();
-        grid.evaluate(&[], order, &mut Vec::new(), &mut centre);
-        grid.centre = centre;
+        let eta = [&[&grid.middle[..]], &grid.fixed[1..]].concat();
+        family.kernel(batch.response, &eta, order, &mut grid.centre);
+        grid.centre.repeat(batch.frequency);
         by_width!(width, |width| grid.scale(width)).map(|()| grid)
     }
 
@@ -83,27 +83,12 @@ impl<'a> Grid<'a> {
             take_root(width, root);
             for (row, s) in loadings() {
                 for j in 0..width {
-                    self.steps[(row, j)] = (j..width).map(|i| s[i] * root[i * width + j]).sum();
+                    self.steps[row * width + j] =
+                        (j..width).map(|i| s[i] * root[i * width + j]).sum();
                 }
             }
         }
         Some(())
-    }
-
-    /// The derivatives of the rows' kernels at the node `z`, frequencies included.
-    pub(super) fn evaluate(
-        &self,
-        z: &[f64],
-        order: usize,
-        first: &mut Vec<f64>,
-        out: &mut Derivatives,
-    ) {
-        first.clone_from(&self.middle);
-        z.iter().enumerate().for_each(|(j, &z)| axpy(z, self.steps.column(j), first));
-        let mut eta = self.fixed.clone();
-        eta[0] = first;
-        self.family.kernel(self.batch.response, &eta, order, out);
-        out.repeat(self.batch.frequency);
     }
 
     /// What the kernels leave out, which is the same at every node.
@@ -113,16 +98,6 @@ impl<'a> Grid<'a> {
         self.family.add_normaliser(self.batch.response, &self.fixed, order, &mut out);
         out.repeat(self.batch.frequency);
         out
-    }
-
-    /// Writes the effects of every group at the node `z`, one group in each row.
-    pub(super) fn effects(&self, z: &[f64], out: &mut Matrix) {
-        by_width!(z.len(), |width| for i in 0..width {
-            let groups = self.roots.chunks_exact(width * width).zip(self.modes.chunks_exact(width));
-            for (out, (root, mode)) in out.column_mut(i).iter_mut().zip(groups) {
-                *out = mode[i] + small::inner(width, &root[i * width..], z);
-            }
-        });
     }
 
     /// The determinant of one group's S.

@@ -3,32 +3,31 @@
 //!
 //! This holds the nodes still, so it is as accurate as the rule is.
 
-use std::ops::Range;
-
-use loglik_blocks::{Kernel, vectorised};
-use loglik_families::Derivatives;
+use loglik_blocks::wide;
 use loglik_likelihood::{Loaded, Predictors};
 use loglik_linalg::Matrix;
 
+use super::lanes::{AtNodes, LANES, Lanes, plus, scaled};
 use super::posterior::Posterior;
 use super::sorted::Batch;
-use crate::effects::{Entry, small};
+use crate::effects::Entry;
 
-const LANES: usize = 8;
-
-/// A few columns of one predictor, by rows, so that a group's sums stay in one register.
-struct Tile {
+/// How one coordinate moves each row's predictor.
+struct Column {
     predictor: usize,
-    coordinates: Vec<usize>,
-    rows: Vec<[f64; LANES]>,
+    values: Vec<f64>,
+    /// For an entry of Λ, the effect that multiplies it.
+    effect: Option<usize>,
 }
 
 /// The score that each group of a batch would have at each node, were that its effect.
 pub(super) struct NodeScores<'a> {
     batch: &'a Batch<'a>,
     entries: &'a [Entry],
-    tiles: Vec<Tile>,
-    /// One column for each group, node after node.
+    columns: Vec<Column>,
+    /// The places for each group's nodes, which are a whole number of lanes.
+    stride: usize,
+    /// One column for each coordinate, group after group.
     scores: Matrix,
     weights: Vec<f64>,
 }
@@ -40,51 +39,55 @@ impl<'a> NodeScores<'a> {
         entries: &'a [Entry],
         nodes: usize,
     ) -> Self {
-        let mut tiles = Vec::new();
+        let mut columns = Vec::new();
         for predictor in 0..predictors.count() {
-            let (design, mut coordinates) = (
-                loaded.block(predictor).to_matrix(),
-                Vec::from_iter(predictors.coordinates(predictor)),
-            );
-            if predictor == 0 {
-                coordinates.extend((0..entries.len()).map(|j| predictors.dimension() + j));
-            }
-            for (index, coordinates) in coordinates.chunks(LANES).enumerate() {
-                let mut rows = vec![[0.0; LANES]; batch.rows.len()];
-                for (lane, column) in (index * LANES..).take(coordinates.len()).enumerate() {
-                    let lanes = rows.iter_mut().map(|row| &mut row[lane]);
-                    match column.checked_sub(design.columns()) {
-                        None => lanes.zip(design.column(column)).for_each(|(out, x)| *out = *x),
-                        Some(j) => {
-                            lanes.zip(batch.column(entries[j].row)).for_each(|(out, z)| *out = z)
-                        }
-                    }
-                }
-                tiles.push(Tile { predictor, coordinates: coordinates.to_vec(), rows });
-            }
+            let design = loaded.block(predictor).to_matrix();
+            let column = |j| Column { predictor, values: design.column(j).to_vec(), effect: None };
+            columns.extend((0..design.columns()).map(column));
         }
-        let scores =
-            Matrix::zeros(predictors.dimension() + entries.len(), nodes * batch.groups.len());
-        Self { batch, entries, tiles, scores, weights: Vec::new() }
+        columns.extend(entries.iter().map(|entry| Column {
+            predictor: 0,
+            values: batch.column(entry.row).collect(),
+            effect: Some(entry.column),
+        }));
+        let stride = nodes.next_multiple_of(LANES);
+        let weights = vec![0.0; stride * batch.groups.len()];
+        Self {
+            batch,
+            entries,
+            stride,
+            scores: Matrix::zeros(weights.len(), columns.len()),
+            columns,
+            weights,
+        }
     }
 
-    /// Takes in one node: its weight and its effects in each group, and the rows' derivatives.
-    pub(super) fn push(&mut self, weights: &[f64], effects: &Matrix, at_node: &Derivatives) {
-        let size = self.scores.rows();
-        let scores =
-            &mut self.scores.as_mut_slice()[self.weights.len() * size..][..weights.len() * size];
-        for tile in &self.tiles {
-            let (groups, first) = (&self.batch.groups[..], at_node.first(tile.predictor));
-            vectorised(GroupSums { tile, groups, first, size, scores });
+    /// Takes in the nodes from `first` on.
+    pub(super) fn push<const L: usize>(&mut self, here: &AtNodes<'_, L>, first: usize) {
+        let places = (first / L..).step_by(self.stride / L);
+        for (j, column) in self.columns.iter().enumerate() {
+            let (slopes, effect) =
+                (here.derivative(&[column.predictor]), column.effect.map(|own| here.effect(own)));
+            let out: &mut [Lanes<L>] = self.scores.column_mut(j).as_chunks_mut().0;
+            let groups = self.batch.groups.iter().zip(places.clone()).enumerate();
+            wide(
+                #[inline(always)]
+                || {
+                    for (group, (rows, place)) in groups {
+                        let mut sum = [0.0; L];
+                        for (&x, &slope) in
+                            column.values[rows.clone()].iter().zip(&slopes[rows.clone()])
+                        {
+                            sum = scaled(sum, x, slope);
+                        }
+                        out[place] =
+                            effect.map_or(sum, |effect| plus([0.0; L], effect[group], sum));
+                    }
+                },
+            );
         }
-        for (group, score) in scores.chunks_exact_mut(size).enumerate() {
-            let own = score[size - self.entries.len()..].iter_mut().zip(self.entries);
-            own.for_each(|(score, entry)| *score *= effects[(group, entry.column)]);
-            if weights[group] == 0.0 {
-                score.fill(0.0);
-            }
-        }
-        self.weights.extend_from_slice(weights);
+        let weights: &mut [Lanes<L>] = self.weights.as_chunks_mut().0;
+        places.zip(&here.weights).for_each(|(place, own)| weights[place] = *own);
     }
 
     /// Adds to the lower triangle of `information` all but the rows' expected curvature in the coefficients.
@@ -117,50 +120,33 @@ impl<'a> NodeScores<'a> {
     }
 
     fn variance(&mut self, masses: &[f64]) -> Matrix {
-        let size = self.scores.rows();
-        let groups = || (0..masses.len()).cycle();
-        self.weights.iter_mut().zip(groups()).for_each(|(weight, group)| *weight /= masses[group]);
-        let mut means = Matrix::zeros(size, masses.len());
-        for ((score, &weight), group) in
-            self.scores.as_slice().chunks_exact(size).zip(&self.weights).zip(groups())
-        {
-            small::add(weight, score, means.column_mut(group));
-        }
-        let scores = self.scores.as_mut_slice().chunks_exact_mut(size);
-        for ((score, weight), group) in scores.zip(&self.weights).zip(groups()) {
-            let root = (weight * self.batch.copies[group]).sqrt();
-            score
-                .iter_mut()
-                .zip(means.column(group))
-                .for_each(|(score, mean)| *score = root * (*score - mean));
-        }
-        self.scores.product_transposed(&self.scores)
-    }
-}
-
-struct GroupSums<'a> {
-    tile: &'a Tile,
-    groups: &'a [Range<usize>],
-    first: &'a [f64],
-    size: usize,
-    scores: &'a mut [f64],
-}
-
-impl Kernel for GroupSums<'_> {
-    type Output = ();
-
-    #[inline(always)]
-    fn run(self) {
-        for (rows, score) in self.groups.iter().zip(self.scores.chunks_exact_mut(self.size)) {
-            let mut sums = [0.0; LANES];
-            for (row, first) in self.tile.rows[rows.clone()].iter().zip(&self.first[rows.clone()]) {
-                (0..LANES).for_each(|lane| sums[lane] += first * row[lane]);
-            }
-            self.tile
-                .coordinates
-                .iter()
-                .zip(sums)
-                .for_each(|(&coordinate, sum)| score[coordinate] = sum);
-        }
+        let (stride, mut roots) = (self.stride / LANES, self.weights.clone());
+        let (weights, copies) = (self.weights.as_chunks::<LANES>().0, self.batch.copies);
+        let scores = self.scores.as_mut_slice().chunks_exact_mut(roots.len());
+        wide(
+            #[inline(always)]
+            || {
+                for (group, roots) in roots.chunks_exact_mut(stride * LANES).enumerate() {
+                    let share = copies[group] / masses[group];
+                    roots.iter_mut().for_each(|root| *root = (*root * share).sqrt());
+                }
+                let roots = roots.as_chunks::<LANES>().0;
+                for column in scores {
+                    for (group, own) in
+                        column.as_chunks_mut().0.chunks_exact_mut(stride).enumerate()
+                    {
+                        let mut total = [0.0; LANES];
+                        for (&score, &weight) in own.iter().zip(&weights[group * stride..]) {
+                            total = plus(total, weight, score);
+                        }
+                        let mean = total.iter().sum::<f64>() / masses[group];
+                        for (score, &root) in own.iter_mut().zip(&roots[group * stride..]) {
+                            *score = plus([0.0; LANES], root, scaled([-mean; LANES], 1.0, *score));
+                        }
+                    }
+                }
+            },
+        );
+        self.scores.transposed_product(&self.scores)
     }
 }

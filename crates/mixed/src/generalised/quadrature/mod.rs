@@ -3,6 +3,7 @@
 
 mod alike;
 mod grid;
+mod lanes;
 mod louis;
 mod posterior;
 mod rule;
@@ -16,10 +17,10 @@ use loglik_likelihood::{Accumulator, Loaded, counted};
 use loglik_linalg::{Matrix, axpy, dot};
 use loglik_optim::{Objective, Order, Sums};
 
-pub(super) use sorted::Sorted;
+pub(super) use sorted::{Sorted, sorted_for};
 
 use super::laplace::Laplace;
-use super::mode::Joint;
+use super::mode::{Joint, LatestMode};
 use crate::effects::Entry;
 use grid::Grid;
 use louis::NodeScores;
@@ -54,10 +55,15 @@ struct Totals<'a> {
 }
 
 impl<'a> Quadrature<'a> {
-    pub(super) fn new(laplace: &'a Laplace<'a>, sorted: &'a Sorted, points: usize) -> Self {
+    pub(super) fn new(
+        laplace: &'a Laplace<'a>,
+        sorted: &'a Sorted,
+        points: usize,
+        latest: LatestMode,
+    ) -> Self {
         let rule = Rule::new(points, sorted.width());
         let batches = sorted.cut(BATCH_SCORES / (rule.nodes() * laplace.dimension()));
-        let joint = sorted.joint(laplace.joint.likelihood.family);
+        let joint = sorted.joint(laplace.joint.likelihood.family, latest);
         Self {
             laplace,
             sorted,

@@ -1,13 +1,17 @@
-//! Expectations over each group's effects given its rows, summed one node at a time.
+//! Expectations over each group's effects given its rows.
 
-use loglik_blocks::{Kernel, vectorised};
+use loglik_blocks::wide;
 use loglik_families::Derivatives;
 use loglik_linalg::{Matrix, axpy};
 use loglik_optim::Order;
 
 use super::grid::Grid;
+use super::lanes::{AtNodes, LANES, Lanes, plus};
 use super::louis::NodeScores;
 use super::rule::Rule;
+
+/// With more rows than this, several copies of a batch would take too much memory.
+const MOST_ROWS: usize = 1 << 14;
 
 /// The integrals of a batch's groups, and the moments that their derivatives need.
 pub(super) struct Posterior {
@@ -20,120 +24,155 @@ pub(super) struct Posterior {
     pub(super) rows: Derivatives,
 }
 
+/// The sums behind a [`Posterior`], in lanes that are added up at the end.
+struct Totals<const L: usize> {
+    masses: Vec<Lanes<L>>,
+    moments: Vec<Vec<Lanes<L>>>,
+    rows: Derivatives,
+    /// Room for each group's weights times one factor, and times two.
+    products: [Vec<Lanes<L>>; 2],
+}
+
 impl Posterior {
     /// Integrates. The scores at each node go to `scores`, if it is given.
     pub(super) fn new(
         grid: &Grid<'_>,
         rule: &Rule,
         order: Order,
+        scores: Option<&mut NodeScores<'_>>,
+    ) -> Self {
+        match grid.batch.rows.len() <= MOST_ROWS {
+            true => Self::in_lanes::<LANES>(grid, rule, order, scores),
+            false => Self::in_lanes::<1>(grid, rule, order, scores),
+        }
+    }
+
+    fn in_lanes<const L: usize>(
+        grid: &Grid<'_>,
+        rule: &Rule,
+        order: Order,
         mut scores: Option<&mut NodeScores<'_>>,
     ) -> Self {
-        let (batch, width, groups) = (grid.batch, grid.batch.width, grid.batch.groups.len());
-        let mut posterior = Self {
-            masses: vec![0.0; groups],
-            moments: Matrix::zeros(groups, width + width * width),
-            rows: Derivatives::default(),
-        };
-        posterior.rows.reset(batch.rows.len(), grid.centre.predictors() + width, order as usize);
-        let (mut z, mut effects, mut weights) =
-            (vec![0.0; width], Matrix::zeros(groups, width), Vec::new());
-        let (mut at_node, mut by_row) = (Derivatives::default(), Vec::new());
-        for node in 0..rule.nodes() {
-            let log_weight = rule.node(node, &mut z);
-            grid.evaluate(&z, order as usize, &mut by_row, &mut at_node);
-            grid.effects(&z, &mut effects);
-            // The integrand is highest at the mode, so these ratios do not overflow.
-            let (values, groups) =
-                (at_node.value(), batch.groups.iter().zip(&grid.peaks).enumerate());
-            weights.clear();
-            weights.extend(groups.map(|(group, (rows, peak))| {
-                let length: f64 = (0..width).map(|j| effects[(group, j)].powi(2)).sum();
-                (values[rows.clone()].iter().sum::<f64>() - 0.5 * length - peak + log_weight).exp()
-            }));
-            axpy(1.0, &weights, &mut posterior.masses);
+        let (mut here, mut totals) = (AtNodes::<L>::new(grid), Totals::new(grid, order));
+        for first in (0..rule.nodes()).step_by(L) {
+            here.visit(rule, first, order as usize);
+            add(&here.weights, &mut totals.masses);
             if order >= Order::Gradient {
-                batch.spread(&weights, &mut by_row);
-                posterior.add_first(&z, (&weights, &by_row), &at_node);
+                totals.add_first(&here);
             }
             if let Some(scores) = &mut scores {
-                posterior.add_second(grid, &effects, (&weights, &mut by_row), &at_node);
-                scores.push(&weights, &effects, &at_node);
+                totals.add_second(&here);
+                scores.push(&here, first);
             }
         }
-        posterior.normalise(grid, &mut by_row);
-        posterior
-    }
-
-    fn add_first(&mut self, z: &[f64], (weights, by_row): (&[f64], &[f64]), at_node: &Derivatives) {
-        let (count, width) = (at_node.predictors(), z.len());
-        for k in 0..count {
-            add_weighted(1.0, by_row, at_node.first(k), self.rows.get_mut(&[k]));
-        }
-        for i in 0..width {
-            add_weighted(z[i], by_row, at_node.first(0), self.rows.get_mut(&[count + i]));
-            axpy(z[i], weights, self.moments.column_mut(i));
-            (0..width).for_each(|j| {
-                axpy(z[i] * z[j], weights, self.moments.column_mut(width * (i + 1) + j))
-            });
-        }
-    }
-
-    fn add_second(
-        &mut self,
-        grid: &Grid<'_>,
-        effects: &Matrix,
-        (weights, by_row): (&[f64], &mut Vec<f64>),
-        at_node: &Derivatives,
-    ) {
-        let count = at_node.predictors();
-        for k in 0..count {
-            for l in (0..=k).filter(|&l| !at_node.is_zero(&[k, l])) {
-                add_weighted(1.0, by_row, at_node.second(k, l), self.rows.get_mut(&[k, l]));
-            }
-        }
-        let times = |left: &[f64], j: usize| {
-            left.iter().zip(effects.column(j)).map(|(a, b)| a * b).collect::<Vec<_>>()
-        };
-        for i in 0..effects.columns() {
-            let weights = times(weights, i);
-            grid.batch.spread(&weights, by_row);
-            for k in 0..count {
-                add_weighted(1.0, by_row, at_node.second(0, k), self.rows.get_mut(&[count + i, k]));
-            }
-            for j in 0..=i {
-                grid.batch.spread(&times(&weights, j), by_row);
-                add_weighted(
-                    1.0,
-                    by_row,
-                    at_node.second(0, 0),
-                    self.rows.get_mut(&[count + i, count + j]),
-                );
-            }
-        }
-    }
-
-    fn normalise(&mut self, grid: &Grid<'_>, by_row: &mut Vec<f64>) {
-        let shares: Vec<f64> = self.masses.iter().map(|mass| mass.recip()).collect();
-        for column in self.moments.as_mut_slice().chunks_exact_mut(shares.len()) {
-            column.iter_mut().zip(&shares).for_each(|(moment, share)| *moment *= share);
-        }
-        grid.batch.spread(&shares, by_row);
-        self.rows.repeat(Some(by_row));
+        totals.finish(grid, order)
     }
 }
 
-/// Adds `factor` times each weighted value. A node outside the domain has no weight, and adds nothing.
-fn add_weighted(factor: f64, weights: &[f64], values: &[f64], out: &mut [f64]) {
-    struct Add<'a>(f64, &'a [f64], &'a [f64], &'a mut [f64]);
-    impl Kernel for Add<'_> {
-        type Output = ();
+impl<const L: usize> Totals<L> {
+    fn new(grid: &Grid<'_>, order: Order) -> Self {
+        let (batch, mut rows) = (grid.batch, Derivatives::default());
+        rows.reset(batch.rows.len() * L, grid.fixed.len() + batch.width, order as usize);
+        let zeros = vec![[0.0; L]; batch.groups.len()];
+        let moments = vec![zeros.clone(); batch.width * (1 + batch.width)];
+        Self { moments, rows, products: [zeros.clone(), zeros.clone()], masses: zeros }
+    }
 
-        #[inline(always)]
-        fn run(self) {
-            for ((out, &weight), value) in self.3.iter_mut().zip(self.1).zip(self.2) {
-                *out += if weight == 0.0 { 0.0 } else { self.0 * weight * value };
+    fn add_first(&mut self, here: &AtNodes<'_, L>) {
+        let (count, width, [once, twice]) =
+            (here.grid.fixed.len(), here.z.len(), &mut self.products);
+        for k in 0..count {
+            add_to_rows(here, &here.weights, &[k], self.rows.get_mut(&[k]));
+        }
+        for i in 0..width {
+            multiply(&here.weights, |_| here.z[i], once);
+            add_to_rows(here, once, &[0], self.rows.get_mut(&[count + i]));
+            add(once, &mut self.moments[i]);
+            for j in 0..width {
+                multiply(once, |_| here.z[j], twice);
+                add(twice, &mut self.moments[width * (i + 1) + j]);
             }
         }
     }
-    vectorised(Add(factor, weights, values, out));
+
+    fn add_second(&mut self, here: &AtNodes<'_, L>) {
+        let (count, [once, twice]) = (here.grid.fixed.len(), &mut self.products);
+        for k in 0..count {
+            for l in (0..=k).filter(|&l| !here.derivatives.is_zero(&[k, l])) {
+                add_to_rows(here, &here.weights, &[k, l], self.rows.get_mut(&[k, l]));
+            }
+        }
+        for i in 0..here.z.len() {
+            let effect = here.effect(i);
+            multiply(&here.weights, |group| effect[group], once);
+            for k in 0..count {
+                add_to_rows(here, once, &[0, k], self.rows.get_mut(&[count + i, k]));
+            }
+            for j in 0..=i {
+                let effect = here.effect(j);
+                multiply(once, |group| effect[group], twice);
+                add_to_rows(here, twice, &[0, 0], self.rows.get_mut(&[count + i, count + j]));
+            }
+        }
+    }
+
+    fn finish(self, grid: &Grid<'_>, order: Order) -> Posterior {
+        let total = |lanes: &Lanes<L>| lanes.iter().sum::<f64>();
+        let masses = Vec::from_iter(self.masses.iter().map(total));
+        let mean = |group: usize, j: usize| total(&self.moments[j][group]) / masses[group];
+        let moments = Matrix::from_fn(masses.len(), self.moments.len(), mean);
+        let (count, mut rows) = (self.rows.predictors(), Derivatives::default());
+        rows.reset(grid.batch.rows.len(), count, order as usize);
+        let mut shares = Vec::new();
+        grid.batch.spread(&Vec::from_iter(masses.iter().map(|mass| mass.recip())), &mut shares);
+        let mut take = |indices: &[usize]| {
+            if !self.rows.is_zero(indices) {
+                let sums = self.rows.get(indices).as_chunks().0.iter().map(total).zip(&shares);
+                rows.get_mut(indices).iter_mut().zip(sums).for_each(|(out, (a, b))| *out = a * b);
+            }
+        };
+        for k in 0..count {
+            take(&[k]);
+            (0..=k).for_each(|l| take(&[k, l]));
+        }
+        Posterior { masses, moments, rows }
+    }
+}
+
+/// Adds to `out` one derivative of each row, times the `weights` of its group.
+fn add_to_rows<const L: usize>(
+    here: &AtNodes<'_, L>,
+    weights: &[Lanes<L>],
+    indices: &[usize],
+    out: &mut [f64],
+) {
+    let rows = here.derivative(indices).iter().zip(&here.grid.batch.group_of);
+    wide(
+        #[inline(always)]
+        || {
+            for (out, (&value, &group)) in out.as_chunks_mut().0.iter_mut().zip(rows) {
+                *out = plus(*out, weights[group as usize], value);
+            }
+        },
+    );
+}
+
+/// Writes each group's `weights` times its `factor`.
+fn multiply<const L: usize>(
+    weights: &[Lanes<L>],
+    factor: impl Fn(usize) -> Lanes<L>,
+    out: &mut [Lanes<L>],
+) {
+    wide(
+        #[inline(always)]
+        || {
+            for (group, (out, &weight)) in out.iter_mut().zip(weights).enumerate() {
+                *out = plus([0.0; L], weight, factor(group));
+            }
+        },
+    );
+}
+
+fn add<const L: usize>(terms: &[Lanes<L>], sums: &mut [Lanes<L>]) {
+    axpy(1.0, terms.as_flattened(), sums.as_flattened_mut());
 }

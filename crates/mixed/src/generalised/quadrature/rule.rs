@@ -4,6 +4,8 @@ use std::num::NonZeroUsize;
 
 use gauss_quad::GaussHermite;
 
+use super::lanes::Lanes;
+
 /// A product rule. Its weights are divided by the normal density's kernel, so that they apply to an
 /// integrand that brings its own.
 pub(super) struct Rule {
@@ -25,15 +27,21 @@ impl Rule {
         self.points.len().pow(self.width as u32)
     }
 
-    /// Writes a node's coordinates, and returns the logarithm of its weight.
-    pub(super) fn node(&self, mut index: usize, coordinates: &mut [f64]) -> f64 {
-        let mut total = 0.0;
-        for coordinate in coordinates {
-            *coordinate = self.points[index % self.points.len()];
-            total += self.log_weights[index % self.points.len()];
-            index /= self.points.len();
+    /// Writes the coordinates of `L` nodes from `first` on, and returns the logarithms of their
+    /// weights. Those past the last have no weight.
+    pub(super) fn nodes_from<const L: usize>(&self, first: usize, z: &mut [Lanes<L>]) -> Lanes<L> {
+        let (count, mut log_weights) = (self.points.len() as u32, [f64::NEG_INFINITY; L]);
+        z.fill([0.0; L]);
+        for (lane, node) in (first..self.nodes()).take(L).enumerate() {
+            let (mut index, mut total) = (node as u32, 0.0);
+            for coordinate in z.iter_mut() {
+                coordinate[lane] = self.points[(index % count) as usize];
+                total += self.log_weights[(index % count) as usize];
+                index /= count;
+            }
+            log_weights[lane] = total;
         }
-        total
+        log_weights
     }
 }
 
@@ -54,10 +62,10 @@ mod tests {
     use super::Rule;
 
     fn expectation(rule: &Rule, function: impl Fn(&[f64]) -> f64) -> f64 {
-        let mut z = vec![0.0; rule.width];
+        let mut z = vec![[0.0]; rule.width];
         let term = |node| {
-            let log_weight = rule.node(node, &mut z);
-            (log_weight - 0.5 * z.iter().map(|z| z * z).sum::<f64>()).exp() * function(&z)
+            let ([log_weight], z) = (rule.nodes_from(node, &mut z), z.as_flattened());
+            (log_weight - 0.5 * z.iter().map(|z| z * z).sum::<f64>()).exp() * function(z)
         };
         (0..rule.nodes()).map(term).sum()
     }

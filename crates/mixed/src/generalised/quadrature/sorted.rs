@@ -11,7 +11,7 @@ use crate::effects::{Effects, Grouping};
 use crate::generalised::mode::{Joint, LatestMode};
 
 /// Long enough for vectorised loops, and short enough to stay in cache from node to node.
-const BATCH_ROWS: usize = 512;
+const BATCH_ROWS: usize = 256;
 
 /// A copy of one grouping's rows. Groups go by size, so that the processor foresees where each ends.
 pub(in crate::generalised) struct Sorted {
@@ -27,7 +27,6 @@ pub(in crate::generalised) struct Sorted {
     effects: Effects,
     /// The columns of the effects, row after row.
     z: Vec<f64>,
-    latest: Option<LatestMode>,
 }
 
 /// Some whole groups.
@@ -47,6 +46,14 @@ pub(super) struct Batch<'a> {
     /// The number of effects in a group.
     pub(super) width: usize,
     pub(super) z: &'a [f64],
+}
+
+/// The sorted rows that a rule of so many `points` needs; none for Laplace's approximation.
+pub(in crate::generalised) fn sorted_for(
+    points: usize,
+    joint: &Joint<'_>,
+) -> Result<Option<Sorted>> {
+    (points > 1).then(|| Sorted::new(joint)).transpose()
 }
 
 impl Sorted {
@@ -83,24 +90,24 @@ impl Sorted {
             frequency: likelihood.frequency.map(pick),
             z: z.map(|(j, row)| own.value(j, row)).collect(),
             effects: Effects::new(vec![own])?,
-            latest: joint.latest.as_ref().map(|_| LatestMode::default()),
         })
     }
 
-    /// These rows with their effects, which remember their mode from one rule to the next.
-    pub(super) fn joint<'a>(&'a self, family: &'a dyn Family) -> Joint<'a> {
+    /// These rows with their effects, which keep their mode in `latest` from one rule to the next.
+    pub(super) fn joint<'a>(&'a self, family: &'a dyn Family, latest: LatestMode) -> Joint<'a> {
         let (response, frequency) = (self.observed.rows(), self.frequency.as_deref());
         let likelihood = Likelihood::new(family, &self.predictors, response, frequency);
-        Joint { likelihood, effects: &self.effects, latest: self.latest.clone() }
+        Joint { likelihood, effects: &self.effects, latest: Some(latest) }
     }
 
     pub(super) fn width(&self) -> usize {
         self.effects.groupings()[0].width()
     }
 
-    /// Cuts the groups into runs of no more than `most`.
+    /// Cuts the groups into even runs of no more than `most`.
     pub(super) fn cut(&self, most: usize) -> Vec<Range<usize>> {
         let (mut runs, mut first, groups) = (Vec::new(), 0, self.copies.len());
+        let most = groups.div_ceil(groups.div_ceil(most.max(1)).max(1));
         for end in 1..=groups {
             let rows = self.starts[end] - self.starts[first];
             if rows >= BATCH_ROWS || end - first >= most || end == groups {
