@@ -319,3 +319,34 @@ fn a_dispersion_does_not_hide_a_higher_maximum_with_large_effects() {
     // glmmTMB's. A lower maximum has a standard deviation of zero.
     assert_reference(&fit, -39.33570624, 1.590073, &[]);
 }
+
+/// So large a group is taken one node at a time, and makes a second maximum without any effects.
+#[test]
+fn a_vast_group_has_the_estimates_of_its_totals() {
+    let table = |rows: &[[f64; 4]]| {
+        let column = |j: usize| Vec::from_iter(rows.iter().map(|row| row[j])).into();
+        Table::new(["g", "x", "yes", "no"].into_iter().zip((0..4).map(column))).unwrap()
+    };
+    let totals = [
+        [0, 0, 3000, 6000],
+        [0, 1, 4000, 4000],
+        [1, 0, 9, 4],
+        [1, 1, 8, 1],
+        [2, 0, 1, 9],
+        [2, 1, 2, 7],
+    ];
+    let singly = totals.iter().flat_map(|&[g, x, yes, no]| {
+        (0..yes + no)
+            .map(move |row| [g, x, i32::from(row < yes), i32::from(row >= yes)].map(f64::from))
+    });
+    let spec = model("cbind(yes, no) ~ x + (1 | g)", Kind::Binomial);
+    let [found, expected] =
+        [table(&Vec::from_iter(singly)), table(&totals.map(|row| row.map(f64::from)))]
+            .map(|table| summaries(&fitted(&table, &spec, Some(7))));
+    // From lme4's glmer() with nAGQ = 7.
+    assert_near(found[2].estimate, 1.10289, 1e-4);
+    for (found, expected) in found.iter().zip(expected) {
+        assert_near(found.estimate, expected.estimate.unwrap(), 1e-6);
+        assert_near(found.std_error, expected.std_error.unwrap(), 1e-4);
+    }
+}

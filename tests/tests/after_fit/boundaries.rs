@@ -124,3 +124,56 @@ fn sigma_has_no_limit_if_the_range_has_none() {
         assert_eq!([upper("range"), upper("sigma")], [None, None], "seed {seed}");
     }
 }
+
+fn column(rows: u32, value: impl Fn(f64) -> f64) -> Vec<f64> {
+    (0..rows).map(f64::from).map(value).collect()
+}
+
+fn noise(row: f64, seed: f64) -> f64 {
+    (row * row * 0.37 + seed * row).sin()
+}
+
+#[test]
+fn a_smooth_field_that_may_be_absent_may_have_any_sigma() {
+    let options = json!({"dependence": {"corr": "matern", "coords": ["t"]}});
+    for seed in [8.0, 26.0, 29.0] {
+        let (t, y) = (column(24, |row| row), column(24, |row| noise(row, seed) + 0.5 * row.sin()));
+        let model = profiled("y ~ 1", "normal", options.clone(), &table(&[("t", &t), ("y", &y)]));
+        assert_eq!(model.fit.parameter("sigma").unwrap().summary.conf_high, None, "seed {seed}");
+    }
+}
+
+/// The logarithm of a small deviation has a vast error, and so says little of where to start a refit.
+#[test]
+fn a_deviation_near_zero_does_not_cut_a_coefficients_interval_short() {
+    let (x, y) = (
+        column(60, f64::cos),
+        column(60, |row| f64::from(noise(row, 544.0) + 0.5 * row.cos() > 0.0)),
+    );
+    let (g, h) = (column(60, |row| (row / 6.0).floor()), column(60, |row| row % 6.0));
+    let rows = table(&[("x", &x), ("y", &y), ("g", &g), ("h", &h)]);
+    let model = profiled("y ~ x + (1 | g) + (1 | h)", "binomial", json!({}), &rows);
+    let high = model.fit.coefficient("x").unwrap().summary.conf_high.unwrap();
+    let held = spec(&format!("y ~ offset({high} * x) + (1 | g) + (1 | h)"), "binomial", json!({}));
+    let [top, low] =
+        [model, held.fit(&rows).unwrap()].map(|own| own.fit.criterion.loglik().unwrap());
+    assert_close([2.0 * (top - low)], &[CRITICAL], 1e-6);
+}
+
+#[test]
+fn a_linear_models_correlation_can_be_anything_if_an_effect_can_vanish() {
+    for seed in [1.0, 45.0, 79.0] {
+        let (x, g) = (column(32, |row| 1.0 + row.cos()), column(32, |row| (row / 4.0).floor()));
+        let y = column(32, |row| {
+            noise(row, seed) + ((row / 4.0).floor() * seed).sin() * (1.0 + 0.4 * row.cos())
+        });
+        let model = profiled(
+            "y ~ x + (x | g)",
+            "normal",
+            json!({}),
+            &table(&[("x", &x), ("y", &y), ("g", &g)]),
+        );
+        let lows = Vec::from_iter(model.fit.parameters.iter().map(|own| own.summary.conf_low));
+        assert!(lows[..2].contains(&Some(0.0)) && lows[2] == Some(-1.0), "seed {seed}: {lows:?}");
+    }
+}

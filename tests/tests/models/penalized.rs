@@ -292,3 +292,20 @@ fn what_no_penalty_holds_is_said_to_diverge() {
     let fit = net(light, 1.0, Lambda::Value(0.01)).fit(&example("mtcars")).unwrap().fit;
     assert!(fit.failure().is_none() && fit.parameter("df").unwrap().on_bound);
 }
+
+/// Without a predictor these times are best fitted by Tweedie's power of 2, and in some folds by less with them.
+#[test]
+fn a_parameter_may_leave_its_boundary_along_a_path() {
+    let spec = Spec::new("time ~ karno + celltype + age").family(Kind::Tweedie);
+    let path = net(spec, 1.0, Lambda::Cv).fit(&example("veteran")).unwrap().fit.path;
+    assert_eq!(path.iter().filter(|point| point.cv_deviance.is_some()).count(), 100);
+}
+
+#[test]
+fn a_path_that_begins_without_heavy_tails_finds_them() {
+    let (spec, cars) =
+        (Spec::new("mpg ~ wt + hp + factor(cyl)").family(Kind::StudentT), example("mtcars"));
+    let path = net(spec.clone(), 1.0, Lambda::Path).fit(&cars).unwrap().fit.path;
+    let unpenalised = spec.fit(&cars).unwrap().fit.criterion.loglik().unwrap();
+    assert_close(&[path[99].deviance], &[-2.0 * unpenalised], 1e-6);
+}

@@ -194,6 +194,16 @@ fn the_studentised_range_matches_scipy_and_for_two_means_students_t() {
     for (groups, df, q, tail) in expected {
         assert_close(StudentisedRange::new(groups).sf(q, df), tail, 1e-9, (groups, df));
     }
+    let shared = StudentisedRange::new(56);
+    for (df, q, tail) in [
+        (165.0, 2.5, 0.9999704591280948),
+        (165.0, 5.7, 0.06837548829929829),
+        (12.5, 5.7, 0.2217043278932317),
+        (3000.0, 4.1, 0.7671516525504444),
+        (165.0, 0.9, 1.0),
+    ] {
+        assert_close(shared.sf(q, df), tail, 1e-9, (df, q));
+    }
     for (df, q) in [(1.0, 900.0), (7.0, 0.5), (40.0, 30.0), (1e7, 12.0), (f64::INFINITY, 20.0)] {
         let tail = 2.0 * StudentT::with_df(df).sf(q / 2f64.sqrt());
         assert_close(StudentisedRange::new(2).sf(q, df), tail, 1e-9, df);

@@ -9,14 +9,17 @@ use loglik_optim::{Solution, Starts, jacobian, maximise_from_several};
 use loglik_table::Factor;
 
 use super::admission::{diagnose_divergence, ordered_grouping};
-use super::integral::{Integral, Maximum};
+use super::integral::{ACCURATE, Integral, Maximum};
 use super::laplace::Laplace;
 use super::mode::Joint;
+use super::refit::Peak;
 use super::{FixedEffects, Generalised, Integration, diagnose_pure_groups};
 use crate::effects::{SavedEffects, clusters_of_groups};
 
 /// With more rows than this, the likelihood is not searched for a second maximum unless that is asked for.
 const FEW_ROWS: usize = 1_000;
+/// A standard deviation that is so many times another is a start of its own.
+const UNLIKE: f64 = 1.5;
 
 impl Generalised {
     /// Tries `rules` in turn, and keeps the one that served.
@@ -30,7 +33,7 @@ impl Generalised {
         let (vcov, clusters) = self.covariance_kind(settings.vcov)?;
         let dimension = self.first() + self.terms.covariances.dimension();
         let constraints = Constraints::parse(&settings.constraints, fit, dimension)?;
-        let (start, separation) = self.begin(&constraints, dimension)?;
+        let ([start, even], separation) = self.begin(&constraints, dimension)?;
         let mut listing = fit.clone();
         self.report(&start, &mut listing);
         let start = self.working(&listing.start_at(&listing.theta, &settings.start)?);
@@ -46,12 +49,15 @@ impl Generalised {
             ordered_grouping(&self.problem, &laplace, at).filter(|_| separation.is_none())
         };
         let best = self.search(&joint, &start, settings, fit);
+        let others = |end: &Solution| self.second_starts(&start, &even, end);
         let mut maximum =
-            self.highest(&integral, rules, (&best, &start), &|at| ordered(at).is_some())?;
+            self.highest(&integral, rules, (&best, &others), &|at| ordered(at).is_some(), fit)?;
         maximum.doubt_a_spike(&self.problem, fit);
         let (solution, working) = (&maximum.solution, self.settled(&maximum.solution));
         self.points = maximum.points;
-        self.information = solution.converged().then(|| solution.information.clone());
+        self.peak = solution
+            .converged()
+            .then(|| Peak::new(solution, self.working(&self.reported(&working))));
         self.report(&working, fit);
         constraints.report(solution, fit);
         if let Some(index) = ordered(&working) {
@@ -80,46 +86,55 @@ impl Generalised {
         Ok(saved)
     }
 
-    /// The start, and any separation of the fixed effects, which the solver's constraints then hold.
+    /// Two starts, and any separation of the fixed effects, which the solver's constraints then hold.
     fn begin(
         &mut self,
         constraints: &Constraints,
         dimension: usize,
-    ) -> Result<(Vec<f64>, Option<Separation>)> {
+    ) -> Result<([Vec<f64>; 2], Option<Separation>)> {
         let likelihood = self.problem.likelihood();
         let fixed = FixedEffects::fit(&likelihood, &constraints.on_theta)?;
-        let guess = fixed.covariance_start(&likelihood, &self.effects, &self.terms.covariances);
-        self.unit = guess.iter().copied().fold(0.0, f64::max);
+        let guesses = fixed.covariance_starts(&likelihood, &self.effects, &self.terms.covariances);
+        self.unit = guesses[0].iter().copied().fold(0.0, f64::max);
         let held = fixed.held.iter().map(|held| held.resized(dimension));
         self.options.constraints = constraints.on_theta.iter().cloned().chain(held).collect();
-        Ok(([fixed.start, guess].concat(), fixed.separation))
+        Ok((guesses.map(|guess| [&fixed.start[..], &guess].concat()), fixed.separation))
     }
 
-    /// Climbs from `best`, and from any [second starts](Self::second_starts) about `start` unless the
-    /// end is `hopeless`.
+    /// Climbs from `best`, and from any `others` that its end calls for unless that is `hopeless`.
     fn highest(
         &self,
         integral: &Integral<'_>,
         rules: &[usize],
-        (best, start): (&[f64], &[f64]),
+        (best, others): (&[f64], &dyn Fn(&Solution) -> Vec<Vec<f64>>),
         hopeless: &dyn Fn(&[f64]) -> bool,
+        fit: &mut Fit,
     ) -> Result<Maximum> {
         let climb = |from: &[f64]| integral.maximise(rules, from, &self.options, hopeless);
-        let first = climb(best)?;
-        if hopeless(&first.solution.theta) {
-            return Ok(first);
+        let mut best = climb(best)?;
+        if hopeless(&best.solution.theta) {
+            return Ok(best);
         }
-        let others = self.second_starts(start, &first.solution);
-        let rivals = others
-            .iter()
-            .flat_map(|from| climb(from))
-            .filter(|rival| !hopeless(&rival.solution.theta));
-        Ok(rivals.fold(first, |best, rival| if rival.surpasses(&best) { rival } else { best }))
+        let mut lower = Vec::new();
+        for mut rival in others(&best.solution).iter().flat_map(|from| climb(from)) {
+            if !hopeless(&rival.solution.theta) && rival.surpasses(&best) {
+                std::mem::swap(&mut best, &mut rival);
+            }
+            if best.surpasses(&rival) && rival.solution.converged() {
+                lower.push(rival.solution.value);
+            }
+        }
+        if fit.maxima.is_empty() && best.solution.converged() {
+            lower.push(best.solution.value);
+            diagnose_maxima("The likelihood", lower, fit);
+        }
+        Ok(best)
     }
 
-    /// Further starts: small effects after a failure, and for few rows large ones after that or a
-    /// singular covariance, since a family's own dispersion can stand in for the groups' variation.
-    fn second_starts(&self, start: &[f64], end: &Solution) -> Vec<Vec<f64>> {
+    /// Further starts: small effects after a failure; for few rows large ones after that or a singular
+    /// covariance, since a family's own dispersion can stand in for the groups' variation; and the `even`
+    /// one, where a few large groups are unlike the rest.
+    fn second_starts(&self, start: &[f64], even: &[f64], end: &Solution) -> Vec<Vec<f64>> {
         let (covariances, first, settled) =
             (&self.terms.covariances, self.first(), self.settled(end));
         let mut terms = covariances.split(&settled[first..]);
@@ -129,7 +144,9 @@ impl Generalised {
             [failed.then_some(0.1), (doubtful && self.effects.rows() <= FEW_ROWS).then_some(5.0)];
         let scaled =
             |multiple: f64| [&start[..first], &covariances.start(multiple * self.unit)].concat();
-        multiples.into_iter().flatten().map(scaled).collect()
+        let is_unlike = |j: usize| even[j] > UNLIKE * start[j].abs().max(settled[j].abs());
+        let even = (first..even.len()).any(is_unlike).then(|| even.to_vec());
+        multiples.into_iter().flatten().map(scaled).chain(even).collect()
     }
 
     /// Records how the climb ended. Returns the inverse of the information and the number of parameters.
@@ -214,18 +231,8 @@ impl Generalised {
         let Ok(search) = maximise_from_several(&laplace, start, &starts, &self.options) else {
             return start.to_vec();
         };
-        // The signs of Λ's columns are free, so one maximum appears several times.
-        let mut maxima: Vec<f64> = search.maxima.iter().map(|maximum| maximum.value).collect();
-        maxima.dedup_by(|a, b| (*a - *b).abs() < 1e-5);
-        if maxima.len() > 1 {
-            let message = format!(
-                "Laplace's approximation has at least {} maxima, and the fit begins at the highest. A larger --starts \
-                 searches further.",
-                maxima.len()
-            );
-            fit.diagnose(Code::MultipleMaxima, message, Vec::new());
-            fit.maxima = maxima;
-        }
+        let maxima = search.maxima.iter().map(|maximum| maximum.value).collect();
+        diagnose_maxima("Laplace's approximation", maxima, fit);
         search.best.theta
     }
 
@@ -256,5 +263,20 @@ fn forget_undetermined(solution: &Solution, fit: &mut Fit) {
         for parameter in &mut fit.parameters {
             (parameter.diverges, parameter.on_bound) = (Some(Divergence::Either), true);
         }
+    }
+}
+
+/// Lists the distinct `values` of a `criterion`'s maxima, if there are several.
+fn diagnose_maxima(criterion: &str, mut values: Vec<f64>, fit: &mut Fit) {
+    // The signs of Λ's columns are free, so one maximum may appear several times, and under several rules.
+    values.sort_by(|a, b| b.total_cmp(a));
+    values.dedup_by(|a, b| (*a - *b).abs() < 2.0 * ACCURATE);
+    if values.len() > 1 {
+        let message = format!(
+            "{criterion} has at least {} maxima, and the highest is taken. A larger --starts searches further.",
+            values.len()
+        );
+        fit.diagnose(Code::MultipleMaxima, message, Vec::new());
+        fit.maxima = values;
     }
 }

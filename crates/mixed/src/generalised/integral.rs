@@ -19,7 +19,7 @@ const BUDGET: usize = 5_000;
 const MOST_POINTS: usize = 200;
 const MOST_NODES: usize = 100_000;
 /// A rule is accurate if the next moves the log-likelihood, and the estimate in standard errors, by less.
-const ACCURATE: f64 = 5e-3;
+pub(super) const ACCURATE: f64 = 5e-3;
 /// The decrement that shows a rule's maximum well enough to compare it with the next rule's.
 const RUNG: f64 = 1e-5;
 /// If the budget ends with the estimate moving by this many standard errors, it has not been found.

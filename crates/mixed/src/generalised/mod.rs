@@ -15,7 +15,6 @@ mod tests;
 use loglik_likelihood::{
     Fit, Formulas, Method, Model, Problem, RandomEffects, Regression, Result, Settings,
 };
-use loglik_linalg::Matrix;
 use loglik_optim::{Options, Solution};
 use loglik_table::Table;
 use serde::{Deserialize, Serialize};
@@ -27,6 +26,7 @@ pub use start::FixedEffects;
 
 use crate::effects::{Effects, RandomTerms, SavedEffects};
 use quadrature::{Sorted, sorted_for};
+use refit::Peak;
 
 /// How to integrate the random effects out, and whether to list them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -92,8 +92,8 @@ pub struct Generalised {
     points: usize,
     /// The rows in the order of a quadrature, if there is one.
     sorted: Option<Sorted>,
-    /// The information at the maximum, if that was reached.
-    information: Option<Matrix>,
+    /// The maximum, if that was reached.
+    peak: Option<Peak>,
     /// The order of size of the effects.
     unit: f64,
 }
@@ -118,7 +118,7 @@ impl Generalised {
             options: settings.options(),
             points: rules[0],
             sorted,
-            information: None,
+            peak: None,
             unit: 1.0,
         };
         let effects = estimator.estimate(&rules, integration, settings, &mut fit)?;

@@ -1,9 +1,9 @@
 //! Fits again, for profiles, tests and the bootstrap, under the rule that the fit chose.
 
 use loglik_likelihood::{Estimate, Estimator, Frame, Likelihood, Refit, Resampling, Result};
-use loglik_linalg::dot;
+use loglik_linalg::{Matrix, axpy, dot};
 use loglik_optim::{
-    Constraint, Objective, Options, Order, Sums, information_at, maximise_where, project,
+    Constraint, Objective, Options, Order, Solution, Sums, information_at, maximise_where, project,
 };
 
 use super::integral::Integral;
@@ -15,6 +15,28 @@ use crate::effects::{Covariances, Effects, Pivot};
 
 /// Turning the effects turns the nodes too, which changes the value of a coarse rule.
 const COARSE: std::ops::Range<usize> = 2..5;
+/// Beyond so many standard errors, the information at the maximum says too little to end a climb.
+const NEAR: f64 = 20.0;
+
+/// The maximum in working coordinates, with its information.
+pub(super) struct Peak {
+    working: Vec<f64>,
+    information: Matrix,
+}
+
+impl Peak {
+    /// `working` is the `solution` as a refit would start from it, perhaps with some columns of Λ negated.
+    pub(super) fn new(solution: &Solution, working: Vec<f64>) -> Self {
+        let sign = |j: usize| (working[j] * solution.theta[j]).signum();
+        let entry = |i: usize, j: usize| sign(i) * sign(j) * solution.information[(i, j)];
+        Self { information: Matrix::from_fn(working.len(), working.len(), entry), working }
+    }
+
+    fn information_near(&self, mut start: Vec<f64>) -> Option<Matrix> {
+        axpy(-1.0, &self.working, &mut start);
+        (self.information.quadratic_form(&start) < NEAR * NEAR).then(|| self.information.clone())
+    }
+}
 
 impl Generalised {
     fn with_integral<T>(
@@ -45,8 +67,12 @@ impl Generalised {
         let mut options = Options { trace: false, ..self.options.roughly(request.enough) };
         options.constraints.extend(linear);
         // Laplace's information takes many gradients, and only a resample needs its verdict on divergence.
-        if self.points == 1 && request.frequency.is_none() && self.information.is_some() {
-            (options.curvature, options.approximate) = (self.information.clone(), true);
+        if let Some(peak) =
+            self.peak.as_ref().filter(|_| self.points == 1 && request.frequency.is_none())
+        {
+            options.curvature =
+                peak.information_near(self.working(&project(request.start, request.constraints)?));
+            options.approximate = options.curvature.is_some();
         }
         if !curved.is_empty() {
             return self.profile(rows, effects, (request.start, &curved), options);

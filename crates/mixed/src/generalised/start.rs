@@ -52,13 +52,14 @@ impl FixedEffects {
         })
     }
 
-    /// Independent effects of the size that the spread of the groups' scores suggests.
-    pub(crate) fn covariance_start(
+    /// Independent effects of the size that the spread of the groups' scores suggests: as the largest groups
+    /// have it, and as a typical one does. Each may lead to a maximum of its own.
+    pub(crate) fn covariance_starts(
         &self,
         likelihood: &Likelihood<'_>,
         effects: &Effects,
         covariances: &Covariances,
-    ) -> Vec<f64> {
+    ) -> [Vec<f64>; 2] {
         let zeros = vec![0.0; effects.size()];
         let rows = Joint::new(*likelihood, effects).row_sums(likelihood, &self.start, &zeros);
         let has_units = matches!(
@@ -71,22 +72,46 @@ impl FixedEffects {
             for (row, (&code, weight)) in grouping.codes.iter().zip(&rows.weights).enumerate() {
                 precisions[code as usize] += weight.max(0.0) * grouping.value(column, row).powi(2);
             }
-            // A group's score has the variance p + p^2 sd^2, where p is its precision.
-            let scores =
-                rows.score[effects.range(index)].iter().skip(column).step_by(grouping.width());
-            let excess: f64 = scores.zip(&precisions).map(|(score, p)| score * score - p).sum();
-            let squares = dot(&precisions, &precisions);
-            // Zero is a stationary point, so the start keeps clear of it.
-            let deviation = (excess.max(0.1 * precisions.iter().sum::<f64>()) / squares).sqrt();
-            match deviation.is_normal() {
-                true if has_units => deviation,
-                true => deviation.min(LARGEST_START),
-                false => 1.0,
-            }
+            let scores = rows.score[effects.range(index)].iter().skip(column);
+            let groups = scores.step_by(grouping.width()).zip(&precisions);
+            [f64::INFINITY, median(&precisions)].map(|typical| {
+                match by_moments(groups.clone(), typical) {
+                    deviation if !deviation.is_normal() => 1.0,
+                    deviation if has_units => deviation,
+                    deviation => deviation.min(LARGEST_START),
+                }
+            })
         };
         let diagonal = |entry: Entry| {
             (entry.row == entry.column).then(|| deviation(entry.grouping, entry.row))
         };
-        covariances.entries().map(|entry| diagonal(entry).unwrap_or(0.0)).collect()
+        let both =
+            Vec::from_iter(covariances.entries().map(|entry| diagonal(entry).unwrap_or_default()));
+        [0, 1].map(|which| both.iter().map(|own| own[which]).collect())
+    }
+}
+
+/// The standard deviation from each group's score, whose variance is p + p^2 sd^2 for a precision p.
+/// A group counts for no more once its precision is well above the `typical` one.
+fn by_moments<'a>(groups: impl Iterator<Item = (&'a f64, &'a f64)>, typical: f64) -> f64 {
+    let (mut excess, mut total, mut squares) = (0.0, 0.0, 0.0);
+    for (score, p) in groups {
+        let weight = (1.0 + p / typical).powi(-2);
+        excess += weight * (score * score - p);
+        total += weight * p;
+        squares += weight * p * p;
+    }
+    // Zero is a stationary point, so the start keeps clear of it.
+    (excess.max(0.1 * total) / squares).sqrt()
+}
+
+/// Of the precisions that are not zero.
+fn median(precisions: &[f64]) -> f64 {
+    let mut seen = Vec::from_iter(precisions.iter().copied().filter(|p| *p > 0.0));
+    let middle = seen.len().saturating_sub(1) / 2;
+    if seen.is_empty() {
+        f64::INFINITY
+    } else {
+        *seen.select_nth_unstable_by(middle, f64::total_cmp).1
     }
 }

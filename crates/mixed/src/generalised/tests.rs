@@ -21,7 +21,7 @@ fn at_some_point(data: &str, spec: &RegressionSpec, work: impl Fn(&Laplace<'_>, 
     let (terms, effects) = RandomTerms::learn(&formulas.mean.random, &problem.frame.table).unwrap();
     let (likelihood, covariances) = (problem.likelihood(), &terms.covariances);
     let fixed = FixedEffects::fit(&likelihood, &[]).unwrap();
-    let guess = fixed.covariance_start(&likelihood, &effects, covariances);
+    let [guess, _] = fixed.covariance_starts(&likelihood, &effects, covariances);
     let factors = guess.iter().map(|entry| entry + 0.3 * guess[0]);
     let theta: Vec<f64> = fixed.start.iter().map(|entry| entry + 0.05).chain(factors).collect();
     work(&Laplace { joint: &Joint::new(likelihood, &effects), covariances }, &theta);

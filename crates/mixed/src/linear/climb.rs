@@ -115,7 +115,7 @@ impl LinearLikelihood {
         if together { loglik_blocks::map(count, task) } else { (0..count).map(task).collect() }
     }
 
-    fn bounded(&self, options: &Options) -> Options {
+    pub(super) fn bounded(&self, options: &Options) -> Options {
         // The error that is left is then the same share of each estimate, however many rows there are.
         let tolerance = options.tolerance.max(1e-14 * self.data.nobs);
         Options {

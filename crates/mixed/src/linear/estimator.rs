@@ -285,8 +285,12 @@ impl Estimator for LinearMixed {
     }
 
     fn search(&self, request: &Refit<'_>) -> Option<Estimate> {
-        let starts = self.rival_starts(request.start).iter();
-        Estimate::highest(starts.flat_map(|start| self.refit(&Refit { start, ..*request })))
+        let width = self.rows.design.width();
+        let pivot = self.pivot(&split(request.constraints, width).ok()?.1);
+        let vanishing =
+            pivot.into_iter().flat_map(|pivot| pivot.vanishing(request.start, width + 1));
+        let starts = self.rival_starts(request.start).iter().cloned().chain(vanishing);
+        Estimate::highest(starts.flat_map(|start| self.refit(&Refit { start: &start, ..*request })))
     }
 
     fn is_rugged(&self, estimate: &[f64]) -> bool {

@@ -8,8 +8,7 @@ use loglik_correlation::Structure;
 use loglik_likelihood::Result;
 use loglik_optim::{Constraint, Objective, Options, Order, Solution, maximise};
 
-use super::climb::SAME;
-use super::likelihood::WithScale;
+use super::climb::{AVERAGE_STEPS, SAME};
 use super::{Evaluation, LinearLikelihood};
 
 /// A field is weak if its log-likelihood is within this of the plateau's.
@@ -111,11 +110,14 @@ impl LinearLikelihood {
         if (less - more).abs() > SAME {
             return None;
         }
-        let mut options = options.clone();
-        options.constraints.push(Constraint::bound(whole.len(), range, longest, longest));
-        let free = maximise(&WithScale(self), &whole, &options).ok()?;
-        let [held, best] = [&whole, &free.theta].map(|whole| self.variance.reported(whole)[0]);
-        (free.status.is_at_rest() && held > best).then_some(free.value)
+        // Wherever this climb ends, a longer range attains its value.
+        let mut options = Options { max_iterations: AVERAGE_STEPS, ..self.bounded(options) };
+        options.constraints.push(Constraint::bound(here.working.len(), range, longest, longest));
+        let mut start = here.working.clone();
+        start[range + 1] = start[range + 1].max(SMALL.start);
+        let free = self.at(&maximise(self, &start, &options).ok()?.theta)?;
+        let [held, best] = [whole, free.whole()].map(|whole| self.variance.reported(&whole)[0]);
+        (held > best).then(|| free.value())
     }
 
     /// Points of a weak field at each range that the data allow, as a fit's `theta`. With a parameter

@@ -4,6 +4,7 @@
 use std::f64::consts::TAU;
 use std::sync::Arc;
 
+use loglik_correlation::Structure;
 use loglik_likelihood::{Error, Fit, Result};
 use loglik_linalg::{Basis, Matrix, Qr, dot};
 use loglik_optim::{Constraint, Objective, Order, Sums};
@@ -153,7 +154,18 @@ impl Objective for WithScale<'_> {
     }
 
     fn evaluate(&self, whole: &[f64], order: Order) -> Sums {
-        self.at(whole).map_or_else(Sums::outside, |here| here.sums(order))
+        let mut sums = self.at(whole).map_or_else(Sums::outside, |here| here.sums(order));
+        let variance = &self.0.variance;
+        // With a field's variance or its nugget held, the slope in the share stays large at the maximum,
+        // and so does the curvature that comes of its logit.
+        if let (structure @ Structure::Spatial { .. }, Some(information)) =
+            (variance.structure(), &mut sums.information)
+        {
+            let share = variance.random_dimension() + 1;
+            let [_, slope, bend] = structure.ranges()[1].natural(whole[share]);
+            information[(share, share)] -= sums.gradient[share] * bend / slope;
+        }
+        sums
     }
 }
 

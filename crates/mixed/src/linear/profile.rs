@@ -8,7 +8,7 @@ use loglik_optim::{Constraint, Differenced, Options, maximise_where, project};
 use super::LinearLikelihood;
 use super::climb::AVERAGE_STEPS;
 use super::likelihood::WithScale;
-use crate::effects::{Entry, Pivot};
+use crate::effects::Pivot;
 
 /// A field's sigma that exceeds the residuals' by more, in logarithms, is as good as infinite.
 const VAST: f64 = 10.0;
@@ -23,30 +23,8 @@ impl LinearLikelihood {
         pivot: Option<Pivot>,
         options: &Options,
     ) -> Result<Estimate> {
-        let start =
-            [&theta[..self.data.width()], &project(&theta[self.data.width()..], equalities)?]
-                .concat();
-        let (mut best, on_edge) = self.climb_holding(start.clone(), equalities, pivot, options)?;
-        let pivot_on_edge = pivot.filter(|_| on_edge).into_iter();
-        for other in pivot_on_edge.flat_map(|pivot| pivot.vanishing(&start, self.data.width() + 1))
-        {
-            let (found, _) = self.climb_holding(other, equalities, pivot, options)?;
-            if found.value > best.value {
-                best = found;
-            }
-        }
-        Ok(best)
-    }
-
-    /// One climb, and whether it ended with a diagonal entry of Λ at zero.
-    fn climb_holding(
-        &self,
-        mut theta: Vec<f64>,
-        equalities: &[Constraint],
-        pivot: Option<Pivot>,
-        options: &Options,
-    ) -> Result<(Estimate, bool)> {
         let (width, variance) = (self.data.width(), &*self.variance);
+        let mut theta = [&theta[..width], &project(&theta[width..], equalities)?].concat();
         let whole = self.start_holding(&mut theta, equalities)?;
         let attainable = |given: &Constraint| {
             Constraint::equality(given.weights.clone(), dot(&given.weights, &theta[width..]))
@@ -92,9 +70,7 @@ impl LinearLikelihood {
         if let Some(held) = held.filter(|_| linear.is_some()) {
             estimate.theta[held] = theta[held];
         }
-        let vanishes =
-            |(entry, value): (&Entry, f64)| entry.row == entry.column && value.abs() < 1e-8;
-        Ok((estimate, variance.entries().iter().zip(found.working).any(vanishes)))
+        Ok(estimate)
     }
 
     /// The working coordinates and log sigma at `theta`, whose values beyond the edge of their range
