@@ -189,12 +189,12 @@ impl Composite {
     /// Says what the inference rests on.
     fn describe(&self, paired: &[f64], fit: &mut Fit) {
         let (pairs, groups) = (self.rows.pairs.count(), self.rows.pairs.units().len());
-        let source = match self.by_field {
-            true => format!(
-                "under the fitted normal field, with {} draws of it for sigma, range and nugget",
-                Field::draws(&self.rows)
+        let source = match (self.by_field, Field::draws(&self.rows)) {
+            (true, Some(draws)) => format!(
+                "under the fitted normal field, with {draws} draws of it for sigma, range and nugget"
             ),
-            false => format!("from {groups} independent groups"),
+            (true, None) => "under the fitted normal field".into(),
+            (false, _) => format!("from {groups} independent groups"),
         };
         let errors = match fit.vcov {
             Vcov::Robust => format!("Standard errors are Godambe's, {source}."),

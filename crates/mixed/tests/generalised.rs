@@ -315,7 +315,8 @@ fn a_dispersion_does_not_hide_a_higher_maximum_with_large_effects() {
         1,-0.85,0,0 1,-0.85,0,5 1,-0.2,1,17 3,-0.89,0,17 1,-1.77,0,13 1,-0.38,0,3 \
         1,0.98,0,5 4,1.1,0,0 4,-2.55,0,0 3,-0.87,0,2 1,-0.09,0,0";
     let table = Table::from_csv(&rows.replace(' ', "\n")).unwrap();
-    let fit = fitted(&table, &model("y ~ x + z + (1 | g)", Kind::Negbin), Some(1));
+    let mut fit = fitted(&table, &model("y ~ x + z + (1 | g)", Kind::Negbin), Some(1));
+    assert_eq!((fit.diagnostics.remove(0).code, fit.maxima.len()), (Code::MultipleMaxima, 2));
     // glmmTMB's. A lower maximum has a standard deviation of zero.
     assert_reference(&fit, -39.33570624, 1.590073, &[]);
 }

@@ -121,3 +121,18 @@ fn a_fields_score_varies_as_it_does_over_exact_draws() {
         }
     }
 }
+
+#[test]
+fn many_draws_of_a_field_agree_with_the_exact_variance() {
+    for method in [Method::Pairwise, Method::Differences] {
+        let rows =
+            unfitted(&Square::new(20, [0.2, 0.3]).draw(0), "y ~ x", method, &in_space(0.4)).rows;
+        let theta = vec![-1.0; rows.dimension()];
+        let field = Field::new(&rows, &theta).unwrap();
+        let (exact, drawn) = (field.exact(), field.drawn(32_000, 1));
+        for (i, j) in (0..9).map(|k| (k / 3, k % 3)) {
+            let error = (drawn[(i, j)] - exact[(i, j)]) / (exact[(i, i)] * exact[(j, j)]).sqrt();
+            assert!(error.abs() < 0.05, "{method}: {i}, {j}");
+        }
+    }
+}

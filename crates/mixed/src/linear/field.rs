@@ -36,7 +36,9 @@ impl LinearLikelihood {
     /// A maximum without a nugget may lie beside one with a small nugget.
     fn or_without_nugget(&self, best: Solution, options: &Options) -> Solution {
         let share = self.variance.random_dimension() + 1;
-        if !(self.is_cheap() && SMALL.contains(&best.theta[share])) {
+        // Little of a long range's variance shows within the field.
+        let seen = best.theta[share] + best.theta[share - 1].max(0.0);
+        if !(self.is_cheap() && SMALL.contains(&seen)) {
             return best;
         }
         let mut start = best.theta.clone();
