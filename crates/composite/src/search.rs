@@ -60,13 +60,16 @@ pub(crate) fn least_squares(rows: &PairedRows) -> Vec<f64> {
 pub(crate) fn starts(rows: &PairedRows, regression: &[f64]) -> Vec<Vec<f64>> {
     let typical = || rows.pairs.typical_distance();
     let guesses: Vec<Vec<f64>> = match rows.structure {
-        Structure::Ar1 { step, signed } => {
+        Structure::Ar1 { step } => {
             let per_step =
                 |rho: f64| rho.abs().powf(step / typical().unwrap_or(step)).copysign(rho);
-            [0.3, 0.8, -0.3]
-                .into_iter()
-                .filter(|&rho| signed || rho > 0.0)
-                .map(|rho| vec![per_step(rho)])
+            [0.3, 0.8, -0.3].map(|rho| vec![per_step(rho)]).into()
+        }
+        Structure::Decay { step, .. } => {
+            let slow = [1.2, 0.22].map(|rate| rate * step / typical().unwrap_or(step));
+            slow.into_iter()
+                .chain(rows.structure.fast_rates().into_iter().skip(1))
+                .map(|rate| vec![rate])
                 .collect()
         }
         Structure::Spatial { extent, .. } => {
@@ -160,7 +163,7 @@ fn heading(rows: &PairedRows, solution: &Solution, k: usize, range: Range) -> Op
         _ if x > high - 1.0 => Some(high),
         // A correlation that has died away leaves the objective flat.
         Range::Distance(_) if is_flat => Some(if x > 0.0 { high } else { low }),
-        Range::Decay if is_flat => Some(high),
+        Range::Rate(_) if is_flat => Some(high),
         _ if is_flat && matches!(rows.structure, Structure::Spatial { .. }) => Some(high),
         _ => None,
     }

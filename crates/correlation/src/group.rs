@@ -44,7 +44,7 @@ impl Structure {
             Self::Exchangeable { .. } => {
                 Form::Exchangeable(Exchangeable::new(parameters[0], rows)?)
             }
-            Self::Ar1 { .. } => {
+            Self::Ar1 { .. } | Self::Decay { .. } => {
                 let pairs = (1..rows)
                     .map(|row| self.pair(parameters, sites.column(row - 1), sites.column(row)));
                 Form::Chain(Chain::new(pairs.map(|pair| (pair.value, pair.first[0])))?)

@@ -178,7 +178,7 @@ impl Layout {
     fn autoregression(&self) -> Structure {
         let mut gaps: Vec<f64> = self.gaps().collect();
         if gaps.is_empty() {
-            return Structure::Ar1 { step: 1.0, signed: true };
+            return Structure::Ar1 { step: 1.0 };
         }
         let middle = gaps.len() / 2;
         let typical = *gaps.select_nth_unstable_by(middle, f64::total_cmp).1;
@@ -186,7 +186,8 @@ impl Layout {
         let step =
             if whole { gaps.iter().fold(0.0, |step, &gap| common_divisor(gap, step)) } else { 0.0 };
         let signed = step % 2.0 == 1.0 && typical <= MOST_SIGNED_STEPS * step;
-        Structure::Ar1 { step: if signed { step } else { typical }, signed }
+        let shortest = gaps.into_iter().fold(typical, f64::min);
+        if signed { Structure::Ar1 { step } } else { Structure::Decay { step: typical, shortest } }
     }
 
     fn refuse_repeated_times(&self, table: &Table, group: Option<&Factor>) -> Result<(), Error> {

@@ -8,8 +8,8 @@ const LOGIT_BOUND: f64 = 20.0;
 pub enum Range {
     /// An open interval, with the logit of the way along it as the coordinate.
     Between(f64, f64),
-    /// A positive correlation that is raised to powers; the coordinate is log(-log(value)).
-    Decay,
+    /// A rate of decay up to this one, with its logarithm as the coordinate.
+    Rate(f64),
     /// A distance, with the logarithm of its ratio to this extent as the coordinate.
     Distance(f64),
 }
@@ -24,11 +24,7 @@ impl Range {
                 let slope = (high - low) * below * above;
                 [low * above + high * below, slope, slope * (above - below)]
             }
-            Self::Decay => {
-                let rate = coordinate.exp();
-                let value = (-rate).exp();
-                [value, -rate * value, rate * (rate - 1.0) * value]
-            }
+            Self::Rate(_) => [coordinate.exp(); 3],
             Self::Distance(extent) => [extent * coordinate.exp(); 3],
         }
     }
@@ -39,7 +35,7 @@ impl Range {
             Self::Between(low, high) => {
                 (natural - low).max(0.0).ln() - (high - natural).max(0.0).ln()
             }
-            Self::Decay => (-natural.clamp(0.0, 1.0).ln()).ln(),
+            Self::Rate(_) => natural.max(0.0).ln(),
             Self::Distance(extent) => (natural / extent).max(0.0).ln(),
         };
         coordinate.clamp(self.bounds().0, self.bounds().1)
@@ -49,7 +45,7 @@ impl Range {
     pub fn bounds(self) -> (f64, f64) {
         match self {
             Self::Between(..) => (-LOGIT_BOUND, LOGIT_BOUND),
-            Self::Decay => (-LOGIT_BOUND, 300f64.ln()),
+            Self::Rate(most) => (-LOGIT_BOUND, most.ln()),
             Self::Distance(_) => (1e-9f64.ln(), 1e3f64.ln()),
         }
     }

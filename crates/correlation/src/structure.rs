@@ -47,6 +47,9 @@ pub fn squared_distance(a: &[f64], b: &[f64]) -> f64 {
     }
 }
 
+/// A correlation of exp(-50) is none.
+const FADED: f64 = 50.0;
+
 /// A correlation structure, with what it learnt from its rows.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -62,8 +65,14 @@ pub enum Structure {
     Ar1 {
         /// The gap in time that the parameter belongs to.
         step: f64,
-        /// Whether it may be negative, for which every gap must be a whole number of steps.
-        signed: bool,
+    },
+    /// The same where it cannot be negative, as gaps are not odd whole numbers. The parameter is the rate
+    /// of decay, minus its logarithm, since the correlation may underflow long before it has died away.
+    Decay {
+        /// The typical gap in time, which the rate belongs to.
+        step: f64,
+        /// The shortest gap.
+        shortest: f64,
     },
     /// A correlation for each pair of times, in the order of [`Structure::pairs_of_times`].
     Unstructured {
@@ -105,7 +114,7 @@ impl Structure {
     pub fn dimension(&self) -> usize {
         match *self {
             Self::Independence => 0,
-            Self::Exchangeable { .. } | Self::Ar1 { .. } => 1,
+            Self::Exchangeable { .. } | Self::Ar1 { .. } | Self::Decay { .. } => 1,
             Self::Unstructured { times } => times * times.saturating_sub(1) / 2,
             Self::Spatial { .. } => 2,
         }
@@ -117,10 +126,19 @@ impl Structure {
             Self::Exchangeable { largest } => {
                 vec![Range::Between(-1.0 / (largest as f64 - 1.0), 1.0)]
             }
-            Self::Ar1 { signed: false, .. } => vec![Range::Decay],
+            Self::Decay { step, shortest } => {
+                vec![Range::Rate(FADED * (step / shortest).min(1e15))]
+            }
             Self::Spatial { extent, .. } => vec![Range::Distance(extent), Range::Between(0.0, 1.0)],
             _ => vec![Range::Between(-1.0, 1.0); self.dimension()],
         }
+    }
+
+    /// Rates of decay that leave a correlation only to ever shorter gaps, as starts for a search.
+    pub fn fast_rates(&self) -> Vec<f64> {
+        let [Range::Rate(most)] = self.ranges()[..] else { return Vec::new() };
+        let rates = std::iter::successors(Some(7.0), |rate| Some(5.0 * rate));
+        rates.take_while(|rate| *rate < 0.2 * most).collect()
     }
 
     /// The (earlier, later) times of each unstructured correlation; none for other structures.
@@ -137,8 +155,11 @@ impl Structure {
         match *self {
             Self::Independence => Pair::default(),
             Self::Exchangeable { .. } => Pair::of_one(0, [parameters[0], 1.0, 0.0]),
-            Self::Ar1 { step, .. } => {
-                Pair::of_one(0, power(parameters[0], (a[0] - b[0]).abs() / step))
+            Self::Ar1 { step } => Pair::of_one(0, power(parameters[0], (a[0] - b[0]).abs() / step)),
+            Self::Decay { step, .. } => {
+                let (steps, rate) = ((a[0] - b[0]).abs() / step, parameters[0]);
+                let value = if steps * rate < 250.0 { Real::exp(-steps * rate) } else { 0.0 };
+                Pair::of_one(0, [value, -steps * value, steps * steps * value])
             }
             Self::Unstructured { times } => {
                 let (earlier, later) = (a[0].min(b[0]) as usize, a[0].max(b[0]) as usize);

@@ -11,8 +11,8 @@ fn cases() -> Vec<(Structure, Vec<f64>, Matrix)> {
     let mut cases = vec![
         (Structure::Independence, vec![], Matrix::zeros(0, 4)),
         (Structure::Exchangeable { largest: 4 }, vec![-0.2], Matrix::zeros(0, 4)),
-        (Structure::Ar1 { step: 1.0, signed: true }, vec![-0.6], times([1.0, 2.0, 4.0, 7.0])),
-        (Structure::Ar1 { step: 0.4, signed: false }, vec![0.7], times([0.1, 0.2, 0.6, 1.9])),
+        (Structure::Ar1 { step: 1.0 }, vec![-0.6], times([1.0, 2.0, 4.0, 7.0])),
+        (Structure::Decay { step: 0.4, shortest: 0.1 }, vec![0.7], times([0.1, 0.2, 0.6, 1.9])),
         (
             Structure::Unstructured { times: 5 },
             (0..10).map(|k| 0.04 * f64::from(k)).collect(),
@@ -111,7 +111,7 @@ fn derivatives_agree_with_differences() {
 
 #[test]
 fn ranges_invert_and_differentiate() {
-    for range in [Range::Between(-0.25, 1.0), Range::Decay, Range::Distance(3.0)] {
+    for range in [Range::Between(-0.25, 1.0), Range::Rate(50.0), Range::Distance(3.0)] {
         let [value, first, second] = range.natural(0.3);
         let slope = |order: usize| difference(&[0.3], 0, |at| range.natural(at[0])[order]);
         assert_close(&[range.coordinate(value), first, second], &[0.3, slope(0), slope(1)]);
@@ -136,9 +136,9 @@ fn only_odd_whole_gaps_let_rho_be_negative() {
         let dependence = Dependence { corr: Kind::Ar1, ..Dependence::default() }.at("t");
         Layout::read(&dependence, &table).unwrap().structure()
     };
-    assert_eq!(structure("21 0 7"), Structure::Ar1 { step: 7.0, signed: true });
-    assert_eq!(structure("8 10 12"), Structure::Ar1 { step: 2.0, signed: false });
-    assert_eq!(structure("0 0.5 1"), Structure::Ar1 { step: 0.5, signed: false });
+    assert_eq!(structure("21 0 7"), Structure::Ar1 { step: 7.0 });
+    assert_eq!(structure("8 10 12"), Structure::Decay { step: 2.0, shortest: 2.0 });
+    assert_eq!(structure("0 0.5 1 1.25"), Structure::Decay { step: 0.5, shortest: 0.25 });
 }
 
 #[test]

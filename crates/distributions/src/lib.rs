@@ -49,7 +49,7 @@ pub use location_scale::{
 };
 pub use named::{Argument, Named};
 pub use positive::{Gamma, InverseGaussian, chi_squared};
-pub use quadrature::integrate;
+pub use quadrature::{hermite_rule, integrate};
 pub use range::StudentisedRange;
 pub use real::{Jet, Real};
 pub use standard::Standard;

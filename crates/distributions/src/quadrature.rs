@@ -1,7 +1,11 @@
-//! The 16-point Gauss-Legendre rule, and adaptive integration with it.
+//! The 16-point Gauss-Legendre rule, adaptive integration with it, and Gauss-Hermite rules.
 //!
-//! The rule is written out as constants so that the bivariate normal's loop over it vectorises.
+//! The first is written out as constants so that the bivariate normal's loop over it vectorises.
 //! Its error is judged by null rules, as in Berntsen and Espelid (1991), ACM TOMS 17.
+
+use std::num::NonZeroUsize;
+
+use gauss_quad::GaussHermite;
 
 /// Enough to isolate a few kinks or singular points.
 const MOST_HALVINGS: u32 = 200;
@@ -100,4 +104,32 @@ pub fn integrate(
         next = waiting.pop();
     }
     total
+}
+
+/// The nodes z of the Gauss-Hermite rule for a standard normal variable, in order. Each has the
+/// logarithm of its weight over exp(-z² / 2).
+///
+/// ```
+/// let square = |(z, log_weight): (f64, f64)| z * z * (log_weight - 0.5 * z * z).exp();
+/// assert!((loglik_distributions::hermite_rule(3).into_iter().map(square).sum::<f64>() - 1.0).abs() < 1e-14);
+/// ```
+pub fn hermite_rule(points: usize) -> Vec<(f64, f64)> {
+    let degree = NonZeroUsize::new(points).unwrap_or(NonZeroUsize::MIN);
+    let mut nodes = Vec::from_iter(
+        GaussHermite::new(degree).nodes().map(|node| node * std::f64::consts::SQRT_2),
+    );
+    nodes.sort_by(f64::total_cmp);
+    nodes.into_iter().map(|z| (z, log_weight(z, degree.get()))).collect()
+}
+
+/// The weight as the reciprocal of the summed squares of the Hermite functions. An eigenvector gives
+/// the outer weights too few digits, and it is these that a heavy tail multiplies.
+fn log_weight(z: f64, degree: usize) -> f64 {
+    let (mut previous, mut current, mut total) = (0.0, (-0.25 * z * z).exp(), 0.0);
+    for order in 0..degree {
+        total += current * current;
+        let next = (z * current - (order as f64).sqrt() * previous) / (order as f64 + 1.0).sqrt();
+        (previous, current) = (current, next);
+    }
+    -total.ln()
 }

@@ -143,19 +143,26 @@ fn continuum<F: Family + ?Sized>(
     let (centre, spread) = (0.5 * (first + third), 0.5 * (third - first));
     // On the whole line a tail may fall only as a power, so the rule goes further out.
     let steps = if low.is_finite() && high.is_finite() { STEPS } else { 3 * STEPS };
+    // A density that is spread over many orders of magnitude may still end within one.
+    let parts = if low.is_finite() || high.is_finite() {
+        (spread / 2.0).clamp(1.0, 16.0).ceil()
+    } else {
+        1.0
+    };
+    let (stride, parts) = (STEP / parts, parts as i32);
     let node = |step: i32| {
-        let t = STEP * f64::from(step);
+        let t = stride * f64::from(step);
         let (y, slope) = from_line(centre + spread * t.sinh());
-        (y > low && y < high).then(|| (y, STEP * spread * t.cosh() * slope))
+        (y > low && y < high).then(|| (y, stride * spread * t.cosh() * slope))
     };
     // Far out a density may be a long series, so each side ends where nothing is left.
     let [below, above] = [-1, 1].map(|side| {
         let is_spent = |step: &i32| {
-            node(side * step).is_none_or(|(y, width)| ln_density(y) + width.ln() < LN_SPENT)
+            node(side * step * parts).is_none_or(|(y, width)| ln_density(y) + width.ln() < LN_SPENT)
         };
         PROBES.into_iter().find(is_spent).map_or(steps, |step| step.min(steps))
     });
-    nodes.extend((-below..=above).filter_map(node));
+    nodes.extend((-below * parts..=above * parts).filter_map(node));
     Some(nodes)
 }
 

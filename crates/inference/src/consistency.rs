@@ -16,10 +16,14 @@ pub fn check_consistency(fit: &Fit, model: &dyn Model) -> Result<(), String> {
         let square = covariance.rows() == size && covariance.columns() == size;
         require(square, "the covariance is not of the estimate's size")?;
     }
-    let coefficients = fit.coefficients.iter().map(|x| (x.name(), &x.estimand, &x.summary));
-    let parameters = fit.parameters.iter().map(|x| (x.label(), &x.estimand, &x.summary));
+    let coefficients = fit.coefficients.iter().map(|x| (x.name(), &x.estimand, x.summary));
+    // A parameter on its bound is reported at its limit, which `theta` only stands for.
+    let parameters = fit.parameters.iter().map(|x| {
+        let estimate = x.summary.estimate.filter(|_| !x.on_bound);
+        (x.label(), &x.estimand, Summary { estimate, ..x.summary })
+    });
     for (name, estimand, summary) in coefficients.chain(parameters) {
-        require(agrees(fit, estimand, summary), &format!("`{name}` does not match the estimate"))?;
+        require(agrees(fit, estimand, &summary), &format!("`{name}` does not match the estimate"))?;
     }
     model.regression().map_or(Ok(()), |regression| check_regression(regression, size))?;
     require(model.suits(fit), "the model's structure does not match its estimate")

@@ -84,8 +84,9 @@ impl Refitting<'_> {
 
     /// The estimate under further constraints, or a [`rival`](Self::rival) that is higher.
     pub(crate) fn best_under(&self, constraints: &[Constraint], start: &[f64]) -> Option<Estimate> {
-        let estimate = self.under(constraints, start).ok()??;
-        self.rival(constraints, self.fall(&estimate)?).or(Some(estimate))
+        let estimate = self.under(constraints, start).ok()?;
+        let found = estimate.as_ref().and_then(|estimate| self.fall(estimate));
+        self.rival(constraints, found.unwrap_or(f64::INFINITY)).or(estimate)
     }
 
     /// Twice the fall of the log-likelihood from its maximum. Where a dispersion is estimated apart,

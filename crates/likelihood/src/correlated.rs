@@ -87,11 +87,11 @@ impl Correlated {
                 let nugget = 2.0 * log_deviation - softplus(-free[1]);
                 return (log_deviation - 0.5 * softplus(free[1]), vec![parameters[0].ln(), nugget]);
             }
-            Structure::Ar1 { step, signed: false } => {
+            Structure::Decay { step, .. } => {
                 let log_rho = -free[0].exp() / step;
                 vec![log_rho - (-log_rho.exp_m1()).ln()]
             }
-            Structure::Ar1 { step, .. } => vec![signed_power(parameters[0], step.recip()).atanh()],
+            Structure::Ar1 { step } => vec![signed_power(parameters[0], step.recip()).atanh()],
             _ => parameters.iter().map(|rho| rho.atanh()).collect(),
         };
         let deviations = free[own.len()..].iter().map(|log| log + log_deviation);
@@ -114,8 +114,8 @@ impl Correlated {
                 log_deviation += log_sigma.map_or(0.0, |log| 0.5 * softplus(own[1] - 2.0 * log));
                 vec![own[0].exp(), (own[1] - 2.0 * log_deviation).exp()]
             }
-            Structure::Ar1 { step, signed: false } => vec![(-step * softplus(-own[0])).exp()],
-            Structure::Ar1 { step, .. } => vec![signed_power(own[0].tanh(), step)],
+            Structure::Decay { step, .. } => vec![step * softplus(-own[0])],
+            Structure::Ar1 { step } => vec![signed_power(own[0].tanh(), step)],
             _ => own.iter().map(|z| z.tanh()).collect(),
         };
         let free = self
@@ -179,7 +179,7 @@ impl Correlated {
             Structure::Spatial { .. } => {
                 vec![named("range", 0, Transform::Log), named("nugget", 1, Transform::Log)]
             }
-            Structure::Ar1 { signed: false, .. } => vec![named("rho", 0, Transform::Logit)],
+            Structure::Decay { .. } => vec![named("rho", 0, Transform::Logit)],
             Structure::Ar1 { .. } | Structure::Exchangeable { .. } => {
                 vec![named("rho", 0, Transform::Fisher)]
             }
@@ -217,7 +217,7 @@ impl Correlated {
         parameter.on_bound = true;
         parameter.diverges = match range {
             Range::Between(low, _) if !upper && low > -1.0 && low < 0.0 => None,
-            _ if all_nugget || upper == (range == Range::Decay) => Some(Divergence::Down),
+            _ if all_nugget || upper == matches!(range, Range::Rate(_)) => Some(Divergence::Down),
             _ => Some(Divergence::Up),
         };
         Some(parameter.label())
@@ -233,7 +233,7 @@ impl Correlated {
                 " The field does not level off within the data, so the intercept's error means little; \
                  a trend in the coordinates may be missing from the formula."
             }
-            Structure::Ar1 { signed: false, .. } if free[0] > 0.0 => {
+            Structure::Decay { .. } if free[0] > 0.0 => {
                 " At these gaps in time rho^gap cannot be negative; to allow that, number the times 1, 2, 3."
             }
             _ => "",
@@ -285,7 +285,10 @@ impl Correlated {
 
     /// Whether the structure is the one that the options name, as it may not be in an edited file.
     fn describes(&self, layout: &Layout) -> bool {
+        let is_serial =
+            |structure| matches!(structure, Structure::Ar1 { .. } | Structure::Decay { .. });
         std::mem::discriminant(&self.structure) == std::mem::discriminant(&layout.structure())
+            || is_serial(self.structure) && is_serial(layout.structure())
     }
 }
 

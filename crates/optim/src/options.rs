@@ -24,9 +24,10 @@ pub struct Options {
     /// Linear constraints on the parameters.
     pub constraints: Vec<Constraint>,
     /// An approximate information near the maximum, as from a subsample. While steps made with it
-    /// contract fast, only gradients are evaluated. If the information is also `approximate`, such a
-    /// step ends the climb at `enough`.
+    /// contract fast, only gradients are evaluated.
     pub curvature: Option<Matrix>,
+    /// Whether such a step may end the climb, at `enough`. No divergence or saddle is then noticed.
+    pub trusts_curvature: bool,
     /// Whether the objective's information is only near minus its Hessian, as an average information is.
     /// Close to the maximum, each step's change of gradient then corrects it.
     pub approximate: bool,
@@ -51,7 +52,7 @@ pub struct Options {
 impl Options {
     /// Whether a climb may end without the objective's information.
     pub(crate) fn trusts_secant(&self) -> bool {
-        self.curvature.is_some() && self.approximate && self.enough > 0.0
+        self.trusts_curvature && self.curvature.is_some()
     }
 
     /// The same, for a climb whose value matters more than its estimate. Its last step is still taken,
@@ -68,6 +69,7 @@ impl Default for Options {
             solver: Solver::Newton,
             constraints: Vec::new(),
             curvature: None,
+            trusts_curvature: false,
             approximate: false,
             tolerance: 1e-13,
             enough: 0.0,

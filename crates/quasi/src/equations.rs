@@ -132,7 +132,7 @@ impl<'a> GroupEquations<'a> {
     }
 
     fn whiten(&self, run: Range<usize>, block: &mut Block) -> Option<Whitened> {
-        let Working { layout, structure } = self.working;
+        let Working { layout, structure, .. } = self.working;
         let (groups, standardised): (_, &[[f64; 2]]) = (layout.groups(), &self.standardised);
         let first = groups.range(run.start).start;
         let rows = &groups.items()[first..groups.range(run.end - 1).end];

@@ -200,7 +200,7 @@ fn check(frame: &Frame, dependence: &Dependence, settings: &Settings) -> Result<
 fn impossible(error: loglik_optim::Error) -> Error {
     match error {
         loglik_optim::Error::StartOutsideDomain { .. } => Error::Data(
-            "the estimated working correlation is not positive definite; use a simpler --corr, such as exchangeable or independence".into(),
+            "the estimated working correlation is not positive definite; use a simpler --corr: independence always serves, and its standard errors still allow for the groups".into(),
         ),
         other => other.into(),
     }

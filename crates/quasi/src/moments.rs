@@ -17,6 +17,8 @@ const SAME_GAP: f64 = 1e-8;
 pub(crate) struct Working {
     pub(crate) layout: Layout,
     pub(crate) structure: Structure,
+    /// The least correlation: a negative rho has no fractional powers.
+    least: f64,
 }
 
 /// The dispersion, and the parameters of a working correlation.
@@ -31,16 +33,15 @@ type Moment = (f64, f64);
 
 impl Working {
     pub(crate) fn new(layout: Layout) -> Self {
-        let structure = match layout.structure() {
-            Structure::Ar1 { .. } => {
+        let (structure, signed) = match layout.structure() {
+            Structure::Ar1 { .. } | Structure::Decay { .. } => {
                 let step = layout.gaps().fold(f64::INFINITY, f64::min);
-                let signed =
-                    layout.gaps().all(|gap| (gap / step - (gap / step).round()).abs() < SAME_GAP);
-                Structure::Ar1 { step, signed }
+                let is_whole = |gap: f64| (gap / step - (gap / step).round()).abs() < SAME_GAP;
+                (Structure::Ar1 { step }, layout.gaps().all(is_whole))
             }
-            other => other,
+            other => (other, true),
         };
-        Self { layout, structure }
+        Self { layout, structure, least: if signed { f64::NEG_INFINITY } else { 0.0 } }
     }
 
     /// Refuses a correlation that has no more pairs than there are `coefficients`.
@@ -70,17 +71,11 @@ impl Working {
         };
         let moments = self.moments(residuals, frequency);
         let dispersion = mean(&moments[0]);
-        // A negative rho has no fractional powers.
-        let least = if matches!(self.structure, Structure::Ar1 { signed: false, .. }) {
-            0.0
-        } else {
-            f64::NEG_INFINITY
-        };
         Nuisance {
             dispersion,
             correlations: moments[1..]
                 .iter()
-                .map(|moment| (mean(moment) / dispersion).max(least))
+                .map(|moment| (mean(moment) / dispersion).max(self.least))
                 .collect(),
         }
     }
@@ -115,7 +110,7 @@ impl Working {
                 let total: f64 = rows.iter().map(|&row| at(row)).sum();
                 add(1, 0.5 * (total * total - squares), 0.5 * size * (size - 1.0));
             }
-            Structure::Ar1 { step, .. } => {
+            Structure::Ar1 { step } => {
                 let nearest = rows
                     .windows(2)
                     .filter(|pair| site(pair[1])[0] - site(pair[0])[0] <= step * (1.0 + SAME_GAP));
@@ -133,13 +128,13 @@ impl Working {
                     }
                 }
             }
-            Structure::Independence | Structure::Spatial { .. } => {}
+            Structure::Independence | Structure::Decay { .. } | Structure::Spatial { .. } => {}
         }
     }
 
     /// The correlations as they are reported: under `ar1`, for one unit of time.
     pub(crate) fn reported(&self, nuisance: &Nuisance) -> Vec<f64> {
-        let step = if let Structure::Ar1 { step, .. } = self.structure { step } else { 1.0 };
+        let step = if let Structure::Ar1 { step } = self.structure { step } else { 1.0 };
         nuisance
             .correlations
             .iter()

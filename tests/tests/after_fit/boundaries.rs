@@ -1,5 +1,6 @@
 //! Profiles that begin on a bound, or pass from one maximum to another, against plain arithmetic.
 
+use loglik::inference::{Hypothesis, TestKind};
 use loglik::likelihood::Summary;
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
@@ -176,4 +177,68 @@ fn a_linear_models_correlation_can_be_anything_if_an_effect_can_vanish() {
         let lows = Vec::from_iter(model.fit.parameters.iter().map(|own| own.summary.conf_low));
         assert!(lows[..2].contains(&Some(0.0)) && lows[2] == Some(-1.0), "seed {seed}: {lows:?}");
     }
+}
+
+/// The statistic is from glmmTMB, whose other maximum gives 22.585.
+#[test]
+fn what_a_hypothesis_leaves_unexplained_goes_to_the_best_grouping() {
+    let y = column(36, |row| {
+        (1.0 + noise(row, 25.0) + 0.6 * ((row / 6.0).floor() * 25.0).sin()).exp().floor()
+    });
+    let rows = table(&[
+        ("y", &y),
+        ("g", &column(36, |row| (row / 6.0).floor())),
+        ("h", &column(36, |row| row % 6.0)),
+    ]);
+    let model = spec("y ~ 1 + (1 | g) + (1 | h)", "poisson", json!({})).fit(&rows).unwrap();
+    let test = model.test(&Hypothesis::joint(&["`(Intercept)` = 3"]), TestKind::Lr, Some(&rows));
+    assert_close([test.unwrap().tests[0].statistic], &[19.9108136], 1e-7);
+}
+
+/// Visits are about 90 days apart, and some are repeated within the hour with an unrelated result.
+#[test]
+fn a_serial_correlation_can_vanish_at_the_shortest_gap() {
+    let t =
+        column(60, |row| if row % 10.0 == 3.0 { 90.0 * (row - 1.0) + 0.01 } else { 90.0 * row });
+    let y = column(60, |row| (1.0 + 0.3 * noise(row, 1.0)) * (1.0 - 2.0 * (row % 2.0)));
+    let rows = table(&[("t", &t), ("y", &y), ("g", &column(60, |row| (row / 5.0).floor()))]);
+    let independent = spec("y ~ 1", "normal", json!({"method": "reml"})).fit(&rows).unwrap();
+    let serial = |method| {
+        let options =
+            json!({"method": method, "dependence": {"corr": "ar1", "group": "g", "time": "t"}});
+        let model = spec("y ~ 1", "normal", options).fit(&rows).unwrap();
+        assert!(model.fit.failure().is_none() && model.fit.parameter("rho").unwrap().on_bound);
+        Fitted::from_json(&model.to_json().unwrap()).unwrap();
+        model.fit.criterion.loglik()
+    };
+    assert_close([serial("reml")], &[independent.fit.criterion.loglik().unwrap()], 1e-10);
+    assert_eq!(serial("pairwise"), None);
+}
+
+/// Two groups of 200 rows and four of 2, with a `response` made from the row and its group's effect.
+fn lopsided(seed: f64, response: impl Fn(f64, f64) -> f64) -> Table {
+    let group = |row: f64| if row < 400.0 { row / 200.0 } else { row / 2.0 - 198.0 }.floor();
+    let y = column(408, |row| response(row, f64::from(row >= 400.0) * (group(row) * seed).sin()));
+    table(&[("y", &y), ("x", &column(408, f64::cos)), ("g", &column(408, group))])
+}
+
+/// Each model has a lower maximum at which the effect does not vanish.
+#[test]
+fn a_few_large_groups_do_not_hide_the_maximum_without_an_effect() {
+    let fit = |formula, family, rows| spec(formula, family, json!({})).fit(rows).unwrap().fit;
+    let rows = lopsided(92.0, |row, effect| effect + noise(row, 92.0));
+    let [mixed, plain] = ["y ~ s(x, k = 4) + (1 | g)", "y ~ s(x, k = 4)"]
+        .map(|own| fit(own, "normal", &rows).coefficients[0].summary);
+    assert_close(
+        [mixed.estimate, mixed.std_error],
+        &[plain.estimate.unwrap(), plain.std_error.unwrap()],
+        1e-4,
+    );
+
+    let counts = lopsided(10.0, |row, effect| {
+        (1.0 + effect * (1.0 + row.cos()) + 0.7 * noise(row, 10.0)).exp().floor()
+    });
+    let [both, slope] = ["y ~ x + (x || g)", "y ~ x + (0 + x | g)"]
+        .map(|own| fit(own, "poisson", &counts).criterion.loglik().unwrap());
+    assert_close([both], &[slope], 1e-5);
 }

@@ -181,6 +181,17 @@ fn the_correction_of_bias_has_its_known_forms() {
         1e-5,
     );
 
+    // The logarithm of a gamma mean is low by 1 / (2 n shape), however long the tail is.
+    let y = Vec::from_iter((1..=30).map(|i| (f64::from(i) / 31.0).powi(8)));
+    let skewed = Table::new([("y", y.into())]).unwrap();
+    let [plain, gamma] = [false, true].map(|correct| {
+        spec("y ~ 1", "gamma", json!({"method": "ml", "refinement.bias_correct": correct}))
+            .fit(&skewed)
+            .unwrap()
+    });
+    let shift = value(&gamma, "(Intercept)") - value(&plain, "(Intercept)");
+    assert_close([shift], &[1.0 / (60.0 * value(&plain, "shape"))], 1e-5);
+
     let corrected = || json!({"refinement.bias_correct": true});
     assert_refused(
         spec("Surv(time, status) ~ 1", "weibull", corrected()).fit(&example("veteran")),

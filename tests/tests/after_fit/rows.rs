@@ -96,6 +96,26 @@ fn a_prediction_interval_allows_for_the_error_of_the_mean() {
 }
 
 #[test]
+fn excess_zeros_do_not_blur_a_prediction_interval() {
+    let count = |row: u32| {
+        f64::from(u32::from(row % 5 > 1))
+            * (5000.0 * (0.3 * f64::from(row / 10).sin()).exp()).round()
+    };
+    let (y, g): (Vec<f64>, Vec<f64>) =
+        (0..100).map(|row| (count(row), f64::from(row / 10))).unzip();
+    let rows = Table::new([("y", y.into()), ("g", g.into())]).unwrap();
+    let model =
+        spec("y ~ 1 + (1 | g)", "poisson", json!({"regression.zero": "~ 1"})).fit(&rows).unwrap();
+    let options = PredictOptions { effects: GroupEffects::Population, ..with(Band::Prediction) };
+    let high = model.predict(&csv("g\n0"), &options).unwrap().limits.unwrap().conf_high[0];
+    // So large a count is lognormal to four digits, and 2.5% of all rows is 1 in 24 of these.
+    let (mean, sd) =
+        (model.fit.coefficients[0].summary, model.fit.parameters[0].summary.estimate.unwrap());
+    let spread = sd.hypot(mean.std_error.unwrap()).hypot(high.sqrt().recip());
+    assert_close([high], &[(mean.estimate.unwrap() + 1.731664396 * spread).exp()], 5e-4);
+}
+
+#[test]
 fn a_marginal_mean_under_the_log_link_is_lognormal() {
     let model = fit("cbpp", "incidence ~ period + (1 | herd)", "poisson");
     let at = |effects| {

@@ -80,24 +80,25 @@ fn check(fit: &Fit, family: &dyn Family) -> Result<()> {
 
 /// For each predictor k and each row, the sum over l and m of E[l_kl l_m + l_klm / 2] times the
 /// covariance of the row's predictors l and m, which `forms` holds.
-///
-/// By Bartlett's third identity that is minus half of E[l_k (l_lm + l_l l_m)], which needs no third derivative.
 fn adjustments(family: &dyn Family, block: &RowBlock, forms: &[Vec<f64>]) -> Vec<Vec<f64>> {
     let (count, weight) = (block.eta.len(), block.response.weight);
     let expect = |row: usize, derivatives: &Derivatives, chances: &[f64]| {
-        let mut spread = vec![0.0; chances.len()];
-        for (pair, form) in forms.iter().enumerate() {
+        let term = |k: usize, (pair, form): (usize, &Vec<f64>)| {
             let (l, m) = (pair / count, pair % count);
-            let (left, right) = (derivatives.first(l), derivatives.first(m));
-            for (i, (sum, second)) in spread.iter_mut().zip(derivatives.second(l, m)).enumerate() {
-                *sum +=
-                    chances[i] * form[row] * second + chances[i] * form[row] * left[i] * right[i];
-            }
-        }
-        Vec::from_iter((0..count).map(|k| -0.5 * dot(derivatives.first(k), &spread)))
+            // A score has the mean zero, but for any tail that lies beyond the reach of doubles.
+            let (seconds, scores) = (derivatives.second(k, l), derivatives.first(m));
+            let mean = dot(seconds, chances);
+            let products = seconds.iter().zip(scores).zip(chances);
+            let mixed: f64 =
+                products.map(|((second, score), chance)| chance * (second - mean) * score).sum();
+            form[row] * (mixed + 0.5 * dot(derivatives.third(k, l, m), chances))
+        };
+        Vec::from_iter(
+            (0..count).map(|k| forms.iter().enumerate().map(|pair| term(k, pair)).sum::<f64>()),
+        )
     };
     let further = Vec::from_iter(forms.iter().map(Vec::as_slice));
-    let of_rows = over_outcomes(family, (block.eta, weight), (2, &further), expect);
+    let of_rows = over_outcomes(family, (block.eta, weight), (3, &further), expect);
     let multiplier = weight.filter(|_| family.properties().weights == Weights::Multiplier);
     let entry = |k: usize, row: usize| {
         let times: f64 =

@@ -34,7 +34,7 @@ pub(super) fn limits(
     let critical = wald::critical_value(inference.fit.level, refitting.residual_df());
     let ends = options.run(2 * subjects.len(), |task| {
         let (subject, upward) = (subjects[task / 2].as_ref()?, task % 2 == 1);
-        Some(match subject.is_at_end(&inference.fit.theta, upward) {
+        Some(match subject.is_on_bound(&inference.fit.theta, upward) {
             true => f64::INFINITY.copysign(if upward { 1.0 } else { -1.0 }),
             false => Walk::new(&refitting, subject, upward).end(critical),
         })

@@ -1,12 +1,10 @@
 //! Prediction intervals: the quantiles of a new response, allowing for the error of its mean.
 
-use std::f64::consts::{PI, SQRT_2};
-use std::num::NonZeroUsize;
 use std::ops::Range;
 
-use gauss_quad::GaussHermite;
 use loglik_blocks::{Buffer, map_distinct};
-use loglik_families::{Censoring, Derivatives, Family, Support};
+use loglik_distributions::hermite_rule;
+use loglik_families::{Censoring, Derivatives, Family, Rows, Support, Weights};
 use loglik_likelihood::Result;
 use loglik_linalg::axpy;
 use loglik_optim::find_root_from;
@@ -49,12 +47,14 @@ impl<'a> NewResponse<'a> {
         }
         let unknown = replay.effects().filter(|_| effects != GroupEffects::Predicted);
         let spec = &replay.regression.family;
+        let weighted = |(z, log_weight): (f64, f64)| (z, (log_weight - 0.5 * z * z).exp());
         Ok(Self {
             family: replay.family.as_ref(),
             weights: replay.weights(table)?,
             new_effects: unknown.map(|all| all.variance(replay.theta, table)).transpose()?,
             normal: spec.is_linear_normal() && spec.censoring == Censoring::None,
-            rules: GENTLE.map(|(points, _)| hermite_rule(points)),
+            rules: GENTLE
+                .map(|(points, _)| hermite_rule(points).into_iter().map(weighted).collect()),
         })
     }
 
@@ -78,7 +78,23 @@ impl<'a> NewResponse<'a> {
         if self.normal {
             return (0..rows.len()).map(of_row).collect();
         }
+        // Only the normal interval depends on the critical value.
         map_distinct(rows.len(), &[eta, &[&variances], weights.as_slice()].concat(), of_row)
+    }
+
+    /// The greater curvature in the first predictor at two responses. Excess zeros swell a response's
+    /// variance, but leave its other values as sharply placed as they were.
+    fn curvature(&self, eta: &[f64], weight: f64, y: [f64; 2]) -> f64 {
+        let weight =
+            if self.family.properties().weights == Weights::Multiplier { 1.0 } else { weight };
+        let (eta, mut out) =
+            (Vec::from_iter(eta.iter().map(|&eta| [eta; 2])), Derivatives::default());
+        let rows = Rows { y: &y, upper: None, weight: Some(&[weight; 2]) };
+        self.family.kernel(rows, &Vec::from_iter(eta.iter().map(|eta| &eta[..])), 2, &mut out);
+        out.second(0, 0)
+            .iter()
+            .filter(|bend| bend.is_finite())
+            .fold(0.0, |most, bend| most.max(-bend))
     }
 
     fn of_row(
@@ -104,6 +120,8 @@ impl<'a> NewResponse<'a> {
         let probabilities = [0.5 * (1.0 - level), 1.0 - 0.5 * (1.0 - level)];
         let [low, high] =
             probabilities.map(|p| self.family.quantile(p, &eta, weight).unwrap_or(f64::NAN));
+        let steepness =
+            steepness.max((variance * self.curvature(&eta, weight, [low, high])).sqrt());
         if steepness < NEGLIGIBLE {
             return (low, high);
         }
@@ -120,15 +138,6 @@ impl<'a> NewResponse<'a> {
             |probability, plain| law.quantile(probability, plain, high - low).unwrap_or(f64::NAN);
         (quantile(probabilities[0], low), quantile(probabilities[1], high))
     }
-}
-
-/// Standard normal nodes, in order, with their weights.
-fn hermite_rule(points: usize) -> Vec<(f64, f64)> {
-    let rule = GaussHermite::new(NonZeroUsize::new(points).unwrap_or(NonZeroUsize::MIN));
-    let scaled = |(node, weight): (&f64, &f64)| (SQRT_2 * node, weight / PI.sqrt());
-    let mut rule = Vec::from_iter(rule.nodes().zip(rule.weights()).map(scaled));
-    rule.sort_by(|a, b| a.0.total_cmp(&b.0));
-    rule
 }
 
 /// A row's distribution, mixed over a normal error of its first predictor.

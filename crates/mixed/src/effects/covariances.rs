@@ -4,6 +4,7 @@
 //! They are free in sign, so a zero variance is a smooth maximum and never a bound to stick on.
 //! Users see log standard deviations and Fisher's z of correlations, on the data's own columns.
 
+use super::{Effects, Grouping};
 use loglik_linalg::{Matrix, dot};
 use serde::{Deserialize, Serialize};
 
@@ -151,6 +152,30 @@ impl Covariances {
         self.entries()
             .map(|entry| if entry.row == entry.column { deviation } else { 0.0 })
             .collect()
+    }
+
+    /// Further starts, if some grouping of `effects` has a few groups that dwarf the others. In turn and
+    /// then together, each effect of `working` vanishes if it is near the `large` size, and else takes it.
+    pub fn opposites(&self, effects: &Effects, working: &[f64], large: f64) -> Vec<Vec<f64>> {
+        if !effects.groupings().iter().any(Grouping::is_dominated) {
+            return Vec::new();
+        }
+        let opposite = |chosen: Option<usize>, near: f64| {
+            let place = |(j, (entry, &own)): (usize, (Entry, &f64))| match own.abs() {
+                _ if entry.row != entry.column => 0.0,
+                size if chosen.is_some_and(|chosen| chosen != j) => size.max(0.01 * large),
+                size if size > near * large => 0.01 * large,
+                _ => large,
+            };
+            self.entries().zip(working).enumerate().map(place).collect()
+        };
+        let diagonal = self.entries().enumerate().filter(|(_, entry)| entry.row == entry.column);
+        let singly = diagonal.map(|(j, _)| Some(j)).filter(|_| self.dimension() > 1);
+        // An effect of a middling size goes both ways.
+        let both = |chosen| [0.05, 0.3].map(|near| opposite(chosen, near));
+        let mut starts: Vec<Vec<f64>> = singly.chain([None]).flat_map(both).collect();
+        starts.dedup();
+        starts
     }
 
     /// Each grouping's Λ.

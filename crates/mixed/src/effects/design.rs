@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use loglik_blocks::{BLOCK_ROWS, Buffer, blocks, fill, is_nested};
 use loglik_likelihood::Result;
-use loglik_linalg::Matrix;
+use loglik_linalg::{Matrix, dot};
 
 use super::pattern::Pattern;
 
@@ -30,6 +30,15 @@ impl Grouping {
     /// The number of effects in all groups.
     pub(crate) fn size(&self) -> usize {
         self.levels * self.width()
+    }
+
+    /// Whether a few groups dwarf the others. Those few then have a spread of their own, and it may
+    /// be a maximum of the likelihood.
+    pub(crate) fn is_dominated(&self) -> bool {
+        let mut sizes = vec![0.0; self.levels];
+        self.codes.iter().for_each(|&code| sizes[code as usize] += 1.0);
+        let effective = (self.codes.len() as f64).powi(2) / dot(&sizes, &sizes);
+        effective < (0.6 * self.levels as f64).min(8.0)
     }
 
     /// One column at no more than [`BLOCK_ROWS`] consecutive rows.

@@ -13,11 +13,9 @@ use super::integral::{ACCURATE, Integral, Maximum};
 use super::laplace::Laplace;
 use super::mode::Joint;
 use super::refit::Peak;
-use super::{FixedEffects, Generalised, Integration, diagnose_pure_groups};
+use super::{FEW_ROWS, FixedEffects, Generalised, Integration, diagnose_pure_groups};
 use crate::effects::{SavedEffects, clusters_of_groups};
 
-/// With more rows than this, the likelihood is not searched for a second maximum unless that is asked for.
-const FEW_ROWS: usize = 1_000;
 /// A standard deviation that is so many times another is a start of its own.
 const UNLIKE: f64 = 1.5;
 
@@ -51,7 +49,7 @@ impl Generalised {
         let best = self.search(&joint, &start, settings, fit);
         let others = |end: &Solution| self.second_starts(&start, &even, end);
         let mut maximum =
-            self.highest(&integral, rules, (&best, &others), &|at| ordered(at).is_some(), fit)?;
+            self.highest(&integral, rules, &best, others, &|at| ordered(at).is_some(), fit)?;
         maximum.doubt_a_spike(&self.problem, fit);
         let (solution, working) = (&maximum.solution, self.settled(&maximum.solution));
         self.points = maximum.points;
@@ -106,7 +104,8 @@ impl Generalised {
         &self,
         integral: &Integral<'_>,
         rules: &[usize],
-        (best, others): (&[f64], &dyn Fn(&Solution) -> Vec<Vec<f64>>),
+        best: &[f64],
+        others: impl Fn(&Solution) -> Vec<Vec<f64>>,
         hopeless: &dyn Fn(&[f64]) -> bool,
         fit: &mut Fit,
     ) -> Result<Maximum> {
@@ -133,7 +132,7 @@ impl Generalised {
 
     /// Further starts: small effects after a failure; for few rows large ones after that or a singular
     /// covariance, since a family's own dispersion can stand in for the groups' variation; and the `even`
-    /// one, where a few large groups are unlike the rest.
+    /// one and the end's opposites, where a few large groups are unlike the rest.
     fn second_starts(&self, start: &[f64], even: &[f64], end: &Solution) -> Vec<Vec<f64>> {
         let (covariances, first, settled) =
             (&self.terms.covariances, self.first(), self.settled(end));
@@ -145,8 +144,14 @@ impl Generalised {
         let scaled =
             |multiple: f64| [&start[..first], &covariances.start(multiple * self.unit)].concat();
         let is_unlike = |j: usize| even[j] > UNLIKE * start[j].abs().max(settled[j].abs());
+        let large = even[first..]
+            .iter()
+            .chain(&settled[first..])
+            .fold(0.0, |most: f64, own| most.max(own.abs()));
+        let opposites = covariances.opposites(&self.effects, &settled[first..], large);
+        let opposites = opposites.into_iter().map(|own| [&start[..first], &own].concat());
         let even = (first..even.len()).any(is_unlike).then(|| even.to_vec());
-        multiples.into_iter().flatten().map(scaled).chain(even).collect()
+        multiples.into_iter().flatten().map(scaled).chain(even).chain(opposites).collect()
     }
 
     /// Records how the climb ended. Returns the inverse of the information and the number of parameters.

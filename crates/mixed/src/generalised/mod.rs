@@ -25,8 +25,11 @@ pub use resample::Resample;
 pub use start::FixedEffects;
 
 use crate::effects::{Effects, RandomTerms, SavedEffects};
-use quadrature::{Sorted, sorted_for};
+use quadrature::Sorted;
 use refit::Peak;
+
+/// With more rows than this, a second maximum is sought only where there is a sign of one.
+const FEW_ROWS: usize = 1_000;
 
 /// How to integrate the random effects out, and whether to list them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -110,7 +113,7 @@ impl Generalised {
         let (terms, effects) = learn_effects(&formulas.mean.random, &problem)?;
         let rules = integral::rules(integration.points, &effects)?;
         let mut fit = problem.blank_fit(Method::Ml);
-        let sorted = sorted_for(rules[0], &Joint::new(problem.likelihood(), &effects))?;
+        let sorted = Sorted::for_rule(rules[0], &Joint::new(problem.likelihood(), &effects))?;
         let mut estimator = Self {
             problem,
             terms,

@@ -9,8 +9,8 @@ use loglik_optim::{
 use super::integral::Integral;
 use super::laplace::Laplace;
 use super::mode::Joint;
-use super::quadrature::sorted_for;
-use super::{Generalised, Resample};
+use super::quadrature::Sorted;
+use super::{FEW_ROWS, FixedEffects, Generalised, Resample};
 use crate::effects::{Covariances, Effects, Pivot};
 
 /// Turning the effects turns the nodes too, which changes the value of a coarse rule.
@@ -38,32 +38,51 @@ impl Peak {
     }
 }
 
+/// The rows of a refit with their effects, and their order for a quadrature if that is at hand.
+#[derive(Clone, Copy)]
+struct Sample<'a> {
+    rows: Likelihood<'a>,
+    effects: &'a Effects,
+    sorted: Option<&'a Sorted>,
+}
+
 impl Generalised {
+    fn sample(&self) -> Sample<'_> {
+        Sample {
+            rows: self.problem.likelihood(),
+            effects: &self.effects,
+            sorted: self.sorted.as_ref(),
+        }
+    }
+
     fn with_integral<T>(
         &self,
-        rows: Likelihood<'_>,
-        (effects, covariances): (&Effects, &Covariances),
+        Sample { rows, effects, sorted }: Sample<'_>,
+        covariances: &Covariances,
         work: impl FnOnce(&Integral<'_>) -> Result<T>,
     ) -> Result<T> {
         let joint = &Joint::new(rows, effects);
-        let is_own = std::ptr::eq(effects, &self.effects);
-        let sorted = if is_own { None } else { sorted_for(self.points, joint)? };
-        work(&Integral::new(
-            &Laplace { joint, covariances },
-            sorted.as_ref().or(self.sorted.as_ref()),
-        ))
+        let afresh = if sorted.is_none() { Sorted::for_rule(self.points, joint)? } else { None };
+        work(&Integral::new(&Laplace { joint, covariances }, sorted.or(afresh.as_ref())))
     }
 
-    fn climb(
-        &self,
-        rows: Likelihood<'_>,
-        effects: &Effects,
-        request: &Refit<'_>,
-    ) -> Result<Estimate> {
-        let on_covariances =
-            |given: &Constraint| given.weights[self.first()..].iter().any(|&w| w != 0.0);
+    /// The start that a fit would have under `constraints` on the coefficients alone. What they leave
+    /// unexplained may go to any of the effects, and each way may be a maximum.
+    fn fresh_start(&self, constraints: &[Constraint]) -> Option<Vec<f64>> {
+        let (rows, all) =
+            (self.problem.likelihood(), [&self.options.constraints, constraints].concat());
+        let fixed = FixedEffects::fit(&rows, &all).ok()?;
+        let [guess, _] = fixed.covariance_starts(&rows, &self.effects, &self.terms.covariances);
+        Some(self.reported(&[fixed.start, guess].concat()))
+    }
+
+    fn is_on_covariances(&self, constraint: &Constraint) -> bool {
+        constraint.weights[self.first()..].iter().any(|&weight| weight != 0.0)
+    }
+
+    fn climb(&self, sample: Sample<'_>, request: &Refit<'_>) -> Result<Estimate> {
         let (curved, linear): (Vec<_>, Vec<_>) =
-            request.constraints.iter().cloned().partition(on_covariances);
+            request.constraints.iter().cloned().partition(|given| self.is_on_covariances(given));
         let mut options = Options { trace: false, ..self.options.roughly(request.enough) };
         options.constraints.extend(linear);
         // Laplace's information takes many gradients, and only a resample needs its verdict on divergence.
@@ -72,21 +91,20 @@ impl Generalised {
         {
             options.curvature =
                 peak.information_near(self.working(&project(request.start, request.constraints)?));
-            options.approximate = options.curvature.is_some();
+            options.trusts_curvature = options.curvature.is_some();
         }
         if !curved.is_empty() {
-            return self.profile(rows, effects, (request.start, &curved), options);
+            return self.profile(sample, (request.start, &curved), options);
         }
         let mut start = request.start.to_vec();
-        if options.approximate {
+        if options.trusts_curvature {
             // Gradients alone would not see that a boundary has become a saddle.
             self.terms.covariances.keep_inside(&mut start[self.first()..], |_| false, self.unit);
         }
         let climb = |integral: &Integral<'_>| {
             integral.maximise(&[self.points], &self.working(&start), &options, &|_| false)
         };
-        let solution =
-            self.with_integral(rows, (effects, &self.terms.covariances), climb)?.solution;
+        let solution = self.with_integral(sample, &self.terms.covariances, climb)?.solution;
         Ok(Estimate {
             theta: self.reported(&self.settled(&solution)),
             value: solution.status.is_at_rest().then_some(solution.value),
@@ -97,8 +115,7 @@ impl Generalised {
     /// Maximises under `equalities` on standard deviations and correlations.
     fn profile(
         &self,
-        rows: Likelihood<'_>,
-        effects: &Effects,
+        sample: Sample<'_>,
         (start, equalities): (&[f64], &[Constraint]),
         mut options: Options,
     ) -> Result<Estimate> {
@@ -110,9 +127,14 @@ impl Generalised {
             .sole_parameter()
             .filter(|_| equalities.len() == 1 && !COARSE.contains(&self.points));
         let pivot = held.and_then(|held| Pivot::new(&self.terms.covariances, held - first));
-        let turned = pivot.map(|pivot| pivot.turn(effects, &self.terms.covariances)).transpose()?;
-        let (effects, covariances) =
-            turned.as_ref().map_or((effects, &self.terms.covariances), |own| (&own.0, &own.1));
+        let turned =
+            pivot.map(|pivot| pivot.turn(sample.effects, &self.terms.covariances)).transpose()?;
+        let (sample, covariances) = match &turned {
+            Some((effects, covariances)) => {
+                (Sample { effects, sorted: None, ..sample }, covariances)
+            }
+            None => (sample, &self.terms.covariances),
+        };
 
         // Once the effects are turned for it, a correlation is held by linear constraints.
         let linear = pivot.zip(held).and_then(|(pivot, held)| {
@@ -128,8 +150,8 @@ impl Generalised {
         let report = |working: &[f64]| {
             [&working[..first], &covariances.reported(&working[first..], 1.0)].concat()
         };
-        let found = self.with_integral(rows, (effects, covariances), |integral| {
-            if turned.is_some() && options.approximate {
+        let found = self.with_integral(sample, covariances, |integral| {
+            if turned.is_some() && options.trusts_curvature {
                 options.curvature =
                     integral.with_objective(1, |laplace| laplace.expected_information(&start));
             }
@@ -157,13 +179,19 @@ impl Estimator for Generalised {
 
     fn refit(&self, request: &Refit<'_>) -> Result<Estimate> {
         let Some(frequency) = request.frequency else {
-            return self.climb(self.problem.likelihood(), &self.effects, request);
+            return self.climb(self.sample(), request);
         };
         let resample = Resample::new(&self.problem, &self.effects, frequency)?;
-        self.climb(resample.likelihood(self.problem.family.as_ref()), &resample.effects, request)
+        let rows = resample.likelihood(self.problem.family.as_ref());
+        self.climb(Sample { rows, effects: &resample.effects, sorted: None }, request)
     }
 
     fn search(&self, request: &Refit<'_>) -> Option<Estimate> {
+        if !request.constraints.iter().any(|given| self.is_on_covariances(given)) {
+            let start = (self.effects.rows() <= FEW_ROWS)
+                .then(|| self.fresh_start(request.constraints))??;
+            return self.refit(&Refit { start: &start, ..*request }).ok();
+        }
         let [only] = request.constraints else { return None };
         let held = only.sole_parameter()?.checked_sub(self.first())?;
         let starts =
@@ -182,12 +210,12 @@ impl Estimator for Generalised {
 
     /// The covariances' part is in the entries of Λ, which a test of coefficients does not depend on.
     fn score(&self, theta: &[f64]) -> Option<Sums> {
-        let (working, random) = (self.working(theta), (&self.effects, &self.terms.covariances));
+        let working = self.working(theta);
         let sums = |objective: &dyn Objective| {
             let information = Some(information_at(objective, &working)?);
             Some(Sums { information, ..objective.evaluate(&working, Order::Gradient) })
         };
         let score = |integral: &Integral<'_>| Ok(integral.with_objective(self.points, sums));
-        self.with_integral(self.problem.likelihood(), random, score).ok()?
+        self.with_integral(self.sample(), &self.terms.covariances, score).ok()?
     }
 }

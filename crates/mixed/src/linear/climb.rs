@@ -75,6 +75,7 @@ impl LinearLikelihood {
         let mut maxima: Vec<f64> =
             search.maxima.iter().filter(|end| end.converged()).map(|end| end.value).collect();
         let best = self.best_of_field(search.beyond.unwrap_or(search.best), &mut options)?;
+        let best = self.or_uncorrelated(best, &mut options);
         let mut summit = self.summit(best, &options)?;
         if !summit.is_confirmed(options.tolerance) {
             let further = self.or_endless(self.climb_on(summit.solution, &options)?, &mut options);
@@ -84,6 +85,37 @@ impl LinearLikelihood {
         maxima.insert(0, summit.solution.value);
         maxima.dedup_by(|a, b| (*a - *b).abs() < SAME);
         Ok(Summit { held, maxima, ..summit })
+    }
+
+    /// A serial correlation that has died away leaves no slope, so the solver may stop anywhere short of the bound.
+    fn or_uncorrelated(&self, best: Solution, options: &mut Options) -> Solution {
+        let structure @ Structure::Decay { .. } = self.variance.structure() else { return best };
+        let (rate, mut limit) = (self.variance.random_dimension(), best.theta.clone());
+        limit[rate] = structure.ranges()[0].bounds().1;
+        match self.evaluate(&limit, Order::Value).value > best.value - SAME {
+            true => self.or_held(best, (rate, limit[rate]), SAME, options),
+            false => best,
+        }
+    }
+
+    /// The maximum with one coordinate at its limit, which `options` then hold, unless that is below
+    /// `best` by more than `slack`.
+    pub(super) fn or_held(
+        &self,
+        best: Solution,
+        (index, limit): (usize, f64),
+        slack: f64,
+        options: &mut Options,
+    ) -> Solution {
+        let mut held = options.clone();
+        held.constraints.push(Constraint::bound(best.theta.len(), index, limit, limit));
+        match maximise(self, &best.theta, &held) {
+            Ok(mut end) if end.status.is_at_rest() && end.value > best.value - slack => {
+                (end.theta[index], *options) = (limit, held);
+                end.after(best)
+            }
+            _ => best,
+        }
     }
 
     /// The best start first, then those most unlike it.
@@ -96,7 +128,10 @@ impl LinearLikelihood {
         };
         let random =
             if self.random_start.is_empty() { Vec::new() } else { vec![scaled(0.1), scaled(5.0)] };
-        if !matches!(self.variance.structure(), Structure::Spatial { .. } | Structure::Ar1 { .. }) {
+        if !matches!(
+            self.variance.structure(),
+            Structure::Spatial { .. } | Structure::Ar1 { .. } | Structure::Decay { .. }
+        ) {
             starts.truncate(1);
         }
         starts.splice(1..1, random);

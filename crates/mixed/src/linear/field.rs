@@ -52,19 +52,12 @@ impl LinearLikelihood {
     /// A range that dwarfs the field is infinite, whatever the last digits of the likelihood say.
     pub(super) fn or_endless(&self, best: Solution, options: &mut Options) -> Solution {
         let structure @ Structure::Spatial { .. } = self.variance.structure() else { return best };
-        let (range, mut held) = (self.variance.random_dimension(), options.clone());
+        let range = self.variance.random_dimension();
         let (endless, reached) = (structure.ranges()[0].bounds().1, best.theta[range]);
         if reached < DWARFS.ln() || reached >= endless && best.converged() {
             return best;
         }
-        held.constraints.push(Constraint::bound(best.theta.len(), range, endless, endless));
-        match maximise(self, &best.theta, &held) {
-            Ok(mut end) if end.status.is_at_rest() && end.value > best.value - 100.0 * SAME => {
-                (end.theta[range], *options) = (endless, held);
-                end.after(best)
-            }
-            _ => best,
-        }
+        self.or_held(best, (range, endless), 100.0 * SAME, options)
     }
 
     /// A field without any correlation has no range, so the solver wanders until it is held at that limit.

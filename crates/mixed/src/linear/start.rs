@@ -98,10 +98,12 @@ impl LinearLikelihood {
         let along = |values: &[f64]| Vec::from_iter(values.iter().map(|&value| vec![value]));
         let own: Vec<Vec<f64>> = match *structure {
             Structure::Independence => vec![Vec::new()],
-            Structure::Exchangeable { .. } | Structure::Ar1 { signed: true, .. } => {
+            Structure::Exchangeable { .. } | Structure::Ar1 { .. } => {
                 along(&[0.02, 0.3, 0.7, 0.95, 0.995, -0.3, -0.8])
             }
-            Structure::Ar1 { .. } => along(&[1e-3, 0.1, 0.4, 0.8, 0.98]),
+            Structure::Decay { .. } => {
+                along(&[&[0.02, 0.22, 0.9, 2.3][..], &structure.fast_rates()].concat())
+            }
             Structure::Unstructured { .. } => {
                 [1.0, 0.9, 0.5, 0.0].map(|shrink| moments.correlations(structure, shrink)).to_vec()
             }

@@ -39,7 +39,9 @@ pub(super) fn minimum(
         Solver::Bfgs if weight * alpha == 0.0 => maximise(&objective, start, options),
         _ => maximise_penalised(&objective, step, start, options),
     };
-    let start = match options.tolerance > 0.0 {
+    // A point on the way may be rough, and cannot afford the whole climb to a boundary.
+    let is_on_the_way = options.tolerance > 0.0;
+    let start = match is_on_the_way {
         true => boundaries.recalled_or_held(ahead.as_ref().unwrap_or(&last)),
         false => boundaries.recalled(&last),
     };
@@ -53,7 +55,7 @@ pub(super) fn minimum(
     }
     if boundaries.outside(&solution.theta).ne(boundaries.held(&solution.theta)) {
         let edge = boundaries.settled(&solution.theta);
-        if options.tolerance > 0.0 && height(step, &edge) > solution.value {
+        if is_on_the_way && height(step, &edge) > solution.value {
             solution = climb(step.afresh(), &edge)?;
         }
     }

@@ -131,7 +131,15 @@ impl Additive {
                 false => Some(Dispersion::Plain),
             };
             let space = Space::new(problem, size - problem.predictors.dimension())?;
-            Ok(Search { rows, sample, space, dispersion, nobs, options: settings.options() })
+            Ok(Search {
+                rows,
+                sample,
+                space,
+                dispersion,
+                random: self.random.as_ref(),
+                nobs,
+                options: settings.options(),
+            })
         };
         let sample = likelihood.sample();
         if let Some(random) = &self.random {

@@ -7,6 +7,7 @@
 use loglik_optim::Solution;
 
 use super::laplace::Expansion;
+use super::random::Random;
 use super::search::Search;
 
 /// The scan's offsets from the logarithm of a first smoothing parameter: 1.5 apart, from -6 to 12.
@@ -15,6 +16,8 @@ const OFFSETS: [f64; 13] = [-6.0, -4.5, -3.0, -1.5, 0.0, 1.5, 3.0, 4.5, 6.0, 7.5
 const PROMISING: f64 = 1.5;
 /// A climb that ends this far below a first smoothing parameter has left Laplace's method behind.
 const RUNAWAY: f64 = 15.0;
+/// A large standard deviation of random effects, in that of one row's noise.
+const LARGE_EFFECTS: f64 = 1.5;
 /// The most multiply-adds that the scans may take.
 const BUDGET: f64 = 2e10;
 
@@ -26,23 +29,37 @@ impl Search<'_> {
     pub(super) fn highest(&self, mut best: Summit, first: &[f64]) -> Summit {
         let free =
             Vec::from_iter((0..self.space.fixed.len()).filter(|&j| self.space.fixed[j].is_none()));
-        if (free.len() * OFFSETS.len()) as f64 * (self.space.width() as f64).powi(3) > BUDGET {
-            return best;
-        }
-        for &j in &free {
-            let Some(start) = self.second_peak(&best, j, first[j]) else { continue };
+        let better = |best: Summit, start: &[f64]| {
             let is_better = |(rival, _): &Summit| {
                 rival.status.is_at_rest()
                     && rival.value > best.0.value + 1e-6
                     && free.iter().all(|&k| rival.theta[k] > first[k] - RUNAWAY)
             };
-            if let Some((rival, expansion)) =
-                self.climb(best.1.clone(), &start).ok().filter(is_better)
-            {
-                best = (rival.after(best.0), expansion);
+            match self.climb(best.1.clone(), start).ok().filter(is_better) {
+                Some((rival, expansion)) => (rival.after(best.0), expansion),
+                None => best,
+            }
+        };
+        for start in self.opposites(&best.0.theta, first) {
+            best = better(best, &start);
+        }
+        if (free.len() * OFFSETS.len()) as f64 * (self.space.width() as f64).powi(3) > BUDGET {
+            return best;
+        }
+        for &j in &free {
+            if let Some(start) = self.second_peak(&best, j, first[j]) {
+                best = better(best, &start);
             }
         }
         best
+    }
+
+    /// The `first` arguments, with random effects as unlike those of `found` as very unequal groups call for.
+    fn opposites(&self, found: &[f64], first: &[f64]) -> Vec<Vec<f64>> {
+        let Some(Random { terms, effects }) = self.random else { return Vec::new() };
+        let offset = found.len() - terms.covariances.dimension();
+        let opposites = terms.covariances.opposites(effects, &found[offset..], LARGE_EFFECTS);
+        opposites.iter().map(|own| [&first[..offset], own].concat()).collect()
     }
 
     /// The arguments at the highest promising peak along parameter `j`, other than the summit's own.

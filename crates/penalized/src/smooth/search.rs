@@ -12,6 +12,7 @@ use loglik_optim::{Constraint, Differenced, Options, Solution, Status, maximise}
 
 use super::laplace::Expansion;
 use super::objectives::{Penalised, Restricted};
+use super::random::Random;
 use super::rivals::Summit;
 use super::rows::{Curvature, Rows};
 use super::space::Space;
@@ -33,6 +34,7 @@ pub(super) struct Search<'a> {
     pub(super) space: Space,
     /// The form of the first constant, if that is a dispersion.
     pub(super) dispersion: Option<Dispersion>,
+    pub(super) random: Option<&'a Random>,
     pub(super) nobs: f64,
     pub(super) options: Options,
 }

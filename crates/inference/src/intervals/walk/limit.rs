@@ -6,7 +6,7 @@ use loglik_optim::find_root_from;
 use super::{LEVEL, Point, TOLERANCE, Walk};
 use crate::refitting::Refitting;
 
-/// One within this is at the limit, for interpolation to finish.
+/// A root within this of its target is near enough for interpolation to finish.
 const NEAR: f64 = 1e-3;
 /// A refit that only points the way may stop at this multiple of the least squared gap so far.
 const ROUGH: f64 = 1e-4;
@@ -87,7 +87,7 @@ impl Walk<'_> {
             return false;
         }
         let mut distances = (0..MOST_STEPS as i32).map(|doublings| target * 2f64.powi(doublings));
-        let end = distances.find(|&distance| self.is_at_end(distance));
+        let end = distances.find(|&distance| self.nears_end(distance));
         end.is_some_and(|end| self.rough_root(end, ROUGH) < target)
     }
 

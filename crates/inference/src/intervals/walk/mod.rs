@@ -30,7 +30,7 @@ pub(super) struct Subject<'a> {
 
 impl Subject<'_> {
     /// Whether `theta` is at one end of its range, as a standard deviation of 0 is.
-    pub(super) fn is_at_end(&self, theta: &[f64], upward: bool) -> bool {
+    pub(super) fn is_on_bound(&self, theta: &[f64], upward: bool) -> bool {
         let end = if upward { f64::INFINITY } else { f64::NEG_INFINITY };
         match self.edge {
             Some(Divergence::Up) => upward,
@@ -199,7 +199,7 @@ impl<'a> Walk<'a> {
     }
 
     /// Whether the estimand is as good as at a finite end of its range.
-    fn is_at_end(&self, distance: f64) -> bool {
+    fn nears_end(&self, distance: f64) -> bool {
         let natural = |distance: f64| self.estimand.transform.natural(self.form(distance));
         let left = |distance: f64| (natural(distance) - natural(f64::INFINITY)).abs();
         left(distance) < TOLERANCE * left(0.0)
@@ -213,7 +213,7 @@ impl<'a> Walk<'a> {
                 self.points.iter().filter(|point| (from..last.distance).contains(&point.distance));
             earlier.filter(|point| (point.root - last.root).abs() < within).count()
         };
-        let at_end = self.is_at_end(last.distance) && as_high(0.0, LEVEL) > 0;
+        let at_end = self.nears_end(last.distance) && as_high(0.0, LEVEL) > 0;
         !self.leaves_edge && last.root > 10.0 * LEVEL && (at_end || as_high(FAR, TOLERANCE) > 1)
     }
 

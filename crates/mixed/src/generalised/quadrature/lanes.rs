@@ -14,22 +14,30 @@ pub(super) const LANES: usize = 8;
 /// A value at each of `L` nodes.
 pub(super) type Lanes<const L: usize> = [f64; L];
 
-/// `sum` plus `a` times `b`. Where `a` is zero, as at a node outside the domain, `b` may be infinite.
 #[inline(always)]
-pub(super) fn plus<const L: usize>(mut sum: Lanes<L>, a: Lanes<L>, b: Lanes<L>) -> Lanes<L> {
-    for lane in 0..L {
-        sum[lane] += if a[lane] == 0.0 { 0.0 } else { a[lane] * b[lane] };
-    }
-    sum
+pub(super) fn plus<const L: usize>(a: Lanes<L>, b: Lanes<L>) -> Lanes<L> {
+    plus_multiple(a, 1.0, b)
 }
 
-/// `sum` plus `factor` times `values`.
 #[inline(always)]
-pub(super) fn scaled<const L: usize>(mut sum: Lanes<L>, factor: f64, values: Lanes<L>) -> Lanes<L> {
+pub(super) fn plus_multiple<const L: usize>(
+    mut sum: Lanes<L>,
+    factor: f64,
+    values: Lanes<L>,
+) -> Lanes<L> {
     for lane in 0..L {
         sum[lane] += factor * values[lane];
     }
     sum
+}
+
+/// Where a weight is zero, as at a node outside the domain, its value may be infinite.
+#[inline(always)]
+pub(super) fn times<const L: usize>(weights: Lanes<L>, mut values: Lanes<L>) -> Lanes<L> {
+    for lane in 0..L {
+        values[lane] = if weights[lane] == 0.0 { 0.0 } else { weights[lane] * values[lane] };
+    }
+    values
 }
 
 /// The state of a batch at one run of nodes.
@@ -98,13 +106,13 @@ impl<'a, const L: usize> AtNodes<'a, L> {
         let (grid, groups, z) = (self.grid, self.weights.len(), &self.z[..width]);
         let rows = grid.middle.iter().zip(grid.steps.chunks_exact(width));
         for (eta, (&middle, steps)) in self.eta[0].as_chunks_mut().0.iter_mut().zip(rows) {
-            *eta = (0..width).fold([middle; L], |sum, j| scaled(sum, steps[j], z[j]));
+            *eta = (0..width).fold([middle; L], |sum, j| plus_multiple(sum, steps[j], z[j]));
         }
         let centres = grid.roots.chunks_exact(width * width).zip(grid.modes.chunks_exact(width));
         for (group, (root, mode)) in centres.enumerate() {
             for i in 0..width {
-                self.effects[i * groups + group] =
-                    (0..=i).fold([mode[i]; L], |sum, j| scaled(sum, root[i * width + j], z[j]));
+                self.effects[i * groups + group] = (0..=i)
+                    .fold([mode[i]; L], |sum, j| plus_multiple(sum, root[i * width + j], z[j]));
             }
         }
     }
@@ -116,13 +124,13 @@ impl<'a, const L: usize> AtNodes<'a, L> {
         for (group, (rows, &peak)) in grid.batch.groups.iter().zip(&grid.peaks).enumerate() {
             let mut sum = [-peak; L];
             for &value in &values[rows.clone()] {
-                sum = scaled(sum, 1.0, value);
+                sum = plus(sum, value);
             }
             for i in 0..width {
                 let effect = self.effects[i * groups + group];
-                sum = scaled(sum, -0.5, plus([0.0; L], effect, effect));
+                sum = plus_multiple(sum, -0.5, times(effect, effect));
             }
-            self.weights[group] = scaled(sum, 1.0, log_weights);
+            self.weights[group] = plus(sum, log_weights);
         }
         // The integrand is highest at the mode, so these ratios do not overflow.
         for weight in self.weights.as_flattened_mut() {

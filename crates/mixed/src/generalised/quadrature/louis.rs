@@ -7,7 +7,7 @@ use loglik_blocks::wide;
 use loglik_likelihood::{Loaded, Predictors};
 use loglik_linalg::Matrix;
 
-use super::lanes::{AtNodes, LANES, Lanes, plus, scaled};
+use super::lanes::{AtNodes, LANES, Lanes, plus, plus_multiple, times};
 use super::posterior::Posterior;
 use super::sorted::Batch;
 use crate::effects::Entry;
@@ -78,10 +78,9 @@ impl<'a> NodeScores<'a> {
                         for (&x, &slope) in
                             column.values[rows.clone()].iter().zip(&slopes[rows.clone()])
                         {
-                            sum = scaled(sum, x, slope);
+                            sum = plus_multiple(sum, x, slope);
                         }
-                        out[place] =
-                            effect.map_or(sum, |effect| plus([0.0; L], effect[group], sum));
+                        out[place] = effect.map_or(sum, |effect| times(effect[group], sum));
                     }
                 },
             );
@@ -137,11 +136,11 @@ impl<'a> NodeScores<'a> {
                     {
                         let mut total = [0.0; LANES];
                         for (&score, &weight) in own.iter().zip(&weights[group * stride..]) {
-                            total = plus(total, weight, score);
+                            total = plus(total, times(weight, score));
                         }
                         let mean = total.iter().sum::<f64>() / masses[group];
                         for (score, &root) in own.iter_mut().zip(&roots[group * stride..]) {
-                            *score = plus([0.0; LANES], root, scaled([-mean; LANES], 1.0, *score));
+                            *score = times(root, plus([-mean; LANES], *score));
                         }
                     }
                 }

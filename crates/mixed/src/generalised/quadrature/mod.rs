@@ -17,7 +17,7 @@ use loglik_likelihood::{Accumulator, Loaded, counted};
 use loglik_linalg::{Matrix, axpy, dot};
 use loglik_optim::{Objective, Order, Sums};
 
-pub(super) use sorted::{Sorted, sorted_for};
+pub(super) use sorted::Sorted;
 
 use super::laplace::Laplace;
 use super::mode::{Joint, LatestMode};

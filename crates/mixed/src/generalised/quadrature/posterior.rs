@@ -6,7 +6,7 @@ use loglik_linalg::{Matrix, axpy};
 use loglik_optim::Order;
 
 use super::grid::Grid;
-use super::lanes::{AtNodes, LANES, Lanes, plus};
+use super::lanes::{AtNodes, LANES, Lanes, plus, times};
 use super::louis::NodeScores;
 use super::rule::Rule;
 
@@ -151,7 +151,7 @@ fn add_to_rows<const L: usize>(
         #[inline(always)]
         || {
             for (out, (&value, &group)) in out.as_chunks_mut().0.iter_mut().zip(rows) {
-                *out = plus(*out, weights[group as usize], value);
+                *out = plus(*out, times(weights[group as usize], value));
             }
         },
     );
@@ -167,7 +167,7 @@ fn multiply<const L: usize>(
         #[inline(always)]
         || {
             for (group, (out, &weight)) in out.iter_mut().zip(weights).enumerate() {
-                *out = plus([0.0; L], weight, factor(group));
+                *out = times(weight, factor(group));
             }
         },
     );

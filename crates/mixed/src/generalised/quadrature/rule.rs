@@ -1,8 +1,6 @@
 //! Gauss-Hermite rules for the standard normal distribution in one or more dimensions.
 
-use std::num::NonZeroUsize;
-
-use gauss_quad::GaussHermite;
+use loglik_distributions::hermite_rule;
 
 use super::lanes::Lanes;
 
@@ -16,10 +14,7 @@ pub(super) struct Rule {
 
 impl Rule {
     pub(super) fn new(points: usize, width: usize) -> Self {
-        let degree = NonZeroUsize::new(points).unwrap_or(NonZeroUsize::MIN);
-        let rule = GaussHermite::new(degree);
-        let points: Vec<f64> = rule.nodes().map(|node| node * std::f64::consts::SQRT_2).collect();
-        let log_weights = points.iter().map(|&z| log_weight(z, degree.get())).collect();
+        let (points, log_weights) = hermite_rule(points).into_iter().unzip();
         Self { width, points, log_weights }
     }
 
@@ -43,18 +38,6 @@ impl Rule {
         }
         log_weights
     }
-}
-
-/// The weight as the reciprocal of the summed squares of the Hermite functions. An eigenvector gives
-/// the outer weights too few digits, and it is these that a heavy tail multiplies.
-fn log_weight(z: f64, degree: usize) -> f64 {
-    let (mut previous, mut current, mut total) = (0.0, (-0.25 * z * z).exp(), 0.0);
-    for order in 0..degree {
-        total += current * current;
-        let next = (z * current - (order as f64).sqrt() * previous) / (order as f64 + 1.0).sqrt();
-        (previous, current) = (current, next);
-    }
-    -total.ln()
 }
 
 #[cfg(test)]

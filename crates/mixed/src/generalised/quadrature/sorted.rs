@@ -48,15 +48,15 @@ pub(super) struct Batch<'a> {
     pub(super) z: &'a [f64],
 }
 
-/// The sorted rows that a rule of so many `points` needs; none for Laplace's approximation.
-pub(in crate::generalised) fn sorted_for(
-    points: usize,
-    joint: &Joint<'_>,
-) -> Result<Option<Sorted>> {
-    (points > 1).then(|| Sorted::new(joint)).transpose()
-}
-
 impl Sorted {
+    /// The rows that a rule of so many `points` needs; none for Laplace's approximation.
+    pub(in crate::generalised) fn for_rule(
+        points: usize,
+        joint: &Joint<'_>,
+    ) -> Result<Option<Self>> {
+        (points > 1).then(|| Self::new(joint)).transpose()
+    }
+
     /// Sorts the rows of a model with one grouping.
     pub(in crate::generalised) fn new(joint: &Joint<'_>) -> Result<Self> {
         let (likelihood, grouping) = (&joint.likelihood, &joint.effects.groupings()[0]);
