@@ -115,12 +115,16 @@ impl LinearLikelihood {
         (held > best).then(|| free.value())
     }
 
-    /// Points of a weak field at each range that the data allow, as a fit's `theta`. With a parameter
-    /// held, any of them may lead to the highest maximum.
+    /// Points of a weak field at each range that the data allow, or of an endless one at its extent, as a
+    /// fit's `theta`. With a parameter held, any of them may lead to the highest maximum.
     pub(super) fn rival_starts(&self, best: &[f64]) -> Vec<Vec<f64>> {
         let floor = self.evaluate(best, Order::Value).value - WEAK;
-        if !self.plateau(best).is_some_and(|(level, _)| level > floor) {
-            return Vec::new();
+        let Some((level, _)) = self.plateau(best) else { return Vec::new() };
+        if level <= floor {
+            let (range, mut shorter) = (self.variance.random_dimension(), best.to_vec());
+            (shorter[range], shorter[range + 1]) = (0.0, best[range + 1] + best[range]);
+            let is_endless = best[range] > DWARFS.ln();
+            return Vec::from_iter(is_endless.then(|| Some(self.at(&shorter)?.theta())).flatten());
         }
         let allowed = self.scan(best).into_iter().filter(|(value, _)| *value > floor);
         let step = if self.is_cheap() { 1 } else { 3 };

@@ -156,14 +156,14 @@ impl Objective for WithScale<'_> {
     fn evaluate(&self, whole: &[f64], order: Order) -> Sums {
         let mut sums = self.at(whole).map_or_else(Sums::outside, |here| here.sums(order));
         let variance = &self.0.variance;
-        // With a field's variance or its nugget held, the slope in the share stays large at the maximum,
-        // and so does the curvature that comes of its logit.
+        // V is linear in a field's variance and its nugget, so holding either bends nothing. This cancels
+        // the bend that such an equality has in these coordinates.
         if let (structure @ Structure::Spatial { .. }, Some(information)) =
             (variance.structure(), &mut sums.information)
         {
             let share = variance.random_dimension() + 1;
-            let [_, slope, bend] = structure.ranges()[1].natural(whole[share]);
-            information[(share, share)] -= sums.gradient[share] * bend / slope;
+            let slope = structure.ranges()[1].natural(whole[share])[1];
+            information[(share, share)] += 0.5 * slope * sums.gradient[whole.len() - 1];
         }
         sums
     }

@@ -31,14 +31,8 @@ impl Walk<'_> {
             Some(distance) => self.form(distance),
             None => self.bracket(target),
         };
-        // A crossing that is a jump lies beside a climb that lost its way.
-        let is_met = |point: &Point| (point.root - target).abs() < NEAR;
-        if approached.is_none()
-            && end.is_finite()
-            && self.barrier.is_infinite()
-            && !self.points.iter().any(is_met)
-        {
-            end = self.bracket(target);
+        if approached.is_none() {
+            end = self.past_any_jump(end, target);
         }
         // A walk follows one maximum, and another may have overtaken it on the way.
         for _ in 0..MOST_RIVALS {
@@ -54,8 +48,24 @@ impl Walk<'_> {
             self.points.retain(|point| point.distance == 0.0);
             self.points.push(rival);
             end = self.crossing(target, distance, 0.2 * distance);
+            end = self.past_any_jump(end, target);
         }
         end
+    }
+
+    /// A crossing that is a jump lies beside climbs that lost their way, so the walk goes on with care.
+    fn past_any_jump(&mut self, end: f64, target: f64) -> f64 {
+        let distance = (end - self.centre) / self.unit;
+        let mut there = self
+            .points
+            .iter()
+            .filter(|point| (point.distance - distance).abs() < 100.0 * TOLERANCE);
+        if self.barrier.is_finite() || there.all(|point| (point.root - target).abs() < 10.0 * NEAR)
+        {
+            return end;
+        }
+        self.is_wary = true;
+        self.bracket(target)
     }
 
     /// The distance of the limit, if the profile is so near a parabola that interpolation finds it.

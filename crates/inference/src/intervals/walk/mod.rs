@@ -64,6 +64,8 @@ pub(super) struct Walk<'a> {
     barrier: f64,
     /// Whether the estimate is at the other end of its range, from where a level stretch may be long.
     leaves_edge: bool,
+    /// Whether each refit starts at the very estimate of a point inside the interval.
+    is_wary: bool,
     /// The root of the fall that is sought.
     target: f64,
 }
@@ -113,6 +115,7 @@ impl<'a> Walk<'a> {
             points,
             barrier: f64::INFINITY,
             leaves_edge: edge.is_some(),
+            is_wary: false,
             target: f64::INFINITY,
         }
     }
@@ -134,7 +137,8 @@ impl<'a> Walk<'a> {
     fn rough_root(&mut self, distance: f64, enough: f64) -> f64 {
         let gap = |point: &Point| (point.distance - distance).abs();
         // A point far past the limit may be on another maximum, and is no place to start from.
-        let is_far = |point: &Point| point.root > 2.0 * self.target && point.distance != distance;
+        let most = if self.is_wary { self.target } else { 2.0 * self.target };
+        let is_far = |point: &Point| point.root > most && point.distance != distance;
         self.points.sort_by(|a, b| is_far(a).cmp(&is_far(b)).then(gap(a).total_cmp(&gap(b))));
         let Some(nearest) = self.points.first() else { return f64::NAN };
         if nearest.distance == distance {
@@ -144,7 +148,7 @@ impl<'a> Walk<'a> {
             return nearest.root;
         }
         let constraint = self.held_at(distance);
-        let guess = self.guess(distance);
+        let guess = if self.is_wary { nearest.theta.clone() } else { self.guess(distance) };
         let is_plain = |estimate: &Estimate| {
             let fall = self.refitting.fall(estimate).unwrap_or(f64::NAN);
             enough <= Refit::ENOUGH || (fall.sqrt() - self.target).abs() > 10.0 * enough
