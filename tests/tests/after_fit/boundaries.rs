@@ -242,3 +242,12 @@ fn a_few_large_groups_do_not_hide_the_maximum_without_an_effect() {
         .map(|own| fit(own, "poisson", &counts).criterion.loglik().unwrap());
     assert_close([both], &[slope], 1e-5);
 }
+
+/// The limit is from a dense likelihood in NumPy. With the range left endless it would be 8.263.
+#[test]
+fn a_held_nugget_may_bring_an_endless_range_back() {
+    let options =
+        json!({"dependence": {"corr": "exponential", "coords": ["latitude", "longitude"]}});
+    let model = profiled("yield ~ variety", "normal", options, &example("wheat2"));
+    assert_close([model.fit.parameter("nugget").unwrap().summary.conf_low], &[8.23627], 1e-5);
+}
