@@ -20,6 +20,19 @@ impl Likelihood<'_> {
         candidates.iter().find(|theta| unbounded || inside(theta)).unwrap_or(&candidates[0]).clone()
     }
 
+    /// The [`start`](Self::start) of the middle half of the responses. From there a family with heavy
+    /// tails can take a cluster of the others for outliers, however much leverage they have.
+    pub(crate) fn central_start(&self) -> Vec<f64> {
+        let (y, mut sorted) = (self.response.y, self.response.y.to_vec());
+        let [low, high] = [1, 3]
+            .map(|quarter| *sorted.select_nth_unstable_by(quarter * y.len() / 4, f64::total_cmp).1);
+        let times = |row: usize| {
+            f64::from((low..=high).contains(&y[row])) * self.frequency.map_or(1.0, |all| all[row])
+        };
+        let central = Vec::from_iter((0..y.len()).map(times));
+        Likelihood::new(self.family, self.predictors, self.response, Some(&central)).start()
+    }
+
     fn summary(&self) -> Summary {
         let add = |summary: &mut Summary, rows: std::ops::Range<usize>| {
             let frequency = self.frequency.map(|all| &all[rows.clone()]);

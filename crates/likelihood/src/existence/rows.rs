@@ -10,14 +10,23 @@ use crate::{Likelihood, RowBlock, Summit};
 impl Likelihood<'_> {
     /// The separation of the rows, if the climb that ended at `summit` ran into one.
     pub fn separation(&self, summit: &Summit) -> Option<Separation> {
-        let Solution { theta, status, .. } = &summit.solution;
+        let Solution { theta, status, information, .. } = &summit.solution;
         // Only a climb that went astray gives cause, so that ordinary fits do not pay for the proof.
-        if *status == Status::Converged {
+        if *status == Status::Converged && !self.has_faded(&information.diagonal()) {
             return None;
         }
-        let finished = matches!(status, Status::Diverging | Status::Singular);
+        let finished = status.is_at_rest();
         let recession = RowRecession { likelihood: self, theta, finished };
         Separation::find(&recession, theta, &summit.constraints)
+    }
+
+    /// Whether some coefficient has lost its curvature. One long step may take it so far that the solver sees no drift.
+    fn has_faded(&self, curvatures: &[f64]) -> bool {
+        (0..self.predictors.count()).any(|k| {
+            let own = curvatures.get(self.predictors.coordinates(k)).unwrap_or_default();
+            let most = own.iter().copied().fold(0.0, f64::max);
+            own.iter().any(|curvature| *curvature < 1e-12 * most)
+        })
     }
 
     /// Whether the direction of `theta` improves the fit of every row: complete separation.

@@ -6,6 +6,7 @@ mod scores;
 mod statistics;
 
 use loglik_families::Information;
+use loglik_families::Support;
 use loglik_optim::{Constraint, Objective, Options, Order, Starts, Sums};
 
 pub use scores::RowScores;
@@ -87,7 +88,9 @@ impl Independent {
             };
             information.iter().map(|entry| reach(entry).unwrap_or(1.0)).collect()
         });
-        Starts { count, seed: self.settings.seed, spread, given: Vec::new() }
+        let has_outliers = count > 1 && likelihood.family.properties().support == Support::Real;
+        let given = Vec::from_iter(has_outliers.then(|| likelihood.central_start()));
+        Starts { count, seed: self.settings.seed, spread, given }
     }
 }
 

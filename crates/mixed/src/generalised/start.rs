@@ -38,7 +38,9 @@ impl FixedEffects {
         let summit = likelihood.climb(&plain, &Starts::default(), &options).map_err(no_start)?;
         let separation = likelihood.separation(&summit);
         let (mut far, mut held) = (summit.solution.theta.clone(), Vec::new());
-        if summit.solution.converged() && summit.constraints.len() == constraints.len() {
+        let is_inside =
+            summit.solution.converged() && summit.constraints.len() == constraints.len();
+        if is_inside && separation.is_none() {
             return Ok(Self { start: far, separation, held });
         }
         axpy(FURTHER, &summit.solution.drift, &mut far);

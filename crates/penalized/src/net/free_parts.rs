@@ -20,6 +20,10 @@ pub(super) fn judge(model: &Model<'_>, fit: &mut Fit) {
     let Ok(end) = maximise(&likelihood, &start[held.len()..], &Options::default()) else { return };
 
     let is_as_high = end.value > likelihood.evaluate(own, Order::Value).value - 1e-6;
+    // However large it is, a parameter that has a curvature is not at a limit.
+    if is_as_high && end.converged() && end.information.diagonal().iter().all(|own| *own > 1e-9) {
+        return;
+    }
     let (own, status, drift) = match end.status {
         Status::Diverging if is_as_high => (&end.theta[..], end.status, &end.drift[..]),
         _ => (own, Status::Converged, &[][..]),

@@ -24,6 +24,9 @@ const MOST_STEPS: usize = 1000;
 /// still taken, and leaves a tenth of that or less.
 const PATH_TOLERANCE: f64 = 2e-8;
 
+const NO_ORIGIN: &str = "A path begins at the fit without the penalised columns, and there the intercept runs off together \
+    with a parameter of the family. With those columns an estimate may exist: name a strong one in --unpenalized, or leave out --penalty.";
+
 /// A walk along the path, on all the rows or on those of one training set.
 pub(super) struct Walker<'a> {
     model: &'a Model<'a>,
@@ -81,7 +84,12 @@ impl<'a> Walker<'a> {
         let mut verdict = Verdict::new(&solution, &[]);
         verdict.limit_constants(&self.rows, &self.rows.start(), &mut fit);
         (!self.has_origin() || fit.has(Code::Unbounded)).then(|| {
-            verdict.conclude(&mut fit);
+            let mut own =
+                solution.drift.iter().skip(self.model.penalised * self.model.factors.len());
+            match own.any(|drift| *drift != 0.0) && fit.diagnostics.is_empty() {
+                true => fit.diagnose(Code::NotConverged, NO_ORIGIN, Vec::new()),
+                false => verdict.conclude(&mut fit),
+            }
             fit
         })
     }
