@@ -134,9 +134,12 @@ pub(crate) fn climb(
         let Some(edge) = heading(rows, &solution, k, ranges[k]).filter(|_| !held) else { continue };
         let mut pinned = options.clone();
         pinned.constraints[first + k] = bound(k, (edge, edge));
-        // A range that dwarfs the field is infinite, whatever the last digits of the objective say.
-        let dwarfs = matches!(ranges[k], Range::Distance(_))
-            && solution.theta[rows.offset + k] > ranges[k].bounds().1 - 1.0;
+        // A range that dwarfs the field or the series is infinite, whatever the last digits of the objective say.
+        let dwarfs = match (ranges[k], solution.theta[rows.offset + k]) {
+            (Range::Distance(_), x) => x > ranges[k].bounds().1 - 1.0,
+            (Range::Rate(_), x) => x < ranges[k].bounds().0 + NEAR_BOUND,
+            (Range::Between(..), _) => false,
+        };
         let lowest = solution.value - 1e-7 - 1e-11 * solution.value.abs();
         let as_high = |end: &Solution| end.value >= lowest || dwarfs && end.converged();
         let end = maximise(&objective, &moved(&solution, rows.offset + k, edge), &pinned);

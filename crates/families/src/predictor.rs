@@ -54,6 +54,8 @@ pub enum Transform {
     Power,
     /// The predictor is Fisher's z of a correlation.
     Fisher,
+    /// The predictor is -log(-log(rho)), which a change of the unit of time only shifts.
+    Decay,
 }
 
 /// What it means when a predictor runs to infinity while the likelihood rises.
@@ -76,6 +78,7 @@ impl Transform {
             Transform::Log => eta.exp(),
             Transform::Logit => Standard::Logistic.log_tails(eta).lower.exp(),
             Transform::Power => Standard::Logistic.log_tails(eta).lower.exp() + 1.0,
+            Transform::Decay => (-(-eta).exp()).exp(),
             Transform::Fisher => {
                 let tanh = eta.value().tanh();
                 let slope = eta.value().cosh().powi(-2);
@@ -97,6 +100,7 @@ impl Transform {
             Transform::Logit => (natural / (1.0 - natural)).ln(),
             Transform::Power => ((natural - 1.0) / (2.0 - natural)).ln(),
             Transform::Fisher => natural.atanh(),
+            Transform::Decay => -(-natural.ln()).ln(),
         }
     }
 }

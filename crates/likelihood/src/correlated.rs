@@ -87,10 +87,7 @@ impl Correlated {
                 let nugget = 2.0 * log_deviation - softplus(-free[1]);
                 return (log_deviation - 0.5 * softplus(free[1]), vec![parameters[0].ln(), nugget]);
             }
-            Structure::Decay { step, .. } => {
-                let log_rho = -free[0].exp() / step;
-                vec![log_rho - (-log_rho.exp_m1()).ln()]
-            }
+            Structure::Decay { step, .. } => vec![step.ln() - free[0]],
             Structure::Ar1 { step } => vec![signed_power(parameters[0], step.recip()).atanh()],
             _ => parameters.iter().map(|rho| rho.atanh()).collect(),
         };
@@ -114,7 +111,7 @@ impl Correlated {
                 log_deviation += log_sigma.map_or(0.0, |log| 0.5 * softplus(own[1] - 2.0 * log));
                 vec![own[0].exp(), (own[1] - 2.0 * log_deviation).exp()]
             }
-            Structure::Decay { step, .. } => vec![step * softplus(-own[0])],
+            Structure::Decay { step, .. } => vec![step * (-own[0]).exp()],
             Structure::Ar1 { step } => vec![signed_power(own[0].tanh(), step)],
             _ => own.iter().map(|z| z.tanh()).collect(),
         };
@@ -179,7 +176,7 @@ impl Correlated {
             Structure::Spatial { .. } => {
                 vec![named("range", 0, Transform::Log), named("nugget", 1, Transform::Log)]
             }
-            Structure::Decay { .. } => vec![named("rho", 0, Transform::Logit)],
+            Structure::Decay { .. } => vec![named("rho", 0, Transform::Decay)],
             Structure::Ar1 { .. } | Structure::Exchangeable { .. } => {
                 vec![named("rho", 0, Transform::Fisher)]
             }

@@ -22,6 +22,9 @@ use crate::{Error, Objective, Options, Order, Solution, Solver, Status, StepKind
 /// A step that the line search cuts to less than this came from a poor curvature.
 const SHORT: f64 = 0.1;
 
+/// A decrement this small may be all rounding error.
+const NOTHING: f64 = 1e-24;
+
 /// Climbs from `start` to a maximum of `objective`.
 ///
 /// A start that breaks the constraints is first moved to meet them. A climb that ends anywhere
@@ -212,10 +215,10 @@ impl Newton<'_> {
         }
         let may_diverge = self.drift.is_suspected()
             || (first && climb.outruns_curvature(step))
-            || (first && climb.began_here() && !within(step, 1e-3, theta) && *decrement > 1e-24);
+            || (first && climb.began_here() && !within(step, 1e-3, theta) && *decrement > NOTHING);
         // Beside a ridge of maxima the curvature along it is of the size of the step to it.
         let may_be_flat = curvature.metric.pivot < (100.0 * decrement.sqrt()).min(1e-5)
-            || (curvature.upward.is_some() && *decrement > 1e-24);
+            || (curvature.upward.is_some() && *decrement > NOTHING);
         if (may_diverge || may_be_flat) && self.checks < 4 {
             self.checks += 1;
             return None;
@@ -234,7 +237,9 @@ impl Newton<'_> {
             self.flat.push(curvature.upward.as_ref().unwrap_or(step).clone());
         }
         let status = if self.flat.is_empty() { Status::Converged } else { Status::Singular };
-        if !trusted || *decrement > 10.0 * self.target() {
+        // Where both slope and curvature have died away, their ratio may point anywhere.
+        let is_wild = *decrement <= NOTHING && !within(step, 1e-3, &self.climb.point.theta);
+        if !trusted || is_wild || *decrement > 10.0 * self.target() {
             return Advance::Ended(status, None);
         }
         self.climb.glide(step, *decrement);

@@ -251,3 +251,21 @@ fn a_held_nugget_may_bring_an_endless_range_back() {
     let model = profiled("yield ~ variety", "normal", options, &example("wheat2"));
     assert_close([model.fit.parameter("nugget").unwrap().summary.conf_low], &[8.23627], 1e-5);
 }
+
+#[test]
+fn the_limits_of_rho_follow_the_unit_of_time() {
+    let options = json!({"method": "ml", "dependence": {"corr": "ar1", "time": "t"}});
+    for share in [-0.3, 0.8] {
+        let y = column(80, |row| noise(row, 1.0) + share * noise(row - 1.0, 1.0));
+        let limits = |unit: f64| {
+            let t = column(80, |row| unit * (row + 0.499 * (1.7 * row * row).sin()));
+            let model =
+                profiled("y ~ 1", "normal", options.clone(), &table(&[("t", &t), ("y", &y)]));
+            let rho = model.fit.parameter("rho").unwrap().summary;
+            [rho.conf_low, rho.conf_high].map(|limit| limit.unwrap().powf(unit))
+        };
+        let [low, high] = limits(1.0);
+        assert!((low > 0.0) == (share > 0.0) && high < 0.8, "{low} to {high}");
+        assert_close(limits(100.0), &[low, high], 1e-5);
+    }
+}

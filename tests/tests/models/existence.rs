@@ -235,3 +235,27 @@ fn the_spike_of_a_student_t_on_tied_rows_is_no_maximum() {
     let model = Spec::new("y ~ x + z").family(Kind::StudentT).fit(&table).unwrap();
     assert_eq!(codes(&model), [Code::Boundary]);
 }
+
+#[test]
+fn a_rare_level_of_zeros_is_separated_however_far_a_step_takes_it() {
+    for seed in 135..145 {
+        let wave =
+            |row: u32, rate: f64| (f64::from(row * row) * rate + f64::from(seed * row)).sin();
+        let count = |row| {
+            if row < 3 {
+                0.0
+            } else {
+                (1.0 + wave(row, 0.11) + 0.8 * wave(row, 0.37)).exp().floor()
+            }
+        };
+        let column = |value: &dyn Fn(u32) -> f64| Vec::from_iter((0..100).map(value)).into();
+        let rows = [
+            ("y", column(&count)),
+            ("x", column(&|row| wave(row, 0.11))),
+            ("rare", column(&|row| f64::from(row < 3))),
+        ];
+        let spec = Spec::new("y ~ x + factor(rare)").family(Kind::Negbin);
+        let fit = spec.fit(&Table::new(rows).unwrap()).unwrap().fit;
+        assert_eq!(fit.failure().map(|found| found.code), Some(Code::Separation), "seed {seed}");
+    }
+}

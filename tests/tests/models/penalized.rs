@@ -309,3 +309,16 @@ fn a_path_that_begins_without_heavy_tails_finds_them() {
     let unpenalised = spec.fit(&cars).unwrap().fit.criterion.loglik().unwrap();
     assert_close(&[path[99].deviance], &[-2.0 * unpenalised], 1e-6);
 }
+
+#[test]
+fn a_vast_theta_is_not_taken_for_infinite() {
+    // Counts near 10,000,000 with twice Poisson's variance.
+    let column = |value: fn(f64) -> f64| Vec::from_iter((0..60).map(f64::from).map(value)).into();
+    let rows =
+        [("y", column(|row| (1e7 + 6320.0 * row.sin()).round())), ("x", column(|row| row % 2.0))];
+    let (spec, rows) = (Spec::new("y ~ x").family(Kind::Negbin), Table::new(rows).unwrap());
+    let theta = |spec: Spec| {
+        spec.fit(&rows).unwrap().fit.parameter("theta").unwrap().summary.estimate.unwrap()
+    };
+    assert_close(&[theta(net(spec.clone(), 1.0, Lambda::Value(1e-6)))], &[theta(spec)], 1e-3);
+}

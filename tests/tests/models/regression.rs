@@ -197,3 +197,23 @@ fn bad_requests_name_the_fault() {
     let wide = Table::new([("id", ids.clone().into()), ("y", ids.into())]).unwrap();
     assert_refused(&Spec::new("y ~ factor(id)"), &wide, "the limit is");
 }
+
+/// A quarter of the rows lie far off in both x and y, so that least squares has a falling line.
+#[test]
+fn heavy_tails_see_past_a_cluster_of_leverage() {
+    for seed in (1..9).map(f64::from) {
+        let point = |row: u32| {
+            let [x, noise] = [0.11, 0.37]
+                .map(|rate| (f64::from(row * row) * rate + seed * f64::from(row)).sin());
+            if row.is_multiple_of(4) {
+                (0.3 * x - 3.0, 8.0 + 0.2 * noise)
+            } else {
+                (x, 1.0 + 0.5 * x + 0.3 * noise)
+            }
+        };
+        let (x, y): (Vec<f64>, Vec<f64>) = (0..120).map(point).unzip();
+        let rows = Table::new([("x", x.into()), ("y", y.into())]).unwrap();
+        let model = Spec::new("y ~ x").family(Kind::StudentT).fit(&rows).unwrap();
+        assert_close(&estimates(&model), &[1.0, 0.5], 0.35);
+    }
+}

@@ -115,6 +115,9 @@ pub(crate) fn semidefinite_factor(matrix: &Matrix) -> Matrix {
     factor
 }
 
+/// The most rows times coordinates at which a search can afford a climb for each effect.
+const MOST_TURNS: usize = 20_000;
+
 /// One free entry of a grouping's Λ, and the same entry of its covariance.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Entry {
@@ -154,8 +157,8 @@ impl Covariances {
             .collect()
     }
 
-    /// Further starts, if some grouping of `effects` has a few groups that dwarf the others. In turn and
-    /// then together, each effect of `working` vanishes if it is near the `large` size, and else takes it.
+    /// Further starts, if some grouping of `effects` has a few groups that dwarf the others. In turn if that
+    /// is cheap, and then together, each effect of `working` vanishes if it is near the `large` size, and else takes it.
     pub fn opposites(&self, effects: &Effects, working: &[f64], large: f64) -> Vec<Vec<f64>> {
         if !effects.groupings().iter().any(Grouping::is_dominated) {
             return Vec::new();
@@ -170,7 +173,9 @@ impl Covariances {
             self.entries().zip(working).enumerate().map(place).collect()
         };
         let diagonal = self.entries().enumerate().filter(|(_, entry)| entry.row == entry.column);
-        let singly = diagonal.map(|(j, _)| Some(j)).filter(|_| self.dimension() > 1);
+        let singly = diagonal
+            .map(|(j, _)| Some(j))
+            .filter(|_| self.dimension() > 1 && effects.rows() * self.dimension() <= MOST_TURNS);
         // An effect of a middling size goes both ways.
         let both = |chosen| [0.05, 0.3].map(|near| opposite(chosen, near));
         let mut starts: Vec<Vec<f64>> = singly.chain([None]).flat_map(both).collect();

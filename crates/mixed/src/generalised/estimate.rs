@@ -47,7 +47,7 @@ impl Generalised {
             ordered_grouping(&self.problem, &laplace, at).filter(|_| separation.is_none())
         };
         let best = self.search(&joint, &start, settings, fit);
-        let others = |end: &Solution| self.second_starts(&start, &even, end);
+        let others = |end: &Solution| self.second_starts(&integral, [&start, &even], end);
         let mut maximum =
             self.highest(&integral, rules, &best, others, &|at| ordered(at).is_some(), fit)?;
         maximum.doubt_a_spike(&self.problem, fit);
@@ -133,7 +133,12 @@ impl Generalised {
     /// Further starts: small effects after a failure; for few rows large ones after that or a singular
     /// covariance, since a family's own dispersion can stand in for the groups' variation; and the `even`
     /// one and the end's opposites, where a few large groups are unlike the rest.
-    fn second_starts(&self, start: &[f64], even: &[f64], end: &Solution) -> Vec<Vec<f64>> {
+    fn second_starts(
+        &self,
+        integral: &Integral<'_>,
+        [start, even]: [&[f64]; 2],
+        end: &Solution,
+    ) -> Vec<Vec<f64>> {
         let (covariances, first, settled) =
             (&self.terms.covariances, self.first(), self.settled(end));
         let mut terms = covariances.split(&settled[first..]);
@@ -149,7 +154,8 @@ impl Generalised {
             .chain(&settled[first..])
             .fold(0.0, |most: f64, own| most.max(own.abs()));
         let opposites = covariances.opposites(&self.effects, &settled[first..], large);
-        let opposites = opposites.into_iter().map(|own| [&start[..first], &own].concat());
+        let opposites = opposites.iter().map(|own| [&start[..first], own].concat()).collect();
+        let opposites = integral.other_summits(opposites, &end.theta, &self.options);
         let even = (first..even.len()).any(is_unlike).then(|| even.to_vec());
         multiples.into_iter().flatten().map(scaled).chain(even).chain(opposites).collect()
     }

@@ -68,6 +68,9 @@ pub(super) fn rules(asked: Option<usize>, effects: &Effects) -> Result<Vec<usize
     }
 }
 
+/// Laplace's approximation does not misjudge one maximum against another by so much.
+const FAR_BELOW: f64 = 3.0;
+
 /// The likelihood under any number of points.
 pub(super) struct Integral<'a> {
     laplace: &'a Laplace<'a>,
@@ -210,6 +213,29 @@ impl<'a> Integral<'a> {
                 ..best
             }),
         }
+    }
+
+    /// Where `starts` lead under Laplace's approximation, which is cheap, if that is neither the maximum
+    /// near `known` nor far below it.
+    pub(super) fn other_summits(
+        &self,
+        starts: Vec<Vec<f64>>,
+        known: &[f64],
+        options: &Options,
+    ) -> Vec<Vec<f64>> {
+        let rough = Options { trace: false, ..options.roughly(0.1 * ACCURATE) };
+        let climb = |from: &[f64]| {
+            let curvature = self.laplace.expected_information(from);
+            maximise(self.laplace, from, &Options { curvature, ..rough.clone() }).ok()
+        };
+        let Some(own) = starts.first().and_then(|_| climb(known)) else { return starts };
+        let mut ends = Vec::from_iter(starts.iter().flat_map(|from| climb(from)));
+        ends.retain(|end| {
+            end.value > own.value - FAR_BELOW && (end.value - own.value).abs() > ACCURATE
+        });
+        ends.sort_by(|a, b| b.value.total_cmp(&a.value));
+        ends.dedup_by(|a, b| b.value - a.value < ACCURATE);
+        ends.into_iter().map(|end| end.theta).collect()
     }
 
     /// Explains a climb that the range of the mean stopped.

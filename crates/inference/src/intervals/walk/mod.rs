@@ -206,7 +206,8 @@ impl<'a> Walk<'a> {
     fn nears_end(&self, distance: f64) -> bool {
         let natural = |distance: f64| self.estimand.transform.natural(self.form(distance));
         let left = |distance: f64| (natural(distance) - natural(f64::INFINITY)).abs();
-        left(distance) < TOLERANCE * left(0.0)
+        // A correlation that is all but 0 at one unit of time may not be so at a shorter gap.
+        left(distance) < TOLERANCE * left(0.0) && distance * self.unit.abs() > FAR
     }
 
     /// Whether nothing lies beyond `last`: the profile is level far out, or nearly so where the estimand
