@@ -121,18 +121,17 @@ impl Job<'_> {
             let is_known = |row: usize| {
                 self.rows.usable[rows.start + row] && derivatives.value()[row].is_finite()
             };
-            let known = |row: usize| is_known(row).then_some(row);
-            let variances = Vec::from_iter(
-                (0..rows.len())
-                    .map(|row| known(row).map_or(f64::NAN, |row| covariances[0][0][row])),
-            );
-            let critical = |row: usize| band.critical(self.replay, loaded, row);
-            let criticals =
-                Vec::from_iter((0..rows.len()).map(|row| known(row).map_or(f64::NAN, critical)));
+            let where_known = |value: &dyn Fn(usize) -> f64| {
+                Vec::from_iter(
+                    (0..rows.len()).map(|row| if is_known(row) { value(row) } else { f64::NAN }),
+                )
+            };
+            let variances = where_known(&|row| covariances[0][0][row]);
+            let criticals = where_known(&|row| band.critical(self.replay, loaded, row));
             let new = band.new_response.as_ref();
             let new =
                 new.map(|new| new.limits(rows.clone(), &eta, &variances, (band.level, &criticals)));
-            for row in (0..rows.len()).filter_map(known) {
+            for row in (0..rows.len()).filter(|&row| is_known(row)) {
                 let (estimate, variance, critical) =
                     (derivatives.value()[row], variances[row], criticals[row]);
                 let margin = critical * errors[row];

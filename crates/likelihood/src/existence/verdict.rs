@@ -229,7 +229,7 @@ impl Likelihood<'_> {
     }
 
     /// Whether predictor `k` is a constant whose limit, as it is `rising` or not, is a proper model.
-    pub(crate) fn has_boundary(&self, k: usize, rising: bool) -> bool {
+    pub fn has_boundary(&self, k: usize, rising: bool) -> bool {
         let predictor = &self.family.predictors()[k];
         limit(predictor, rising) == Limit::Boundary && self.predictors.design(k).is_constant()
     }

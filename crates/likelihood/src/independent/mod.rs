@@ -5,8 +5,7 @@ mod maximum;
 mod scores;
 mod statistics;
 
-use loglik_families::Information;
-use loglik_families::Support;
+use loglik_families::{Information, Support};
 use loglik_optim::{Constraint, Objective, Options, Order, Starts, Sums};
 
 pub use scores::RowScores;

@@ -4,9 +4,10 @@
 //! They are free in sign, so a zero variance is a smooth maximum and never a bound to stick on.
 //! Users see log standard deviations and Fisher's z of correlations, on the data's own columns.
 
-use super::{Effects, Grouping};
 use loglik_linalg::{Matrix, dot};
 use serde::{Deserialize, Serialize};
+
+use super::{Effects, Grouping};
 
 /// The logarithm that stands for a standard deviation of zero: its exponential underflows.
 pub(crate) const LOG_ZERO: f64 = -750.0;

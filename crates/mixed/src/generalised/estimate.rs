@@ -125,7 +125,7 @@ impl Generalised {
         }
         if fit.maxima.is_empty() && best.solution.converged() {
             lower.push(best.solution.value);
-            diagnose_maxima("The likelihood", lower, fit);
+            fit.note_maxima(distinct(lower));
         }
         Ok(best)
     }
@@ -243,7 +243,7 @@ impl Generalised {
             return start.to_vec();
         };
         let maxima = search.maxima.iter().map(|maximum| maximum.value).collect();
-        diagnose_maxima("Laplace's approximation", maxima, fit);
+        fit.note_maxima(distinct(maxima));
         search.best.theta
     }
 
@@ -277,17 +277,10 @@ fn forget_undetermined(solution: &Solution, fit: &mut Fit) {
     }
 }
 
-/// Lists the distinct `values` of a `criterion`'s maxima, if there are several.
-fn diagnose_maxima(criterion: &str, mut values: Vec<f64>, fit: &mut Fit) {
+/// The distinct `values` of some maxima, best first.
+fn distinct(mut values: Vec<f64>) -> Vec<f64> {
     // The signs of Λ's columns are free, so one maximum may appear several times, and under several rules.
     values.sort_by(|a, b| b.total_cmp(a));
     values.dedup_by(|a, b| (*a - *b).abs() < 2.0 * ACCURATE);
-    if values.len() > 1 {
-        let message = format!(
-            "{criterion} has at least {} maxima, and the highest is taken. A larger --starts searches further.",
-            values.len()
-        );
-        fit.diagnose(Code::MultipleMaxima, message, Vec::new());
-        fit.maxima = values;
-    }
+    values
 }

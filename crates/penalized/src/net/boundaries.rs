@@ -3,7 +3,6 @@
 //! There a parameter has no slope left to bring it back when more columns call for that, and the
 //! climb to it is long. So along a path it is held, for as long as a point inside is no better.
 
-use loglik_families::Limit;
 use loglik_likelihood::Likelihood;
 
 /// A logarithm at which a likelihood still has a slope.
@@ -16,12 +15,11 @@ const EDGE: f64 = 24.0;
 pub(super) struct Boundaries(Vec<(usize, f64)>);
 
 impl Boundaries {
-    pub(super) fn of(Likelihood { family, predictors, .. }: &Likelihood<'_>) -> Self {
-        let own = family.predictors().iter().enumerate();
-        let constants = own.filter(|(k, _)| predictors.design(*k).is_constant());
-        let ends = constants.flat_map(|(k, own)| [(k, own.lower, -1.0), (k, own.upper, 1.0)]);
-        let proper = ends.filter(|(_, limit, _)| *limit == Limit::Boundary);
-        Self(proper.map(|(k, _, sign)| (predictors.coordinates(k).start, sign)).collect())
+    pub(super) fn of(likelihood: &Likelihood<'_>) -> Self {
+        let predictors = likelihood.predictors;
+        let ends = (0..predictors.count()).flat_map(|k| [(k, -1.0), (k, 1.0)]);
+        let proper = ends.filter(|&(k, sign)| likelihood.has_boundary(k, sign > 0.0));
+        Self(proper.map(|(k, sign)| (predictors.coordinates(k).start, sign)).collect())
     }
 
     /// The coordinates that are on their way to a limit, or there.
